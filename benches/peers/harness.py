@@ -1,0 +1,42 @@
+"""What every comparison shares. Each module here has `comparisons(folder)`, which yields rows."""
+
+import os
+import subprocess
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+BINARY = os.environ.get("SPARSENSE_BINARY", "target/release/sparsense")
+DATA = Path(os.environ["SPARSENSE_DATA"]) if "SPARSENSE_DATA" in os.environ else None
+THREADS = int(os.environ.get("SPARSENSE_THREADS", "1"))
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One job, timed in seconds for sparsense and for a peer in the same run."""
+
+    job: str
+    interface: str
+    peer: str
+    our_seconds: float
+    peer_seconds: float
+    target: float = 2.0
+    note: str = ""
+
+
+def seconds(work: Callable[[], object], repeats: int = 3) -> float:
+    """The shortest wall time of `repeats` runs."""
+
+    def once() -> float:
+        start = time.perf_counter()
+        work()
+        return time.perf_counter() - start
+
+    return min(once() for _ in range(repeats))
+
+
+def command(*arguments: object) -> str:
+    """Runs the command line on the threads that the peers get, and returns what it printed."""
+    line = [BINARY, *map(str, arguments), "--threads", str(THREADS)]
+    return subprocess.run(line, check=True, capture_output=True, text=True).stdout

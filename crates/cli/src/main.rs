@@ -1,0 +1,59 @@
+//! The `sparsense` command: arguments in, results out.
+
+mod commands;
+mod terminal;
+
+use std::{io, num::NonZeroU16, process::ExitCode};
+
+use clap::Parser;
+use sparsense::Seed;
+
+use crate::{commands::Command, terminal::Terminal};
+
+/// Finds weak, spread-out events in large networks of noisy sensors, at a stated false-alarm budget.
+#[derive(Parser)]
+#[command(name = "sparsense", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// The source of all randomness; one seed gives one output on any number of threads
+    #[arg(long, global = true, default_value_t = 0, help_heading = "Everywhere")]
+    seed: u64,
+    /// How many threads to use [default: one per core]
+    #[arg(long, global = true, help_heading = "Everywhere")]
+    threads: Option<NonZeroU16>,
+}
+
+/// What every command is given besides its own arguments.
+struct Context {
+    seed: Seed,
+    progress: Terminal,
+}
+
+fn run(cli: Cli) -> anyhow::Result<()> {
+    if let Some(threads) = cli.threads {
+        rayon::ThreadPoolBuilder::new().num_threads(threads.get().into()).build_global()?;
+    }
+    let context = Context { seed: Seed(cli.seed), progress: Terminal::new() };
+    let outcome = cli.command.run(&context);
+    context.progress.clear();
+    outcome
+}
+
+/// A reader that stops early, as `head` does, is no failure.
+fn is_broken_pipe(error: &anyhow::Error) -> bool {
+    error
+        .chain()
+        .filter_map(|cause| cause.downcast_ref::<io::Error>())
+        .any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}
+
+fn main() -> ExitCode {
+    match run(Cli::parse()) {
+        Err(error) if !is_broken_pipe(&error) => {
+            eprintln!("error: {error}");
+            ExitCode::from(2)
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}

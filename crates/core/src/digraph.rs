@@ -1,0 +1,62 @@
+use crate::{Edge, Error, Graph, Result, Sensors, SparseRows};
+
+/// A directed graph, as a file states it: the form that cascades spread on.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Digraph {
+    arcs: SparseRows,
+}
+
+impl Digraph {
+    /// Checks the arcs. Loops and arcs of weight 0 are dropped, and a repeated arc keeps its largest weight.
+    pub fn new(vertices: usize, arcs: impl IntoIterator<Item = Edge>) -> Result<Self> {
+        let arcs = distinct(vertices, arcs.into_iter().collect())?;
+        let entries = arcs.iter().map(|arc| (arc.from, arc.to, arc.weight));
+        Ok(Self { arcs: SparseRows::from_entries(vertices, vertices, entries) })
+    }
+
+    /// The number of vertices.
+    pub fn vertices(&self) -> usize {
+        self.arcs.rows()
+    }
+
+    /// Row `v` holds the heads and weights of the arcs leaving `v`.
+    pub fn adjacency(&self) -> &SparseRows {
+        &self.arcs
+    }
+
+    /// Every arc, ordered by tail and then head.
+    pub fn arcs(&self) -> impl Iterator<Item = Edge> + Clone {
+        (0..self.vertices())
+            .flat_map(|from| self.arcs.entries(from).map(move |(to, weight)| Edge { from, to, weight }))
+    }
+
+    /// The graph that joins two vertices if an arc runs either way, with the larger weight.
+    pub fn undirected(&self) -> Graph {
+        Graph::new(self.vertices(), self.arcs()).expect("the arcs are already checked")
+    }
+}
+
+impl From<&Graph> for Digraph {
+    /// An arc each way for every edge.
+    fn from(graph: &Graph) -> Self {
+        Self { arcs: graph.adjacency().clone() }
+    }
+}
+
+/// Checks and sorts arcs, dropping loops, zero weights and all but the heaviest of each repeat.
+pub(crate) fn distinct(vertices: usize, mut arcs: Vec<Edge>) -> Result<Vec<Edge>> {
+    if vertices == 0 {
+        return Err(Error::Empty { what: "vertices" });
+    }
+    Error::check_size("a vertex count", vertices as u64, Sensors::LIMIT as u64)?;
+    for &Edge { from, to, weight } in &arcs {
+        Error::check_index("vertex", from.max(to), vertices)?;
+        if !(0.0..f64::INFINITY).contains(&weight) {
+            return Err(Error::EdgeWeight { from, to, weight });
+        }
+    }
+    arcs.retain(|arc| arc.from != arc.to && arc.weight > 0.0);
+    arcs.sort_unstable_by(|a, b| (a.from, a.to).cmp(&(b.from, b.to)).then(b.weight.total_cmp(&a.weight)));
+    arcs.dedup_by_key(|arc| (arc.from, arc.to));
+    Ok(arcs)
+}

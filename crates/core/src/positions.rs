@@ -1,0 +1,143 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result};
+
+/// A place in three-dimensional space, in kilometres.
+pub type Point = [f64; 3];
+
+const EARTH_RADIUS_KM: f64 = 6371.0;
+
+/// The straight-line distance between two points.
+#[inline]
+pub fn distance(a: Point, b: Point) -> f64 {
+    let (x, y, z) = (a[0] - b[0], a[1] - b[1], a[2] - b[2]);
+    (x * x + y * y + z * z).sqrt()
+}
+
+/// What a pair of coordinates means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Frame {
+    /// Latitude, then longitude, in degrees.
+    Geographic,
+    /// x, then y. Wave speeds take the unit to be the kilometre.
+    Planar,
+}
+
+impl Frame {
+    /// Fails unless the coordinates name a place in this frame.
+    pub fn check(self, [first, second]: [f64; 2]) -> Result<()> {
+        match self {
+            Self::Geographic if first.abs() <= 90.0 && (-180.0..=360.0).contains(&second) => Ok(()),
+            Self::Planar if first.abs() <= 1e15 && second.abs() <= 1e15 => Ok(()),
+            Self::Geographic if first.is_finite() && second.is_finite() => {
+                Err(Error::OffEarth { latitude: first, longitude: second })
+            }
+            _ => {
+                let value = if first.abs() <= 1e15 { second } else { first };
+                Err(Error::OutOfRange { what: "a coordinate", expected: "a number within ±1e15", value })
+            }
+        }
+    }
+
+    /// The point at these coordinates. Earth is a sphere, so poles and the date line need no care.
+    pub fn point(self, [first, second]: [f64; 2]) -> Point {
+        match self {
+            Self::Planar => [first, second, 0.0],
+            Self::Geographic => {
+                let (sin_lat, cos_lat) = first.to_radians().sin_cos();
+                let (sin_lon, cos_lon) = second.to_radians().sin_cos();
+                [cos_lat * cos_lon, cos_lat * sin_lon, sin_lat].map(|x| x * EARTH_RADIUS_KM)
+            }
+        }
+    }
+
+    /// The coordinates of the surface above or below a point.
+    pub fn coordinates(self, [x, y, z]: Point) -> [f64; 2] {
+        match self {
+            Self::Planar => [x, y],
+            Self::Geographic => [z.atan2(x.hypot(y)).to_degrees(), y.atan2(x).to_degrees()],
+        }
+    }
+
+    /// The names of the two coordinates, as written in results.
+    pub fn names(self) -> [&'static str; 2] {
+        match self {
+            Self::Geographic => ["latitude", "longitude"],
+            Self::Planar => ["x", "y"],
+        }
+    }
+}
+
+/// Where each sensor stands.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "(Frame, Vec<[f64; 2]>)", into = "(Frame, Vec<[f64; 2]>)")]
+pub struct Positions {
+    frame: Frame,
+    coordinates: Vec<[f64; 2]>,
+}
+
+impl Positions {
+    /// Checks that every pair is a place in `frame`.
+    pub fn new(frame: Frame, coordinates: Vec<[f64; 2]>) -> Result<Self> {
+        coordinates.iter().try_for_each(|&pair| frame.check(pair))?;
+        Ok(Self { frame, coordinates })
+    }
+
+    /// What the coordinates mean.
+    pub fn frame(&self) -> Frame {
+        self.frame
+    }
+
+    /// One pair per sensor.
+    pub fn coordinates(&self) -> &[[f64; 2]] {
+        &self.coordinates
+    }
+
+    /// One point per sensor, for measuring distances.
+    pub fn points(&self) -> Vec<Point> {
+        self.coordinates.iter().map(|&pair| self.frame.point(pair)).collect()
+    }
+
+    /// The coordinates of the mean position of some sensors, or `None` if there are none.
+    pub fn centre(&self, sensors: impl IntoIterator<Item = usize>) -> Option<[f64; 2]> {
+        let points = sensors.into_iter().map(|sensor| self.frame.point(self.coordinates[sensor]));
+        let add = |(sum, count): (Point, f64), point: Point| {
+            (std::array::from_fn(|axis| sum[axis] + point[axis]), count + 1.0)
+        };
+        let (sum, count) = points.fold(([0.0; 3], 0.0), add);
+        (count > 0.0).then(|| self.frame.coordinates(sum.map(|total| total / count)))
+    }
+}
+
+impl TryFrom<(Frame, Vec<[f64; 2]>)> for Positions {
+    type Error = Error;
+
+    fn try_from((frame, coordinates): (Frame, Vec<[f64; 2]>)) -> Result<Self> {
+        Self::new(frame, coordinates)
+    }
+}
+
+impl From<Positions> for (Frame, Vec<[f64; 2]>) {
+    fn from(positions: Positions) -> Self {
+        (positions.frame, positions.coordinates)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_date_line_is_no_barrier() {
+        let positions = Positions::new(Frame::Geographic, vec![[0.0, 179.5], [0.0, -179.5]]).unwrap();
+        let points = positions.points();
+        assert!((distance(points[0], points[1]) - 111.19).abs() < 0.01);
+        assert!((positions.centre([0, 1]).unwrap()[1].abs() - 180.0).abs() < 1e-9);
+    }
+
+    #[test]
+    fn swapped_and_missing_coordinates_are_refused() {
+        assert!(matches!(Frame::Geographic.check([-118.0, 34.0]), Err(Error::OffEarth { .. })));
+        assert!(Frame::Planar.check([0.0, f64::NAN]).is_err());
+    }
+}

@@ -1,0 +1,1 @@
+//! Minimum cuts that reuse their flow from one problem to the next.

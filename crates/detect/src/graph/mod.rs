@@ -1,0 +1,1 @@
+//! Scan statistics for low-cut patterns on a graph.

@@ -1,0 +1,1 @@
+//! Compares detectors on shared draws and reproduces the papers' figures.

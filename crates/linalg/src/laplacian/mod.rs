@@ -1,0 +1,1 @@
+//! Sparse methods on a graph's Laplacian.

@@ -1,0 +1,1 @@
+//! Feeds and metrics for a running monitor: standard input, MQTT and Prometheus.

@@ -1,0 +1,1 @@
+//! The independent cascade on a directed graph.

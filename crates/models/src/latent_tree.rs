@@ -1,0 +1,1 @@
+//! The latent tree model of multi-scale events.

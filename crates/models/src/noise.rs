@@ -1,0 +1,1 @@
+//! Sensor noise: Gaussian, binary channel and Poisson.

@@ -1,0 +1,1 @@
+//! Random patterns on a graph.

@@ -1,0 +1,1 @@
+//! Simulated earthquakes, as snapshots or as a stream of picks.

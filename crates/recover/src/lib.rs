@@ -1,0 +1,5 @@
+//! Denoising and localisation of patterns on graphs.
+
+mod error;
+
+pub use error::{Error, Result};

@@ -1,0 +1,1 @@
+//! Recovering a pattern from noisy readings on a graph.

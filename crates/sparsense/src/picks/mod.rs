@@ -1,0 +1,1 @@
+//! Training, detection and evaluation on streams of picks.

@@ -1,0 +1,1 @@
+//! Scanning an analyst's table for clusters.

@@ -1,0 +1,1 @@
+//! Finds faulty sensors in a recording.

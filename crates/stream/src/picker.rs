@@ -1,0 +1,1 @@
+//! The sensor's side: picks from a waveform.

@@ -1,0 +1,83 @@
+use sparsense_core::{Error, Result};
+
+use crate::{
+    Link,
+    waves::{Adjacency, Waves},
+};
+
+/// Excess below this share of the largest gain is rounding error.
+const NEGLIGIBLE: f64 = 1e-13;
+
+/// Buffers that a [`Network`] borrows, so that many small networks allocate once.
+#[derive(Clone, Debug, Default)]
+pub struct Workspace {
+    adjacency: Adjacency,
+    waves: Waves,
+}
+
+/// Links wired up for cutting.
+#[derive(Debug)]
+pub struct Network<'a> {
+    vertices: usize,
+    links: &'a mut [Link],
+    workspace: &'a mut Workspace,
+}
+
+/// The best set for some gains.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Cut<'a> {
+    /// Whether each vertex is in the set. Every link that leaves it is full, flowing outwards.
+    pub inside: &'a [bool],
+    /// The gain of the set less the capacity cut, which is the gain that the flow could not carry away.
+    pub value: f64,
+    /// Whether the set beats both the empty set and the whole by more than rounding error.
+    pub divides: bool,
+}
+
+impl<'a> Network<'a> {
+    /// Checks the links and indexes them by vertex, in O(vertices + links).
+    pub fn new(vertices: usize, links: &'a mut [Link], workspace: &'a mut Workspace) -> Result<Self> {
+        Error::check_size("a network", vertices.max(links.len()) as u64, i32::MAX as u64)?;
+        for link in links.iter() {
+            let (from, to) = link.ends();
+            let usable = from.max(to) < vertices && link.capacity >= 0.0 && link.flow.is_finite();
+            if !usable {
+                Error::check_index("vertex", from.max(to), vertices)?;
+                check_capacity(link)?;
+                return Err(Error::OutOfRange { what: "a flow", expected: "finite", value: link.flow });
+            }
+        }
+        workspace.adjacency.index(vertices, links);
+        Ok(Self { vertices, links, workspace })
+    }
+
+    /// Gives the links new capacities, in order. Each keeps as much of its flow as still fits.
+    pub fn set_capacities(&mut self, capacities: impl IntoIterator<Item = f64>) -> Result<()> {
+        self.links.iter_mut().zip(capacities).try_for_each(|(link, capacity)| {
+            let changed = Link { capacity, ..*link };
+            check_capacity(&changed).map(|()| *link = changed)
+        })
+    }
+
+    /// Finds a set that maximises its gain less the capacity of the links that leave it.
+    ///
+    /// The method is push-relabel (Goldberg and Tarjan, 1988), run in waves from the two sides in turn,
+    /// starting from the flow that the links hold. A wave costs O(links), and few are needed in practice.
+    /// Their number is bounded by the square of the vertex count, whatever the capacities are.
+    pub fn cut(&mut self, gains: &[f64]) -> Result<Cut<'_>> {
+        Error::check_count("gains", self.vertices, gains.len())?;
+        let (total, largest) = gains.iter().fold((0.0, 0.0), |(total, largest), gain| {
+            (total + gain.abs(), if gain.abs() > largest { gain.abs() } else { largest })
+        });
+        if !f64::is_finite(total) {
+            return Err(Error::OutOfRange { what: "the sum of the gains", expected: "finite", value: total });
+        }
+        let Workspace { adjacency, waves } = &mut *self.workspace;
+        Ok(waves.solve(adjacency, self.links, gains, NEGLIGIBLE * largest))
+    }
+}
+
+fn check_capacity(link: &Link) -> Result<()> {
+    let (from, to) = link.ends();
+    if link.capacity >= 0.0 { Ok(()) } else { Err(Error::EdgeWeight { from, to, weight: link.capacity }) }
+}

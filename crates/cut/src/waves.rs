@@ -1,0 +1,256 @@
+//! Push-relabel in waves.
+//!
+//! Each vertex holds an excess: its gain less what flows out of it. A wave labels the undecided vertices
+//! with their distance to a deficit, then sweeps the excess towards the deficits, farthest first, so that
+//! many small amounts travel as one. Vertices that cannot reach a deficit are decided, and drop out.
+//! The next wave does the same with signs and arcs reversed, which decides vertices of the other side.
+
+use crate::{Cut, Link};
+
+/// The label of a vertex whose side is known.
+const DECIDED: u32 = u32::MAX;
+/// The label of an undecided vertex with no known way to a deficit.
+const UNREACHED: u32 = u32::MAX - 1;
+/// After this many waves the direction stays fixed. Every wave then raises a distance, so the solve ends.
+const ALTERNATING_WAVES: usize = 200;
+/// A wave ends with one local repair for every so many undecided vertices.
+const VERTICES_PER_REPAIR: usize = 2;
+
+/// One direction of a link.
+#[derive(Clone, Copy, Debug, Default)]
+struct Arc {
+    head: u32,
+    /// Twice the link's index, plus one if the arc runs against it.
+    slot: u32,
+}
+
+/// The arcs that leave each vertex.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Adjacency {
+    starts: Vec<u32>,
+    arcs: Vec<Arc>,
+}
+
+impl Adjacency {
+    pub(crate) fn index(&mut self, vertices: usize, links: &[Link]) {
+        self.starts.clear();
+        self.starts.resize(vertices + 1, 0);
+        self.arcs.resize(2 * links.len(), Arc::default());
+        let (starts, arcs) = (&mut self.starts[..], &mut self.arcs[..]);
+        for link in links {
+            starts[link.from as usize] += 1;
+            starts[link.to as usize] += 1;
+        }
+        let mut end = 0;
+        for start in starts.iter_mut() {
+            end += *start;
+            *start = end;
+        }
+        for (index, link) in links.iter().enumerate().rev() {
+            for (tail, head, against) in [(link.from, link.to, 0), (link.to, link.from, 1)] {
+                starts[tail as usize] -= 1;
+                arcs[starts[tail as usize] as usize] = Arc { head, slot: 2 * index as u32 + against };
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn leaving(&self, vertex: usize) -> &[Arc] {
+        &self.arcs[self.starts[vertex] as usize..self.starts[vertex + 1] as usize]
+    }
+}
+
+/// The state of a solve.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Waves {
+    excess: Vec<f64>,
+    labels: Vec<u32>,
+    /// Whether each slot has room for more flow.
+    open: Vec<bool>,
+    inside: Vec<bool>,
+    undecided: Vec<u32>,
+    /// Vertices in order of distance, with one spare place.
+    order: Vec<u32>,
+    stuck: Vec<u32>,
+    repairing: Vec<u32>,
+    /// While set, the excess of undecided vertices is negated and arcs run backwards.
+    reversed: bool,
+    tolerance: f64,
+}
+
+impl Waves {
+    pub(crate) fn solve(
+        &mut self,
+        arcs: &Adjacency,
+        links: &mut [Link],
+        gains: &[f64],
+        tolerance: f64,
+    ) -> Cut<'_> {
+        self.start(links, gains, tolerance);
+        for wave in 0.. {
+            let alternating = wave < ALTERNATING_WAVES;
+            let (sources, sinks) = self.find_terminals(alternating && wave > 0);
+            if sources == 0 || sinks == 0 {
+                self.decide(|_| true, sources > 0);
+                break;
+            }
+            let (reached, exhausted) =
+                self.label(arcs, sinks, if alternating { sources } else { usize::MAX });
+            if exhausted {
+                self.decide(|label| label == UNREACHED, true);
+            }
+            self.sweep(arcs, links, reached);
+            self.repair(arcs, links);
+        }
+        let (mut value, mut surplus, mut deficit) = (0.0, false, false);
+        for &excess in &self.excess {
+            value += excess.max(0.0);
+            surplus |= excess > tolerance;
+            deficit |= excess < -tolerance;
+        }
+        Cut { inside: &self.inside, value, divides: surplus && deficit }
+    }
+
+    fn start(&mut self, links: &mut [Link], gains: &[f64], tolerance: f64) {
+        let vertices = gains.len();
+        (self.reversed, self.tolerance) = (false, tolerance);
+        gains.clone_into(&mut self.excess);
+        self.labels.resize(vertices, 0);
+        self.inside.resize(vertices, false);
+        self.order.resize(vertices + 1, 0);
+        self.open.resize(2 * links.len(), false);
+        self.undecided.clear();
+        self.undecided.extend(0..vertices as u32);
+        let excess = &mut self.excess[..];
+        for (link, open) in links.iter_mut().zip(self.open.as_chunks_mut().0) {
+            link.carry(link.flow);
+            excess[link.from as usize] -= link.flow;
+            excess[link.to as usize] += link.flow;
+            *open = room(link);
+        }
+    }
+
+    /// Turns round if asked, puts the deficits first in `order`, and counts the sources and the deficits.
+    fn find_terminals(&mut self, turn: bool) -> (usize, usize) {
+        self.reversed ^= turn;
+        let (sign, tolerance) = (if turn { -1.0 } else { 1.0 }, self.tolerance);
+        let (excess, labels, order) = (&mut self.excess[..], &mut self.labels[..], &mut self.order[..]);
+        let (mut sources, mut sinks) = (0, 0);
+        for &vertex in &self.undecided {
+            let held = sign * excess[vertex as usize];
+            let is_sink = held < -tolerance;
+            excess[vertex as usize] = held;
+            labels[vertex as usize] = UNREACHED * u32::from(!is_sink);
+            order[sinks] = vertex;
+            sinks += usize::from(is_sink);
+            sources += usize::from(held > tolerance);
+        }
+        (sources, sinks)
+    }
+
+    /// Searches breadth first from the deficits until `sources` sources have been passed. Returns how many
+    /// vertices it passed, and whether those are all that can reach a deficit.
+    fn label(&mut self, arcs: &Adjacency, sinks: usize, mut sources: usize) -> (usize, bool) {
+        let (labels, order, open) = (&mut self.labels[..], &mut self.order[..], &self.open[..]);
+        let inward = u32::from(!self.reversed);
+        let (mut passed, mut found) = (0, sinks);
+        while passed < found && sources > 0 {
+            let vertex = order[passed] as usize;
+            passed += 1;
+            sources -= usize::from(self.excess[vertex] > self.tolerance);
+            let next = labels[vertex] + 1;
+            // No branch here could be predicted, so there is none.
+            for arc in arcs.leaving(vertex) {
+                let label = &mut labels[arc.head as usize];
+                let fresh = (*label == UNREACHED) & open[(arc.slot ^ inward) as usize];
+                *label = std::hint::select_unpredictable(fresh, next, *label);
+                order[found] = arc.head;
+                found += usize::from(fresh);
+            }
+        }
+        (passed, passed == found)
+    }
+
+    /// Puts the undecided vertices with a chosen label on the side of the sources or of the deficits.
+    fn decide(&mut self, chosen: impl Fn(u32) -> bool, with_sources: bool) {
+        let sign = if self.reversed { -1.0 } else { 1.0 };
+        self.undecided.retain(|&vertex| {
+            let vertex = vertex as usize;
+            let leaves = chosen(self.labels[vertex]);
+            if leaves {
+                self.labels[vertex] = DECIDED;
+                self.excess[vertex] *= sign;
+                self.inside[vertex] = with_sources != self.reversed;
+            }
+            !leaves
+        });
+    }
+
+    fn sweep(&mut self, arcs: &Adjacency, links: &mut [Link], reached: usize) {
+        self.stuck.clear();
+        for place in (0..reached).rev() {
+            let vertex = self.order[place] as usize;
+            if self.excess[vertex] > self.tolerance {
+                self.discharge::<false>(arcs, links, vertex);
+            }
+        }
+    }
+
+    /// Moves stuck excess round small obstacles, which is cheaper than another wave.
+    fn repair(&mut self, arcs: &Adjacency, links: &mut [Link]) {
+        let mut allowance = self.undecided.len() / VERTICES_PER_REPAIR;
+        while (1..=allowance).contains(&self.stuck.len()) {
+            allowance -= self.stuck.len();
+            std::mem::swap(&mut self.stuck, &mut self.repairing);
+            self.stuck.clear();
+            for place in 0..self.repairing.len() {
+                self.discharge::<true>(arcs, links, self.repairing[place] as usize);
+            }
+        }
+    }
+
+    /// Pushes a vertex's excess to neighbours with lower labels, and relabels it if some is left.
+    /// `FOLLOW` queues the neighbours that this makes sources.
+    #[inline(always)]
+    fn discharge<const FOLLOW: bool>(&mut self, arcs: &Adjacency, links: &mut [Link], vertex: usize) {
+        let (excess, labels, open) = (&mut self.excess[..], &mut self.labels[..], &mut self.open[..]);
+        let (label, mut held, mut lowest) = (labels[vertex], excess[vertex], UNREACHED);
+        for arc in arcs.leaving(vertex) {
+            let (head, slot) = (arc.head as usize, (arc.slot ^ u32::from(self.reversed)) as usize);
+            let height = std::hint::select_unpredictable(open[slot], labels[head], UNREACHED);
+            if height >= label {
+                lowest = lowest.min(height);
+                continue;
+            }
+            let link = &mut links[slot / 2];
+            let sign = [1.0, -1.0][slot % 2];
+            let space = link.capacity - sign * link.flow;
+            let fills = held >= space;
+            let amount = if held < space { held } else { space };
+            link.flow =
+                std::hint::select_unpredictable(fills, sign * link.capacity, link.flow + sign * amount);
+            (open[slot], open[slot ^ 1]) = (!fills, true);
+            let before = excess[head];
+            excess[head] = before + amount;
+            if FOLLOW && before <= self.tolerance && before + amount > self.tolerance {
+                self.stuck.push(arc.head);
+            }
+            held -= amount;
+            if held <= self.tolerance {
+                excess[vertex] = held;
+                return;
+            }
+        }
+        excess[vertex] = held;
+        labels[vertex] = (lowest + 1).min(UNREACHED);
+        if lowest < UNREACHED {
+            self.stuck.push(vertex as u32);
+        }
+    }
+}
+
+/// Whether a link can take more flow along itself, and against itself.
+#[inline(always)]
+fn room(link: &Link) -> [bool; 2] {
+    [link.flow < link.capacity, link.flow > -link.capacity]
+}

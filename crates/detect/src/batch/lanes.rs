@@ -1,0 +1,79 @@
+//! A sparse projection of several snapshots at once, one in each vector lane.
+
+use ndarray::{Array1, ArrayView2};
+use sparsense_core::{Detector, Result, SparseRows, simd::vectorised};
+
+use super::{Reading, in_blocks, rows_of};
+
+const LANES: usize = 16;
+
+/// Below this many nonzero readings per sensor in a block, visiting only those is quicker.
+const FEWEST_READINGS: usize = 1;
+
+/// Scores each row. `by_response` gives the detector's weights with one row per response, and is
+/// called only if needed. Blocks with a reading that is not finite and `usable` go row by row.
+pub(crate) fn in_lanes<'a, T: Reading>(
+    detector: &dyn Detector,
+    snapshots: ArrayView2<'_, T>,
+    by_response: impl Fn() -> &'a SparseRows + Sync,
+    usable: impl Fn(f64) -> bool + Sync,
+) -> Result<Array1<f64>> {
+    in_blocks(detector, snapshots, LANES, |block| {
+        let (nonzero, all_usable) = vectorised(
+            #[inline(always)]
+            || {
+                let mut survey = (0, true);
+                for &stored in block.as_slice().unwrap_or_default() {
+                    let reading: f64 = stored.into();
+                    survey.0 += usize::from(reading != 0.0);
+                    survey.1 &= reading.is_finite() & usable(reading);
+                }
+                survey
+            },
+        );
+        if !all_usable || nonzero <= FEWEST_READINGS * block.ncols() {
+            return None;
+        }
+        let weights = by_response();
+        let responses = project(weights, &interleave(block));
+        responses
+            .chunks_exact(weights.rows())
+            .take(block.nrows())
+            .map(|row| detector.reduce(row).ok())
+            .collect()
+    })
+}
+
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Lanes([f64; LANES]);
+
+fn interleave<T: Reading>(block: ArrayView2<'_, T>) -> Vec<Lanes> {
+    let rows: Vec<_> = rows_of(block).collect();
+    let sensor =
+        |sensor: usize| Lanes(std::array::from_fn(|lane| rows[lane.min(rows.len() - 1)][sensor].into()));
+    (0..block.ncols()).map(sensor).collect()
+}
+
+/// The responses of each lane, one lane after another.
+fn project(weights: &SparseRows, readings: &[Lanes]) -> Vec<f64> {
+    let count = weights.rows();
+    let mut responses = vec![0.0; LANES * count];
+    vectorised(
+        #[inline(always)]
+        || {
+            for response in 0..count {
+                let (sensors, values) = weights.row(response);
+                let mut sums = Lanes([0.0; LANES]);
+                for (&sensor, weight) in sensors.iter().zip(values) {
+                    let lanes = &readings[sensor as usize].0;
+                    sums = Lanes(std::array::from_fn(|lane| sums.0[lane] + lanes[lane] * weight));
+                }
+                for (lane, &sum) in sums.0.iter().enumerate() {
+                    responses[lane * count + response] = sum;
+                }
+            }
+        },
+    );
+    responses
+}

@@ -1,0 +1,226 @@
+//! Detectors that report the largest of many linear responses.
+
+use std::sync::OnceLock;
+
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, concatenate};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use sparsense_core::{Detector, Error, NeighbourIndex, Point, Positive, Projection, Result, SparseRows};
+use sparsense_models::noise::Noise;
+
+use crate::{
+    Layout, WEIGHT_LIMIT,
+    batch::{self, Panels, Reading},
+    weights::for_each_weight,
+};
+
+/// A sensor is named if it adds at least this share of what the leading sensor adds.
+const NAMED_SHARE: f64 = 0.1;
+
+/// `max_k scale_k (a_k'y - centre_k)`, or the same of the absolute values.
+///
+/// These are the baselines and the basis detector of Faulkner, Liu and Krause, "A Fresh Perspective:
+/// Learning to Sparsify for Detection in Massive Noisy Sensor Networks" (2013), sections 5 and 6.
+/// A snapshot costs one pass over the weights of the sensors that do not read zero.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "Unchecked")]
+pub struct Linear {
+    projection: Projection,
+    centres: Vec<f64>,
+    scales: Vec<f64>,
+    two_sided: bool,
+    #[serde(skip)]
+    panels: OnceLock<Panels>,
+    #[serde(skip)]
+    by_response: OnceLock<SparseRows>,
+}
+
+#[derive(Deserialize)]
+struct Unchecked {
+    projection: Projection,
+    centres: Vec<f64>,
+    scales: Vec<f64>,
+    two_sided: bool,
+}
+
+impl TryFrom<Unchecked> for Linear {
+    type Error = Error;
+
+    fn try_from(Unchecked { projection, centres, scales, two_sided }: Unchecked) -> Result<Self> {
+        if projection.sensors() == 0 {
+            return Err(Error::Empty { what: "sensors" });
+        }
+        let holds = !centres.is_empty()
+            && [centres.len(), scales.len()] == [projection.responses(); 2]
+            && centres.iter().all(|centre| centre.is_finite())
+            && scales.iter().all(|scale| (0.0..f64::INFINITY).contains(scale))
+            && !matches!(&projection, Projection::Dense(matrix) if matrix.iter().any(|x| !x.is_finite()));
+        Error::check_consistent("linear detector", holds)?;
+        let (panels, by_response) = Default::default();
+        Ok(Self { projection, centres, scales, two_sided, panels, by_response })
+    }
+}
+
+impl Linear {
+    /// The mean reading: the paper's `avg`.
+    pub fn average(sensors: usize) -> Result<Self> {
+        Self::uncentred(total(sensors), (sensors as f64).recip())
+    }
+
+    /// The sum of the readings, which counts the picks of binary sensors.
+    pub fn sum(sensors: usize) -> Result<Self> {
+        Self::uncentred(total(sensors), 1.0)
+    }
+
+    /// The largest reading: the paper's `max`.
+    pub fn maximum(sensors: usize) -> Result<Self> {
+        Self::uncentred(Projection::Identity { sensors }, 1.0)
+    }
+
+    /// The scan over each sensor with its nearest others, `size` in all: the paper's SS-k.
+    pub fn nearest(layout: &Layout<'_>, size: usize, noise: &Noise) -> Result<Self> {
+        if size == 0 {
+            return Err(Error::OutOfRange { what: "a group's size", expected: "at least 1", value: 0.0 });
+        }
+        let sensors = layout.sensors();
+        check_members(sensors as u64 * size.min(sensors) as u64)?;
+        let groups: Vec<_> =
+            (0..sensors).into_par_iter().map(|centre| layout.nearest(centre, size)).collect();
+        Self::groups(sensors, groups, noise)
+    }
+
+    /// The scan over all sensors within `radius` of each sensor: the paper's SS-r.
+    pub fn within(points: &[Point], radius: Positive, noise: &Noise) -> Result<Self> {
+        let (index, mut members) = (NeighbourIndex::new(points), 0);
+        let group = |&point: &Point| {
+            let group: Vec<_> = index.within(point, radius.get()).collect();
+            members += group.len() as u64;
+            check_members(members).map(|()| group)
+        };
+        Self::groups(points.len(), points.iter().map(group).collect::<Result<_>>()?, noise)
+    }
+
+    /// The largest sum over any of these groups, in standard deviations above its mean under `noise`.
+    pub fn groups(sensors: usize, groups: Vec<Vec<usize>>, noise: &Noise) -> Result<Self> {
+        groups.iter().flatten().try_for_each(|&sensor| Error::check_index("sensor", sensor, sensors))?;
+        let entries = groups
+            .iter()
+            .enumerate()
+            .flat_map(|(group, members)| members.iter().map(move |&sensor| (sensor, group, 1.0)));
+        let matrix = SparseRows::from_entries(sensors, groups.len(), entries);
+        Self::standardised(Projection::Sparse(matrix), noise, false)
+    }
+
+    /// The largest coefficient in a basis, in standard deviations either side of its mean under `noise`.
+    ///
+    /// The paper neither centres the coefficients nor tests the constant vector, so it cannot see an
+    /// event on every sensor. Here a matrix gains the constant as one more column; a tree has it already.
+    pub fn basis(basis: Projection, noise: &Noise) -> Result<Self> {
+        let (sensors, constant) = (basis.sensors(), basis.responses());
+        let weight = (sensors as f64).sqrt().recip();
+        let projection = match basis {
+            Projection::Dense(matrix) => {
+                let column = Array2::from_elem((sensors, 1), weight);
+                let joined = concatenate![Axis(1), matrix, column];
+                Projection::Dense(joined.as_standard_layout().into_owned())
+            }
+            Projection::Sparse(matrix) => {
+                let rows = (0..sensors).map(|sensor| matrix.entries(sensor).chain([(constant, weight)]));
+                Projection::Sparse(SparseRows::from_rows(constant + 1, rows))
+            }
+            Projection::Identity { .. } => {
+                let rows = (0..sensors).map(|sensor| [(sensor, 1.0), (constant, weight)]);
+                Projection::Sparse(SparseRows::from_rows(constant + 1, rows))
+            }
+            tree @ Projection::Tree(_) => tree,
+        };
+        Self::standardised(projection, noise, true)
+    }
+
+    fn uncentred(projection: Projection, scale: f64) -> Result<Self> {
+        let (centres, scales) = (vec![0.0; projection.responses()], vec![scale; projection.responses()]);
+        Unchecked { projection, centres, scales, two_sided: false }.try_into()
+    }
+
+    fn standardised(projection: Projection, noise: &Noise, two_sided: bool) -> Result<Self> {
+        noise.check_sensors(projection.sensors())?;
+        let (mut centres, mut variances) =
+            (vec![0.0; projection.responses()], vec![0.0; projection.responses()]);
+        for sensor in 0..projection.sensors() {
+            let (mean, deviation) = (noise.mean(sensor), noise.deviation(sensor));
+            for_each_weight(&projection, sensor, |response, weight| {
+                centres[response] += weight * mean;
+                variances[response] += (weight * deviation).powi(2);
+            });
+        }
+        let scale = |variance: f64| if variance > 0.0 { variance.sqrt().recip() } else { 0.0 };
+        Unchecked { projection, centres, scales: variances.into_iter().map(scale).collect(), two_sided }
+            .try_into()
+    }
+
+    /// The score of each row, for readings of any plain type, without copying them whole.
+    pub fn score_rows<T: Reading>(&self, snapshots: ArrayView2<'_, T>) -> Result<Array1<f64>> {
+        match &self.projection {
+            Projection::Dense(matrix) if snapshots.nrows() >= Panels::FEWEST_ROWS => {
+                let pack = || Panels::new(matrix.view(), &self.centres, &self.scales, self.two_sided);
+                let panels = self.panels.get_or_init(pack);
+                batch::in_blocks(self, snapshots, Panels::BLOCK_ROWS, |block| panels.score(block))
+            }
+            Projection::Sparse(matrix) => batch::in_lanes(
+                self,
+                snapshots,
+                || self.by_response.get_or_init(|| matrix.transpose()),
+                |_| true,
+            ),
+            _ => batch::score_rows(self, snapshots),
+        }
+    }
+
+    fn deviations<'a>(&'a self, responses: &'a [f64]) -> impl Iterator<Item = f64> + 'a {
+        let standards = self.centres.iter().zip(&self.scales);
+        responses.iter().zip(standards).map(|(response, (centre, scale))| (response - centre) * scale)
+    }
+
+    fn evidence(&self, deviation: f64) -> f64 {
+        if self.two_sided { deviation.abs() } else { deviation }
+    }
+}
+
+fn total(sensors: usize) -> Projection {
+    Projection::Sparse(SparseRows::from_rows(1, (0..sensors).map(|_| [(0, 1.0)])))
+}
+
+fn check_members(members: u64) -> Result<()> {
+    Error::check_size("a total size of scan groups", members, WEIGHT_LIMIT)
+}
+
+impl Detector for Linear {
+    fn projection(&self) -> &Projection {
+        &self.projection
+    }
+
+    fn reduce(&self, responses: &[f64]) -> Result<f64> {
+        Ok(self
+            .deviations(responses)
+            .map(|deviation| self.evidence(deviation))
+            .fold(f64::NEG_INFINITY, f64::max))
+    }
+
+    /// The sensors whose readings push the winning response furthest.
+    fn sensors_behind(&self, readings: ArrayView1<'_, f64>) -> Result<Vec<usize>> {
+        Error::check_count("sensors", self.projection.sensors(), readings.len())?;
+        let mut responses = vec![0.0; self.projection.responses()];
+        self.respond(&readings.to_vec(), &mut responses)?;
+        let (winner, deviation) = (self.deviations(&responses).enumerate())
+            .max_by(|a, b| self.evidence(a.1).total_cmp(&self.evidence(b.1)))
+            .expect("there is at least one response");
+        let direction = if self.two_sided { deviation.signum() } else { 1.0 };
+        let pushes = self.projection.weights(winner) * readings * direction;
+        let least = NAMED_SHARE * pushes.fold(0.0, |most, &push| push.max(most));
+        Ok((0..pushes.len()).filter(|&sensor| pushes[sensor] > least).collect())
+    }
+
+    fn score_all(&self, snapshots: ArrayView2<'_, f64>) -> Result<Array1<f64>> {
+        self.score_rows(snapshots)
+    }
+}

@@ -1,5 +1,28 @@
 //! Reads users' tables, graphs and arrays, and writes results and model files.
+//!
+//! One [`Table`] reader serves every kind of table. It takes files as people and programs save them,
+//! and where a file could mean two things it stops with the file, line and cause.
 
+mod atomic;
+mod catalogue;
+mod cell;
+pub mod columns;
 mod error;
+pub mod limits;
+mod matcher;
+pub mod model;
+mod picks;
+mod places;
+mod sensors;
+mod source;
+mod table;
 
+pub use atomic::{AtomicFile, write_atomically};
+pub use catalogue::{Catalogue, read_catalogue};
+pub use cell::{is_missing, parse_time};
 pub use error::{Error, Result};
+pub use matcher::Matcher;
+pub use picks::{PickFile, PickIds, PickReader, parse_phase, read_picks, sensors_in_picks, tidy_picks};
+pub use places::{PlaceColumns, SensorColumn};
+pub use sensors::{merge_channels, read_sensors};
+pub use table::{Header, Row, Table, TimeColumn};

@@ -1,0 +1,85 @@
+//! Catalogues of quakes.
+
+use std::path::Path;
+
+use sparsense_core::{Frame, Progress, Quake};
+
+use crate::{Header, PlaceColumns, Result, Table, columns, error::reserve, places::units_per_kilometre};
+
+const EVENT_TYPE: &[&str] = &["eventtype", "type"];
+/// Words in the QuakeML and USGS names of events that are not earthquakes.
+const NOT_QUAKES: [&str; 22] = [
+    "blast",
+    "explosion",
+    "quarry",
+    "mining",
+    "mine",
+    "nuclear",
+    "sonic",
+    "boom",
+    "collapse",
+    "slide",
+    "avalanche",
+    "burst",
+    "eruption",
+    "ice",
+    "noise",
+    "crash",
+    "meteor",
+    "thunder",
+    "other",
+    "existing",
+    "chemical",
+    "shot",
+];
+
+/// The quakes of a catalogue.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Catalogue {
+    /// In order of time; never empty.
+    pub quakes: Vec<Quake>,
+    /// What the epicentres' coordinates mean, if there are any.
+    pub frame: Option<Frame>,
+}
+
+/// Reads a catalogue: a time, and any of epicentre, depth and magnitude.
+///
+/// Rows whose `type` names another kind of event, such as `quarry blast`, are left out with a remark.
+pub fn read_catalogue(path: impl AsRef<Path>, progress: &dyn Progress) -> Result<Catalogue> {
+    let names = [columns::TIME, columns::LATITUDE, columns::LONGITUDE, columns::DEPTH, columns::MAGNITUDE];
+    let mut table = Table::open(path, Header::Naming(&names))?;
+    let (time, place) = (table.time_column(columns::TIME)?, PlaceColumns::of(&table)?);
+    let (depth, magnitude) = (table.column(columns::DEPTH)?, table.column(columns::MAGNITUDE)?);
+    let per_kilometre = depth.map_or(1.0, |column| units_per_kilometre(&table, column));
+    let (kind, name) = (table.column(EVENT_TYPE)?, table.name().to_owned());
+
+    let (mut quakes, mut others) = (Vec::new(), 0);
+    while let Some(row) = table.next_row()? {
+        if kind.is_some_and(|column| is_other_event(row.text(column))) {
+            others += 1;
+            continue;
+        }
+        let optional = |column: Option<usize>| column.map_or(Ok(None), |column| row.optional_number(column));
+        reserve(&mut quakes, 1, &name)?;
+        quakes.push(Quake {
+            time: row.time(time)?,
+            epicentre: place.map_or(Ok(None), |place| place.read_optional(&row))?,
+            depth: optional(depth)?.map(|depth| depth / per_kilometre),
+            magnitude: optional(magnitude)?,
+        });
+    }
+    if quakes.is_empty() {
+        return Err(table.error("the file lists no quakes"));
+    }
+    if others > 0 {
+        progress
+            .remark(&format!("{name}: left out {others} of {} rows as not quakes", others + quakes.len()));
+    }
+    quakes.sort_by_key(|quake| quake.time);
+    Ok(Catalogue { quakes, frame: place.map(PlaceColumns::frame) })
+}
+
+fn is_other_event(kind: &str) -> bool {
+    let kind = kind.to_ascii_lowercase();
+    ["qb", "ex", "nt", "sn"].contains(&kind.as_str()) || NOT_QUAKES.iter().any(|word| kind.contains(word))
+}

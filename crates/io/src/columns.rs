@@ -1,0 +1,104 @@
+//! The names that columns go by, most telling first, and how a header is matched against them.
+
+use crate::{Error, Result, error::quoted};
+
+/// The sensor that a row is about. A bare `id` is the last resort, as in GaMMA's picks.
+pub const SENSOR: &[&str] = &[
+    "sensor",
+    "sensorid",
+    "stationid",
+    "station",
+    "stationcode",
+    "sta",
+    "deviceid",
+    "device",
+    "traceid",
+    "seedid",
+    "siteid",
+    "site",
+    "nodeid",
+    "node",
+    "vertex",
+    "locationid",
+    "id",
+    "stationname",
+    "sensorname",
+    "code",
+    "name",
+];
+/// The network code that goes before a station code.
+pub const NETWORK: &[&str] = &["network", "networkcode", "net"];
+/// The time of a pick, reading or quake.
+pub const TIME: &[&str] = &[
+    "time",
+    "phasetime",
+    "picktime",
+    "peaktime",
+    "arrivaltime",
+    "origintime",
+    "eventtime",
+    "timestamp",
+    "datetime",
+    "timeutc",
+    "utc",
+    "times",
+    "epoch",
+    "t",
+    "date",
+];
+/// A pick's P or S label.
+pub const PHASE: &[&str] = &["phase", "phasetype", "phasehint", "phasename", "type"];
+/// A pick's own id.
+pub const PICK_ID: &[&str] = &["pickid", "id", "uid", "pickindex", "index"];
+/// A real-valued reading.
+pub const VALUE: &[&str] = &["value", "reading"];
+/// Latitude in degrees.
+pub const LATITUDE: &[&str] =
+    &["latitude", "lat", "latitudedeg", "latdeg", "stationlatitude", "stla", "evla"];
+/// Longitude in degrees.
+pub const LONGITUDE: &[&str] =
+    &["longitude", "lon", "long", "lng", "longitudedeg", "londeg", "stationlongitude", "stlo", "evlo"];
+/// The first planar coordinate.
+pub const X: &[&str] = &["x", "xkm", "xm", "easting"];
+/// The second planar coordinate.
+pub const Y: &[&str] = &["y", "ykm", "ym", "northing"];
+/// A quake's depth in kilometres.
+pub const DEPTH: &[&str] = &["depth", "depthkm", "depthm", "dep", "evdp", "z", "zkm"];
+/// A quake's magnitude.
+pub const MAGNITUDE: &[&str] = &["magnitude", "mag", "mw", "ml", "m"];
+
+/// A name as it is compared: its letters and digits in lower case, without a unit in brackets.
+pub fn key(name: &str) -> String {
+    let bare = name.split(['(', '[']).next().unwrap_or(name);
+    bare.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+/// The position in `names` of the earliest alias that occurs there, compared by [`key`].
+///
+/// Two columns of that name are an error.
+pub fn find(names: &[impl AsRef<str>], aliases: &[&str]) -> Result<Option<usize>> {
+    let aliases: Vec<_> = aliases.iter().map(|alias| key(alias)).collect();
+    let rank = |name: &str| {
+        let name = key(name);
+        aliases.iter().position(|alias| *alias == name)
+    };
+    let mut found: Vec<_> =
+        names.iter().zip(0..).filter_map(|(name, at)| Some((rank(name.as_ref())?, at))).collect();
+    found.sort_unstable();
+    match found[..] {
+        [(best, first), (next, second), ..] if best == next => Err(Error::Mismatch(format!(
+            "columns {} and {} are both called {}; rename or remove one",
+            first + 1,
+            second + 1,
+            quoted(names[first].as_ref())
+        ))),
+        _ => Ok(found.first().map(|&(_, at)| at)),
+    }
+}
+
+/// Whether a name ends in the unit metres, as `x (m)` and `depth_m` do.
+pub(crate) fn is_in_metres(name: &str) -> bool {
+    let mut words =
+        name.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()).skip(1);
+    words.any(|word| ["m", "metres", "meters"].iter().any(|unit| word.eq_ignore_ascii_case(unit)))
+}

@@ -1,0 +1,181 @@
+//! Tables of picks, streamed or read whole.
+
+use std::{collections::BTreeSet, path::Path};
+
+use rayon::slice::ParallelSliceMut;
+use sparsense_core::{Phase, Pick, Progress, Sensors};
+
+use crate::{
+    Header, Matcher, Result, SensorColumn, Table, TimeColumn, columns, error::reserve, limits, merge_channels,
+};
+
+const HEADER: Header<'_> = Header::Naming(&[columns::SENSOR, columns::TIME, columns::PHASE]);
+/// How many picks are read between chances to interrupt.
+const PICKS_PER_CHECK: usize = 1 << 20;
+
+/// The phase that a label such as `P`, `s` or `Pg` names; any other label is unknown.
+#[inline]
+pub fn parse_phase(label: &str) -> Phase {
+    match label.as_bytes() {
+        [b'P' | b'p', rest @ ..] if is_phase_suffix(rest) => Phase::P,
+        [b'S' | b's', rest @ ..] if is_phase_suffix(rest) => Phase::S,
+        _ => Phase::Unknown,
+    }
+}
+
+#[inline]
+fn is_phase_suffix(rest: &[u8]) -> bool {
+    rest.len() <= 1 || rest[1..].eq_ignore_ascii_case(b"wave")
+}
+
+/// The picks of a file in its own order, in constant memory.
+///
+/// Picks of unknown sensors are counted and skipped. A pick's tag is its row, counting from 0.
+#[derive(Debug)]
+pub struct PickReader {
+    table: Table,
+    matcher: Matcher,
+    sensor: SensorColumn,
+    time: TimeColumn,
+    phase: Option<usize>,
+    id: Option<usize>,
+    rows: u64,
+}
+
+impl PickReader {
+    /// Opens a file with a sensor and a time column; `-` is standard input.
+    pub fn open(path: impl AsRef<Path>, sensors: &Sensors) -> Result<Self> {
+        let table = Table::open(path, HEADER)?;
+        let (sensor, time) = (SensorColumn::of(&table)?, table.time_column(columns::TIME)?);
+        let phase = table.column(columns::PHASE)?;
+        let id = table.column(columns::PICK_ID)?.filter(|&column| column != sensor.index());
+        Ok(Self { table, matcher: Matcher::new(sensors), sensor, time, phase, id, rows: 0 })
+    }
+
+    /// The own id of the pick last given, if the file has an id column.
+    pub fn id(&self) -> Option<&str> {
+        self.id.map(|column| self.table.row().text(column))
+    }
+
+    /// Call at the end: remarks on unmatched stations, and fails if no pick was read or none matched.
+    pub fn finish(&self, progress: &dyn Progress) -> Result<()> {
+        if self.rows == 0 {
+            return Err(self.table.error("the file has a header but no picks"));
+        }
+        self.matcher.report(progress).map_err(|cause| self.table.error(cause))
+    }
+
+    #[inline]
+    fn read(&mut self) -> Result<Option<Pick>> {
+        while let Some(row) = self.table.next_row()? {
+            let (time, tag) = (row.time(self.time)?, self.rows);
+            self.rows += 1;
+            if let Some(sensor) = self.matcher.resolve(&self.sensor.read(&row)?) {
+                let phase = self.phase.map_or(Phase::Unknown, |column| parse_phase(row.text(column)));
+                return Ok(Some(Pick { time, sensor, phase, tag }));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Iterator for PickReader {
+    type Item = Result<Pick>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.read().transpose()
+    }
+}
+
+/// The contents of a pick file's own id column.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct PickIds {
+    text: String,
+    ends: Vec<usize>,
+}
+
+impl PickIds {
+    /// The id of the pick with this [`Pick::tag`].
+    pub fn get(&self, tag: u64) -> Option<&str> {
+        let row = usize::try_from(tag).ok()?;
+        let end = *self.ends.get(row)?;
+        Some(&self.text[row.checked_sub(1).map_or(0, |before| self.ends[before])..end])
+    }
+
+    fn push(&mut self, tag: u64, id: &str) {
+        self.ends.resize(tag as usize, self.text.len());
+        self.text.push_str(id);
+        self.ends.push(self.text.len());
+    }
+}
+
+/// A whole file of picks.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PickFile {
+    /// In order of time, without repeats; never empty. A pick's tag is its row, counting from 0.
+    pub picks: Vec<Pick>,
+    /// The picks' own ids, if the file has them.
+    pub ids: Option<PickIds>,
+    /// The ids that matched no sensor, with their numbers of picks, commonest first.
+    pub unmatched: Vec<(String, u64)>,
+    /// How many rows repeated another.
+    pub repeats: usize,
+}
+
+/// Reads a whole file of picks, and remarks on unmatched stations and repeated rows.
+pub fn read_picks(path: impl AsRef<Path>, sensors: &Sensors, progress: &dyn Progress) -> Result<PickFile> {
+    let mut reader = PickReader::open(path, sensors)?;
+    let (mut picks, mut ids) = (Vec::new(), reader.id.map(|_| PickIds::default()));
+    while let Some(pick) = reader.read()? {
+        if picks.len() % PICKS_PER_CHECK == 0 {
+            progress.advance(0)?;
+        }
+        if picks.len() == limits::PICKS {
+            return Err(reader.table.error(format!("more than the limit of {} picks", limits::PICKS)));
+        }
+        reserve(&mut picks, 1, reader.table.name())?;
+        picks.push(pick);
+        if let (Some(ids), Some(id)) = (&mut ids, reader.id()) {
+            ids.push(pick.tag, id);
+        }
+    }
+    reader.finish(progress)?;
+    let repeats = tidy_picks(&mut picks, progress);
+    Ok(PickFile { picks, ids, unmatched: reader.matcher.unmatched(), repeats })
+}
+
+/// Sorts picks and drops those that repeat another's time, sensor and phase, with a remark.
+/// Returns how many were dropped.
+pub fn tidy_picks(picks: &mut Vec<Pick>, progress: &dyn Progress) -> usize {
+    let same_instant = |a: &Pick, b: &Pick| a.time == b.time;
+    if picks.is_sorted_by_key(|pick| pick.time) {
+        picks.chunk_by_mut(same_instant).for_each(<[Pick]>::sort_unstable);
+    } else {
+        picks.par_sort_unstable();
+    }
+    let before = picks.len();
+    picks.dedup_by_key(|pick| (pick.time, pick.sensor, pick.phase));
+    let repeats = before - picks.len();
+    if repeats > 0 {
+        progress.remark(&format!("dropped {repeats} repeated row{}", if repeats == 1 { "" } else { "s" }));
+    }
+    repeats
+}
+
+/// The sensors that a pick file names, in order of id and without positions.
+pub fn sensors_in_picks(path: impl AsRef<Path>) -> Result<Sensors> {
+    let mut table = Table::open(path, HEADER)?;
+    let sensor = SensorColumn::of(&table)?;
+    let mut ids = BTreeSet::new();
+    while let Some(row) = table.next_row()? {
+        let id = sensor.read(&row)?;
+        if !ids.contains(id.as_ref()) {
+            ids.insert(id.into_owned());
+        }
+    }
+    if ids.is_empty() {
+        return Err(table.error("the file has a header but no picks"));
+    }
+    merge_channels(Sensors::new(ids.into_iter().collect(), None)?)
+}

@@ -1,0 +1,110 @@
+//! Tables of sensors.
+
+use std::{collections::hash_map::Entry, path::Path};
+
+use rustc_hash::FxHashMap;
+use sparsense_core::{Positions, Sensors, Time, distance};
+
+use crate::{
+    Header, PlaceColumns, Result, SensorColumn, Table, columns,
+    error::{quoted, reserve},
+    is_missing,
+    matcher::station_of,
+};
+
+const EPOCH_START: &[&str] = &["starttime", "startdate", "start", "ondate"];
+const CHANNEL: &[&str] = &["channel", "cha", "chan", "component"];
+/// Channels further apart than this are instruments of an array that shares one station code.
+const STATION_RADIUS_KM: f64 = 0.1;
+
+/// Reads sensors: an id each, with latitude and longitude, x and y, or no position.
+///
+/// Of a station's several epochs the latest counts, and its channels become one sensor.
+pub fn read_sensors(path: impl AsRef<Path>) -> Result<Sensors> {
+    let names = [columns::SENSOR, columns::LATITUDE, columns::LONGITUDE, columns::X, columns::Y];
+    let mut table = Table::open(path, Header::Naming(&names))?;
+    if table.width() == 1 && table.column(columns::SENSOR)?.is_none() {
+        return bare_ids(table);
+    }
+    let (sensor, place) = (SensorColumn::of(&table)?, PlaceColumns::of(&table)?);
+    let start = table.column(EPOCH_START)?;
+    let may_repeat = start.or(table.column(CHANNEL)?).is_some();
+    let name = table.name().to_owned();
+
+    let mut seen = FxHashMap::<String, (usize, u64, Option<Time>)>::default();
+    let (mut ids, mut coordinates) = (Vec::new(), Vec::new());
+    while let Some(row) = table.next_row()? {
+        let here = place.map(|place| place.read(&row)).transpose()?;
+        let since =
+            start.filter(|&column| !is_missing(row.text(column))).and_then(|column| row.time(column).ok());
+        match seen.entry(sensor.read(&row)?.into_owned()) {
+            Entry::Vacant(entry) => {
+                sparsense_core::Error::check_size(
+                    "a sensor count",
+                    ids.len() as u64 + 1,
+                    Sensors::LIMIT as u64,
+                )
+                .map_err(|cause| row.error(cause))?;
+                reserve(&mut ids, 1, &name)?;
+                ids.push(entry.key().clone());
+                coordinates.extend(here);
+                entry.insert((ids.len() - 1, row.line(), since));
+            }
+            Entry::Occupied(mut entry) => {
+                let (index, line, latest) = *entry.get();
+                let Some(here) = here else { continue };
+                if !may_repeat && here != coordinates[index] {
+                    let id = quoted(entry.key());
+                    return Err(row.error(format!("sensor {id} is also on line {line}, at another position")));
+                }
+                if since > latest {
+                    coordinates[index] = here;
+                    entry.insert((index, row.line(), since));
+                }
+            }
+        }
+    }
+    let positions = place.map(|place| Positions::new(place.frame(), coordinates)).transpose()?;
+    merge_channels(Sensors::new(ids, positions).map_err(|cause| table.error(cause))?)
+}
+
+/// One id a line, with no header.
+fn bare_ids(mut table: Table) -> Result<Sensors> {
+    table.take_header_as_first_row();
+    let mut ids = Vec::new();
+    while let Some(row) = table.next_row()? {
+        ids.push(row.id(0)?.to_owned());
+    }
+    merge_channels(Sensors::new(ids, None).map_err(|cause| table.error(cause))?)
+}
+
+/// Makes one sensor, `CI.CCC`, of channels such as `CI.CCC..HH` and `CI.CCC..HN` that stand together.
+/// Other sensors keep their ids and their order.
+pub fn merge_channels(sensors: Sensors) -> Result<Sensors> {
+    let mut channels = FxHashMap::<&str, Vec<usize>>::default();
+    for (index, id) in sensors.ids().iter().enumerate() {
+        if let Some(station) = station_of(id) {
+            channels.entry(station).or_default().push(index);
+        }
+    }
+    let point =
+        |index: usize| sensors.positions().map_or([0.0; 3], |p| p.frame().point(p.coordinates()[index]));
+    let stand_together = |group: &[usize]| {
+        group.iter().all(|&other| distance(point(group[0]), point(other)) <= STATION_RADIUS_KM)
+    };
+    channels.retain(|_, group| group.len() > 1 && stand_together(group));
+    if channels.is_empty() {
+        return Ok(sensors);
+    }
+    let kept = sensors.ids().iter().enumerate().filter_map(|(index, id)| {
+        match station_of(id).and_then(|station| channels.get_key_value(station)) {
+            Some((&station, group)) => (group[0] == index).then(|| (index, station.to_owned())),
+            None => Some((index, id.clone())),
+        }
+    });
+    let (indices, ids): (Vec<_>, Vec<_>) = kept.unzip();
+    let subset = |all: &Positions| {
+        Positions::new(all.frame(), indices.iter().map(|&i| all.coordinates()[i]).collect())
+    };
+    Ok(Sensors::new(ids, sensors.positions().map(subset).transpose()?)?)
+}

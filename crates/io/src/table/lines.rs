@@ -1,0 +1,108 @@
+//! Reads a source line by line, keeping a quoted line break inside its line.
+
+use std::{
+    io::{self, BufRead, BufReader, Read},
+    mem,
+};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::record::{Record, closing_quote};
+use crate::{Error, Result, limits, source::Source};
+
+const BUFFER_BYTES: usize = 1 << 16;
+/// A quote that stays open for longer than this was never meant to open a cell.
+const LINES_IN_A_CELL: usize = 100;
+
+pub(crate) struct Lines {
+    pub name: String,
+    reader: BufReader<Box<dyn Read + Send>>,
+    count: u64,
+    after_return: bool,
+}
+
+impl Lines {
+    pub fn new(source: Source) -> Self {
+        let name = source.name.clone();
+        let text =
+            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source.into_reader());
+        let reader = BufReader::with_capacity(BUFFER_BYTES, Box::new(text) as Box<_>);
+        Self { name, reader, count: 0, after_return: false }
+    }
+
+    /// Puts the next line in `record`, unsplit. False at the end of the source.
+    pub fn read(&mut self, record: &mut Record) -> Result<bool> {
+        let mut bytes = mem::take(&mut record.text).into_bytes();
+        bytes.clear();
+        record.line = self.count + 1;
+        let mut has_quote = false;
+        if !self.append_line(&mut bytes, &mut has_quote)? {
+            return Ok(false);
+        }
+        let mut joined = 0;
+        while has_quote && ends_inside_quotes(&bytes) {
+            bytes.push(b'\n');
+            joined += 1;
+            if joined > LINES_IN_A_CELL || !self.append_line(&mut bytes, &mut has_quote)? {
+                return Err(Error::line(&self.name, record.line, "a quote opens here and never closes"));
+            }
+        }
+        let not_text =
+            |_| Error::line(&self.name, record.line, "this is not UTF-8 text; save it as CSV UTF-8");
+        record.text = String::from_utf8(bytes).map_err(not_text)?;
+        Ok(true)
+    }
+
+    /// Appends up to the next LF, CR or CRLF.
+    #[inline]
+    fn append_line(&mut self, bytes: &mut Vec<u8>, has_quote: &mut bool) -> Result<bool> {
+        let start = bytes.len();
+        loop {
+            let buffer = match self.reader.fill_buf() {
+                Err(cause) if cause.kind() == io::ErrorKind::Interrupted => continue,
+                filled => filled.map_err(|cause| Error::read(&self.name, cause))?,
+            };
+            if buffer.is_empty() {
+                self.count += u64::from(bytes.len() > start);
+                return Ok(bytes.len() > start);
+            }
+            if mem::take(&mut self.after_return) && buffer[0] == b'\n' {
+                self.reader.consume(1);
+                continue;
+            }
+            let mut end = memchr::memchr3(b'\n', b'\r', b'"', buffer);
+            if end.is_some_and(|at| buffer[at] == b'"') {
+                *has_quote = true;
+                end = memchr::memchr2(b'\n', b'\r', buffer);
+            }
+            let taken = end.unwrap_or(buffer.len());
+            if bytes.len() + taken > limits::LINE_BYTES {
+                let cause = format!("the line is longer than the limit of {} MiB", limits::LINE_BYTES >> 20);
+                return Err(Error::line(&self.name, self.count + 1, cause));
+            }
+            bytes.extend_from_slice(&buffer[..taken]);
+            self.after_return = buffer.get(taken) == Some(&b'\r');
+            self.reader.consume(taken + usize::from(end.is_some()));
+            if end.is_some() {
+                self.count += 1;
+                return Ok(true);
+            }
+        }
+    }
+}
+
+fn ends_inside_quotes(line: &[u8]) -> bool {
+    if matches!(line.trim_ascii_start().first(), Some(b'#' | b'%')) {
+        return false;
+    }
+    let mut at = 0;
+    while let Some(offset) = memchr::memchr(b'"', &line[at..]) {
+        at += offset;
+        if at == 0 || b",;|\t ".contains(&line[at - 1]) {
+            let Some(closing) = closing_quote(line, at) else { return true };
+            at = closing;
+        }
+        at += 1;
+    }
+    false
+}

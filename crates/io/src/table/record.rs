@@ -1,0 +1,140 @@
+//! One line of a table, cut into cells.
+//!
+//! The `csv` crate has no way to split on runs of blanks, or to allow a blank before a quote, and
+//! R, SNAP and SaTScan files need both.
+
+use std::ops::Range;
+
+/// What stands between two cells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Separator {
+    Byte(u8),
+    /// Any run of spaces and tabs.
+    Blanks,
+}
+
+impl Separator {
+    /// Those that are least likely to occur inside a cell come first.
+    pub const ALL: [Self; 5] =
+        [Self::Byte(b'\t'), Self::Byte(b';'), Self::Byte(b'|'), Self::Byte(b','), Self::Blanks];
+
+    #[inline]
+    fn is(self, byte: u8) -> bool {
+        match self {
+            Self::Byte(separator) => byte == separator,
+            Self::Blanks => is_blank(byte),
+        }
+    }
+}
+
+#[inline]
+fn is_blank(byte: u8) -> bool {
+    byte == b' ' || byte == b'\t'
+}
+
+/// A line and its cells. The buffers are reused from row to row.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Record {
+    pub line: u64,
+    pub text: String,
+    cells: Vec<Range<u32>>,
+    /// Cells that held doubled quotes. Their ranges count on from the end of `text`.
+    unescaped: String,
+}
+
+impl Record {
+    pub fn new(line: u64, text: &str, separator: Separator) -> Self {
+        let mut record = Self { line, text: text.to_owned(), ..Self::default() };
+        record.split(separator);
+        record
+    }
+
+    #[inline]
+    pub fn is_comment(&self) -> bool {
+        self.text.trim_ascii_start().starts_with('#')
+    }
+
+    /// Finds the cells, without their quotes and outer blanks.
+    pub fn split(&mut self, separator: Separator) {
+        self.cells.clear();
+        self.unescaped.clear();
+        let bytes = self.text.as_bytes();
+        let is_padding = |byte| is_blank(byte) && separator != Separator::Byte(byte);
+        let mut start = 0;
+        loop {
+            start += bytes[start..].iter().take_while(|&&byte| is_padding(byte)).count();
+            if separator == Separator::Blanks && start == bytes.len() {
+                return;
+            }
+            let closing = closing_quote(bytes, start);
+            let after = closing.unwrap_or(start);
+            let end = after + bytes[after..].iter().take_while(|&&byte| !separator.is(byte)).count();
+            let cell = match closing.filter(|&quote| bytes[quote + 1..end].trim_ascii().is_empty()) {
+                Some(quote) if bytes[start + 1..quote].contains(&b'"') => {
+                    let from = bytes.len() + self.unescaped.len();
+                    self.unescaped.push_str(self.text[start + 1..quote].replace("\"\"", "\"").trim());
+                    from..bytes.len() + self.unescaped.len()
+                }
+                Some(quote) => trimmed(&self.text, start + 1..quote),
+                None => trimmed(&self.text, start..end),
+            };
+            self.cells.push(cell.start as u32..cell.end as u32);
+            if end == bytes.len() {
+                return;
+            }
+            start = end + 1;
+        }
+    }
+
+    #[inline]
+    pub fn width(&self) -> usize {
+        self.cells.len()
+    }
+
+    /// The width without trailing empty cells.
+    #[inline]
+    pub fn filled_width(&self) -> usize {
+        self.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
+    }
+
+    /// The cell in `column`, which is empty past the end of the line.
+    #[inline]
+    pub fn cell(&self, column: usize) -> &str {
+        let Some(cell) = self.cells.get(column) else { return "" };
+        let (start, end, length) = (cell.start as usize, cell.end as usize, self.text.len());
+        if end <= length { &self.text[start..end] } else { &self.unescaped[start - length..end - length] }
+    }
+
+    pub fn cells(&self) -> impl Iterator<Item = &str> + Clone {
+        (0..self.width()).map(|column| self.cell(column))
+    }
+}
+
+/// Where the quote that opens at `start` closes, if one opens there.
+#[inline]
+pub(super) fn closing_quote(bytes: &[u8], start: usize) -> Option<usize> {
+    if bytes.get(start) != Some(&b'"') {
+        return None;
+    }
+    let mut at = start + 1;
+    loop {
+        at += memchr::memchr(b'"', &bytes[at..])?;
+        if bytes.get(at + 1) != Some(&b'"') {
+            return Some(at);
+        }
+        at += 2;
+    }
+}
+
+#[inline]
+fn trimmed(text: &str, range: Range<usize>) -> Range<usize> {
+    if let [first, .., last] | [first @ last] = &text.as_bytes()[range.clone()]
+        && first.is_ascii_graphic()
+        && last.is_ascii_graphic()
+    {
+        return range;
+    }
+    let rest = text[range.clone()].trim_start();
+    let start = range.end - rest.len();
+    start..start + rest.trim_end().len()
+}

@@ -1,0 +1,86 @@
+//! The best blend of some sets: a linear programme with three rows, solved by the simplex method.
+//!
+//! The rows say that the shares sum to 1, that the blend has the right size, and that its cut is in budget.
+
+/// A result below this share of the terms that made it is rounding error, and counts as zero.
+const ROUNDING: f64 = 1e-14;
+/// Bland's rule cannot cycle in exact arithmetic. This covers the inexact kind.
+const PIVOT_LIMIT: usize = 10_000;
+
+type Vector = [f64; 3];
+
+/// A set, or the slack of a row.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Column {
+    /// For a set: 1, its size and its cut.
+    pub rows: Vector,
+    /// The sum of its readings.
+    pub value: f64,
+}
+
+impl Column {
+    pub const SIZE_SLACK: Self = Self { rows: [0.0, 1.0, 0.0], value: 0.0 };
+    pub const CUT_SLACK: Self = Self { rows: [0.0, 0.0, 1.0], value: 0.0 };
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Blend {
+    pub columns: [usize; 3],
+    pub shares: Vector,
+    /// What one more unit of each row would be worth.
+    pub prices: Vector,
+    pub value: f64,
+}
+
+/// The best blend with the given row `totals`. The first three columns must make a feasible one.
+pub(super) fn best(columns: &[Column], totals: Vector) -> Blend {
+    let mut blend = evaluate(columns, [0, 1, 2], totals);
+    for _ in 0..PIVOT_LIMIT {
+        let improves = |&index: &usize| {
+            let Column { rows, value } = columns[index];
+            let terms =
+                [value, -blend.prices[0] * rows[0], -blend.prices[1] * rows[1], -blend.prices[2] * rows[2]];
+            !blend.columns.contains(&index) && clean_sum(terms) > 0.0
+        };
+        let Some(entering) = (0..columns.len()).find(improves) else { break };
+        let direction = solve(blend.columns.map(|index| columns[index].rows), columns[entering].rows);
+        let room = |place: usize| blend.shares[place] / direction[place];
+        let sooner = |&a: &usize, &b: &usize| {
+            room(a).total_cmp(&room(b)).then(blend.columns[a].cmp(&blend.columns[b]))
+        };
+        let Some(leaving) = (0..3).filter(|&place| direction[place] > 0.0).min_by(sooner) else { break };
+        let mut chosen = blend.columns;
+        chosen[leaving] = entering;
+        blend = evaluate(columns, chosen, totals);
+    }
+    blend
+}
+
+fn evaluate(columns: &[Column], chosen: [usize; 3], totals: Vector) -> Blend {
+    let (matrix, values) =
+        (chosen.map(|index| columns[index].rows), chosen.map(|index| columns[index].value));
+    let shares = solve(matrix, totals).map(|share| if share > 0.0 { share } else { 0.0 });
+    let prices = solve([0, 1, 2].map(|row| matrix.map(|column| column[row])), values);
+    let value = shares.iter().zip(values).fold(0.0, |sum, (share, value)| sum + share * value);
+    Blend { columns: chosen, shares, prices, value }
+}
+
+/// Cramer's rule, which no scaling of rows or columns can upset.
+fn solve(matrix: [Vector; 3], right: Vector) -> Vector {
+    let whole = determinant(matrix);
+    std::array::from_fn(|place| {
+        let mut replaced = matrix;
+        replaced[place] = right;
+        determinant(replaced) / whole
+    })
+}
+
+fn determinant([a, b, c]: [Vector; 3]) -> f64 {
+    let minor = |i: usize, j: usize| clean_sum([b[i] * c[j], -b[j] * c[i]]);
+    clean_sum([a[0] * minor(1, 2), a[1] * minor(2, 0), a[2] * minor(0, 1)])
+}
+
+fn clean_sum<const N: usize>(terms: [f64; N]) -> f64 {
+    let sum: f64 = terms.iter().sum();
+    if sum.abs() > ROUNDING * terms.iter().map(|term| term.abs()).sum::<f64>() { sum } else { 0.0 }
+}

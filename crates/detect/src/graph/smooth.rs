@@ -1,0 +1,125 @@
+//! What the two spectral scans share: a Laplacian, a budget of roughness, and centred readings.
+
+use ndarray::{Array1, ArrayView1};
+use serde::{Deserialize, Serialize};
+use sparsense_core::{Error, Graph, Projection, Result, simd::add_scaled};
+use sparsense_linalg::laplacian::{Laplacian, Spectrum};
+
+use super::{check_budget, descending, first_best, sorted};
+
+/// A spectral scan as a model file holds it.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Stored {
+    pub graph: Graph,
+    pub rho: f64,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Smoothness {
+    pub laplacian: Laplacian,
+    pub rho: f64,
+    pub identity: Projection,
+    /// Absent on large graphs.
+    spectrum: Option<Spectrum>,
+}
+
+/// Readings less their mean, in a unit that keeps their squares in range.
+pub(super) struct Centred {
+    unit: f64,
+    /// What is left within each component.
+    pub within: Vec<f64>,
+    /// The mean of each component.
+    means: Vec<f64>,
+    /// The energy of those means, which costs no roughness.
+    pub between: f64,
+}
+
+impl Centred {
+    /// A squared statistic, back in the unit of the readings.
+    pub fn rescale(&self, energy: f64) -> Result<f64> {
+        let value = energy * self.unit * self.unit;
+        value.is_finite().then_some(value).ok_or(Error::OutOfRange {
+            what: "the spread of the readings",
+            expected: "small enough to square",
+            value: self.unit,
+        })
+    }
+}
+
+impl Smoothness {
+    /// Decomposes the Laplacian if the graph has at most `dense_limit` vertices.
+    pub fn new(Stored { graph, rho }: Stored, dense_limit: usize) -> Result<Self> {
+        check_budget("rho", rho)?;
+        let identity = Projection::Identity { sensors: graph.vertices() };
+        let laplacian = Laplacian::new(graph);
+        let spectrum = (laplacian.vertices() <= dense_limit).then(|| laplacian.spectrum()).transpose()?;
+        Ok(Self { laplacian, rho, identity, spectrum })
+    }
+
+    pub fn stored(&self) -> Stored {
+        Stored { graph: self.laplacian.graph().clone(), rho: self.rho }
+    }
+
+    pub fn centre(&self, readings: &[f64]) -> Centred {
+        // Measuring from a reading makes a constant snapshot exactly zero.
+        let mut within: Vec<f64> = readings.iter().map(|reading| reading - readings[0]).collect();
+        let unit = within.iter().fold(f64::MIN_POSITIVE, |unit, entry| unit.max(entry.abs()));
+        within.iter_mut().for_each(|entry| *entry /= unit);
+        let mut means = self.laplacian.remove_means(&mut within);
+        let sizes = || self.laplacian.components().sizes.iter().map(|&size| size as f64);
+        let total = readings.len() as f64;
+        let overall: f64 = sizes().zip(&means).map(|(size, mean)| size / total * mean).sum();
+        means.iter_mut().for_each(|mean| *mean -= overall);
+        let between = sizes().zip(&means).map(|(size, mean)| size * mean * mean).sum();
+        Centred { unit, within, means, between }
+    }
+
+    /// The score, where `rho` leaves nothing to solve: only component means are admitted, or everything is.
+    pub fn trivial_score(&self, centred: &Centred) -> Option<f64> {
+        if self.rho >= self.laplacian.norm_bound() {
+            Some(centred.between + centred.within.iter().map(|entry| entry * entry).sum::<f64>())
+        } else {
+            (self.rho == 0.0).then_some(centred.between)
+        }
+    }
+
+    /// The nonzero eigenvalues, each with the energy of the readings on it, if the spectrum is at hand.
+    pub fn energies(&self, centred: &Centred) -> Option<Vec<(f64, f64)>> {
+        let Spectrum { values, vectors } = self.spectrum.as_ref()?;
+        let mut coefficients = vec![0.0; values.len()];
+        for (row, &reading) in vectors.rows().into_iter().zip(&centred.within) {
+            add_scaled(&mut coefficients, reading, row.as_slice().expect("a spectrum is stored by rows"));
+        }
+        Some(
+            values
+                .iter()
+                .zip(coefficients)
+                .map(|(&value, coefficient)| (value, coefficient * coefficient))
+                .collect(),
+        )
+    }
+
+    /// The sensors that stand out once the readings are smoothed by `shift (L + shift I)⁻¹`.
+    ///
+    /// Of all ways to split the smoothed readings at a level, this takes the one whose two sides differ most
+    /// significantly in the readings themselves, and returns its smaller side, high or low.
+    pub fn outliers(&self, centred: &Centred, shift: f64) -> Result<Vec<usize>> {
+        let (within, labels) = (ArrayView1::from(&centred.within), &self.laplacian.components().labels);
+        let means: Array1<f64> = labels.iter().map(|&label| centred.means[label as usize]).collect();
+        let smoothed = if shift.is_finite() {
+            self.laplacian.solver(shift)?.solve(within)? * shift
+        } else {
+            within.to_owned()
+        };
+        let levels = (smoothed + &means).to_vec();
+        let order = descending(&levels);
+        let (total, mut sum) = (order.len(), 0.0);
+        let splits = order.windows(2).zip(1..).filter_map(|(pair, high)| {
+            sum += within[pair[0]] + means[pair[0]];
+            (levels[pair[0]] > levels[pair[1]])
+                .then_some((high, sum * sum / (high as f64 * (total - high) as f64)))
+        });
+        let (high, low) = order.split_at(first_best(splits).map_or(0, |(high, _)| high));
+        Ok(sorted(if high.len() <= low.len() { high } else { low }))
+    }
+}

@@ -1,0 +1,56 @@
+//! The sparse routes, on rings, whose spectrum is known.
+
+use std::f64::consts::TAU;
+
+use ndarray::Array1;
+use sparsense_core::{Detector, Seed, Silent};
+use sparsense_detect::graph::{FourierScan, PatternClass, SnrRates, SpectralScan};
+use sparsense_models::graphs;
+
+const VERTICES: usize = 4000;
+
+/// Readings with energy `1 / mode` on each of 400 modes of the ring, and those `(eigenvalue, energy)` pairs.
+fn waves() -> (Array1<f64>, Vec<(f64, f64)>) {
+    let (length, modes) = (VERTICES as f64, (1..=400).map(f64::from));
+    let wave = |mode: f64, vertex: usize| {
+        (2.0 / (length * mode)).sqrt() * (TAU * mode * vertex as f64 / length + mode * mode).cos()
+    };
+    let readings =
+        Array1::from_shape_fn(VERTICES, |vertex| modes.clone().map(|mode| wave(mode, vertex)).sum());
+    (readings, modes.map(|mode| (2.0 - 2.0 * (TAU * mode / length).cos(), mode.recip())).collect())
+}
+
+#[test]
+fn the_sparse_spectral_scans_match_the_known_spectrum() {
+    let (ring, (readings, energies)) = (graphs::ring(VERTICES).unwrap(), waves());
+    for rho in [1e-2, 1e-4, 1e-8] {
+        let dual =
+            |t: f64| energies.iter().map(|(value, energy)| energy / (1.0 - t + t * value / rho)).sum::<f64>();
+        let expected = (0..=20_000).map(|step| dual(f64::from(step) / 20_000.0)).fold(f64::MAX, f64::min);
+        let score = SpectralScan::new(&ring, rho).unwrap().score(readings.view()).unwrap();
+        assert!((score / expected - 1.0).abs() < 1e-6, "{rho}: {score} for {expected}");
+    }
+    let expected: f64 = energies.iter().map(|(value, energy)| energy * (0.01 / value).min(1.0)).sum();
+    let score = FourierScan::new(&ring, 0.01).unwrap().score(readings.view()).unwrap();
+    assert!((score / expected - 1.0).abs() < 5e-4, "{score} for {expected}");
+}
+
+#[test]
+fn rates_on_a_torus_follow_from_its_known_resistance_and_spectrum() {
+    for (side, accuracy) in [(15, 1e-9), (56, 0.4)] {
+        let class = PatternClass { size: 16, cut: 16.0 };
+        let rates = SnrRates::new(&graphs::torus(side, side).unwrap(), class, Seed(1), &Silent).unwrap();
+        let vertices = (side * side) as f64;
+        let wave = |mode: usize| 2.0 - 2.0 * (TAU * mode as f64 / side as f64).cos();
+        let passed: f64 =
+            (1..side * side).map(|mode| (wave(mode / side) + wave(mode % side)).recip().min(1.0)).sum();
+        assert!((rates.spectral_scan / (passed / 16.0).sqrt() - 1.0).abs() < accuracy / 20.0);
+        assert!((rates.cut_resistance / (8.0 * (vertices - 1.0) / vertices) - 1.0).abs() < accuracy);
+        assert!(
+            (rates.less.powi(2) * 16.0 / (rates.cut_resistance.max(vertices.ln()) * vertices.ln()) - 1.0)
+                .abs()
+                < 1e-9
+        );
+        assert!(0.0 < rates.lower_bound && rates.lower_bound < rates.less && rates.less < rates.wavelet);
+    }
+}

@@ -11,6 +11,9 @@ use crate::{
     columns,
 };
 
+/// How many lines may stand above a header.
+const HEADER_WITHIN: usize = 40;
+
 pub(super) struct Layout {
     pub separator: Separator,
     /// The header, if there is one.
@@ -32,13 +35,16 @@ impl Layout {
         let mut rows: Vec<_> =
             lines.iter().map(|line| Record::new(line.line, &line.text, separator)).collect();
         rows.retain(|row| row.filled_width() > 0);
-        let commented = comments.iter().map(|line| {
+        let first_row = rows.iter().find(|row| row.cells().any(is_value)).map_or(u64::MAX, |row| row.line);
+        let commented = comments.iter().filter(|line| line.line < first_row).map(|line| {
             Record::new(line.line, line.text.trim_ascii_start().trim_start_matches('#'), separator)
         });
         let body = Body::of(&rows)?;
 
         let named = match expected {
-            Header::Naming(names) => body.named_header(commented.chain(rows.iter().cloned()), names),
+            Header::Naming(names) => {
+                body.named_header(commented.chain(rows.iter().take(HEADER_WITHIN).cloned()), names, first_row)
+            }
             _ => None,
         };
         let header = if let Some(header) = named {
@@ -123,10 +129,18 @@ impl Body {
     }
 
     /// The line that holds the most of these names, if any holds one.
-    fn named_header(&self, lines: impl Iterator<Item = Record>, names: &[&[&str]]) -> Option<Record> {
+    fn named_header(
+        &self,
+        lines: impl Iterator<Item = Record>,
+        names: &[&[&str]],
+        first_row: u64,
+    ) -> Option<Record> {
         let found = |line: &Record| {
             let keys: Vec<_> = line.cells().map(columns::key).collect();
-            names.iter().filter(|aliases| keys.iter().any(|key| aliases.contains(&key.as_str()))).count()
+            let found =
+                names.iter().filter(|aliases| keys.iter().any(|key| aliases.contains(&key.as_str()))).count();
+            // One such word further down is more likely an id than a name.
+            if found == 1 && line.line > first_row { 0 } else { found }
         };
         let fits = lines.filter(|line| line.width() + 1 >= self.filled && line.filled_width() <= self.width);
         let ranked = fits.map(|line| ((found(&line), line.width() >= self.filled, !line.line), line));

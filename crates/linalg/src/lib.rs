@@ -23,5 +23,5 @@ mod product;
 
 pub use eigen::{Eigen, symmetric_eigen};
 pub use error::{Error, Result};
-pub use polar::polar;
+pub use polar::{polar, polar_within};
 pub use product::{gram, product, product_f32};

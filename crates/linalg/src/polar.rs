@@ -4,8 +4,8 @@ use crate::{Error, Result, backend, gram, product, symmetric_eigen};
 
 /// Below this ratio of extreme eigenvalues of `M'M`, its inverse root is too inexact to polish.
 const RANK_DEFICIENT: f64 = 1e-11;
-/// Above this ratio the factor is orthonormal to about 1e-12 with no polish.
-const WELL_CONDITIONED: f64 = 1e-3;
+/// How far from orthonormal [`polar`] may be.
+const FULL_ACCURACY: f64 = 1e-12;
 
 /// The orthonormal matrix nearest to `matrix`: `UV'`, where `USV'` is its singular value decomposition.
 ///
@@ -14,6 +14,11 @@ const WELL_CONDITIONED: f64 = 1e-3;
 /// of several equally near. A tall matrix gets orthonormal columns, and a wide one orthonormal rows.
 /// Costs O(mn²). Fails unless the matrix is finite.
 pub fn polar(matrix: ArrayView2<'_, f64>) -> Result<Array2<f64>> {
+    polar_within(matrix, FULL_ACCURACY)
+}
+
+/// [`polar`], which skips the polish if the result is already orthonormal to about `error`.
+pub fn polar_within(matrix: ArrayView2<'_, f64>, error: f64) -> Result<Array2<f64>> {
     Error::check_finite(matrix)?;
     if matrix.is_empty() {
         return Ok(matrix.to_owned());
@@ -29,7 +34,7 @@ pub fn polar(matrix: ArrayView2<'_, f64>) -> Result<Array2<f64>> {
     }
     let half = eigen.vectors * &eigen.values.mapv(|value| value.powf(-0.25));
     let factor = product(scaled.view(), gram(half.t()).view());
-    Ok(if smallest > WELL_CONDITIONED * largest { factor } else { newton_schulz_step(factor.view()) })
+    Ok(if f64::EPSILON * largest < error * smallest { factor } else { newton_schulz_step(factor.view()) })
 }
 
 /// `Q (3I - Q'Q) / 2`, which squares the distance of `Q` from orthonormal.

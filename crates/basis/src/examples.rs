@@ -1,0 +1,172 @@
+//! Example events, held in the form that makes learning from them cheap.
+
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
+use rayon::prelude::*;
+use sparsense_core::{Error as CoreError, SparseRows, simd::vectorised};
+use sparsense_linalg::{gram, product_f32};
+
+use crate::{Error, Result};
+
+/// Above this share of nonzero readings, dense products are the faster.
+const DENSE_SHARE: f64 = 0.25;
+/// Examples per dense product, which bounds the memory that their coefficients take.
+const BATCH: usize = 2048;
+/// Basis vectors per sparse task: a few registers wide, and a strip of the basis fits the L2 cache.
+const STRIP: usize = 64;
+
+/// One sensor's weights in a strip of basis vectors, on whole cache lines.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Lanes([f32; STRIP]);
+
+/// The matrix `X` of examples, divided by its typical nonzero reading so that units do not matter.
+pub(crate) struct Examples<'a> {
+    readings: ArrayView2<'a, f64>,
+    /// The root mean square of the nonzero readings: 1 for binary examples.
+    scale: f64,
+    /// `X`, if it is sparse.
+    sparse: Option<SparseRows>,
+}
+
+/// What a learner does to each coefficient. Implementations are inlined, so that they vectorise.
+pub(crate) trait Shrink: Copy + Sync {
+    fn apply(self, coefficient: f32) -> f32;
+}
+
+impl<'a> Examples<'a> {
+    pub fn new(readings: ArrayView2<'a, f64>) -> Result<Self> {
+        if readings.is_empty() {
+            return Err(CoreError::Empty { what: "examples" }.into());
+        }
+        let (largest, nonzero) = readings.fold((0f64, 0), |(largest, count), &value| {
+            (largest.max(value.abs()), count + usize::from(value != 0.0))
+        });
+        let energy = readings
+            .fold(0.0, |sum, &value| if value == 0.0 { sum } else { sum + (value / largest).powi(2) });
+        if !energy.is_finite() {
+            let bad = readings.indexed_iter().find(|(_, value)| !value.is_finite());
+            let ((row, column), &value) = bad.expect("finite readings have finite energy");
+            return Err(Error::NotFinite { what: "examples", row, column, value });
+        }
+        if nonzero == 0 {
+            return Err(Error::NoActivity);
+        }
+        let scale = largest * (energy / nonzero as f64).sqrt();
+        let sparse = (nonzero as f64 <= DENSE_SHARE * readings.len() as f64).then(|| {
+            let rows = readings.outer_iter().map(|row| {
+                let entries = row.into_iter().enumerate().filter(|(_, value)| **value != 0.0);
+                entries.map(|(sensor, value)| (sensor, value / scale))
+            });
+            SparseRows::from_rows(readings.ncols(), rows)
+        });
+        Ok(Self { readings, scale, sparse })
+    }
+
+    pub fn count(&self) -> usize {
+        self.readings.nrows()
+    }
+
+    pub fn sensors(&self) -> usize {
+        self.readings.ncols()
+    }
+
+    pub fn scale(&self) -> f64 {
+        self.scale
+    }
+
+    /// One row of `X`.
+    pub fn row(&self, example: usize) -> Array1<f64> {
+        &self.readings.row(example) / self.scale
+    }
+
+    /// The mean row of `X`.
+    pub fn means(&self) -> Array1<f64> {
+        let add = |sum: Array1<f64>, row: ArrayView1<'_, f64>| sum + row;
+        self.readings.outer_iter().fold(Array1::zeros(self.sensors()), add) / self.scale / self.count() as f64
+    }
+
+    /// `X'X / n`.
+    pub fn second_moments(&self) -> Array2<f64> {
+        let mut moments = Array2::zeros((self.sensors(), self.sensors()));
+        if let Some(rows) = &self.sparse {
+            let columns = rows.transpose();
+            moments.axis_iter_mut(Axis(0)).into_par_iter().enumerate().for_each(|(sensor, mut sums)| {
+                for (example, reading) in columns.entries(sensor) {
+                    rows.entries(example).for_each(|(other, value)| sums[other] += reading * value);
+                }
+            });
+        } else {
+            for batch in self.readings.axis_chunks_iter(Axis(0), BATCH) {
+                moments += &gram((&batch / self.scale).view());
+            }
+        }
+        moments / self.count() as f64
+    }
+
+    /// `X' shrink(X B)`, in single precision. The n-by-p coefficients are never held at once.
+    pub fn pull(&self, basis: ArrayView2<'_, f64>, shrink: impl Shrink) -> Array2<f64> {
+        let mut pull = Array2::zeros(basis.dim());
+        if let Some(rows) = &self.sparse {
+            let strips = basis.axis_chunks_iter(Axis(1), STRIP).into_par_iter();
+            strips.zip(pull.axis_chunks_iter_mut(Axis(1), STRIP)).for_each(|(strip, mut pull)| {
+                let sums = pull_strip(rows, strip, shrink);
+                for (row, sums) in pull.outer_iter_mut().zip(sums) {
+                    row.into_iter().zip(sums.0).for_each(|(entry, sum)| *entry = sum.into());
+                }
+            });
+        } else {
+            let basis = basis.mapv(|weight| weight as f32);
+            for batch in self.readings.axis_chunks_iter(Axis(0), BATCH) {
+                let batch = batch.mapv(|reading| (reading / self.scale) as f32);
+                let mut coefficients = product_f32(batch.view(), basis.view());
+                let values = coefficients.as_slice_mut().expect("a product is contiguous");
+                vectorised(
+                    #[inline(always)]
+                    || values.iter_mut().for_each(|value| *value = shrink.apply(*value)),
+                );
+                let sums = product_f32(batch.t(), coefficients.view());
+                pull.zip_mut_with(&sums, |entry, &sum| *entry += f64::from(sum));
+            }
+        }
+        pull
+    }
+}
+
+fn pull_strip(rows: &SparseRows, strip: ArrayView2<'_, f64>, shrink: impl Shrink) -> Vec<Lanes> {
+    let zeros = || vec![Lanes([0.0; STRIP]); strip.nrows()];
+    let (mut weights, mut sums) = (zeros(), zeros());
+    for (sensor, lanes) in weights.iter_mut().enumerate() {
+        lanes.0.iter_mut().zip(strip.slice(s![sensor, ..])).for_each(|(lane, &weight)| *lane = weight as f32);
+    }
+    vectorised(
+        #[inline(always)]
+        || {
+            for example in 0..rows.rows() {
+                let mut coefficients = Lanes([0.0; STRIP]);
+                for (sensor, reading) in rows.entries(example) {
+                    coefficients.add_scaled(reading as f32, &weights[sensor]);
+                }
+                let mut survivors = 0;
+                for value in &mut coefficients.0 {
+                    *value = shrink.apply(*value);
+                    survivors += u32::from(*value != 0.0);
+                }
+                if survivors > 0 {
+                    for (sensor, reading) in rows.entries(example) {
+                        sums[sensor].add_scaled(reading as f32, &coefficients);
+                    }
+                }
+            }
+        },
+    );
+    sums
+}
+
+impl Lanes {
+    #[inline(always)]
+    fn add_scaled(&mut self, scale: f32, other: &Self) {
+        for lane in 0..STRIP {
+            self.0[lane] += scale * other.0[lane];
+        }
+    }
+}

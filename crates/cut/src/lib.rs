@@ -19,6 +19,7 @@
 
 mod link;
 mod network;
+mod spread;
 mod waves;
 
 pub use link::Link;

@@ -61,10 +61,19 @@ impl<'a> Network<'a> {
 
     /// Finds a set that maximises its gain less the capacity of the links that leave it.
     ///
-    /// The method is push-relabel (Goldberg and Tarjan, 1988), run in waves from the two sides in turn,
+    /// The method is push-relabel (Goldberg and Tarjan, 1988), run in waves over the undecided vertices,
     /// starting from the flow that the links hold. A wave costs O(links), and few are needed in practice.
     /// Their number is bounded by the square of the vertex count, whatever the capacities are.
     pub fn cut(&mut self, gains: &[f64]) -> Result<Cut<'_>> {
+        let cold = self.links.iter().all(|link| link.flow == 0.0);
+        self.cut_after_spreading(gains, usize::from(cold))
+    }
+
+    /// Like [`cut`](Self::cut), after `rounds` rounds in which neighbours even out their excess.
+    ///
+    /// A round costs about two waves. A few pay off if the flow will go on to serve cuts of the same gains
+    /// less other constants, since evening out prepares for all of those at once.
+    pub fn cut_after_spreading(&mut self, gains: &[f64], rounds: usize) -> Result<Cut<'_>> {
         Error::check_count("gains", self.vertices, gains.len())?;
         let (total, largest) = gains.iter().fold((0.0, 0.0), |(total, largest), gain| {
             (total + gain.abs(), if gain.abs() > largest { gain.abs() } else { largest })
@@ -73,7 +82,8 @@ impl<'a> Network<'a> {
             return Err(Error::OutOfRange { what: "the sum of the gains", expected: "finite", value: total });
         }
         let Workspace { adjacency, waves } = &mut *self.workspace;
-        Ok(waves.solve(adjacency, self.links, gains, NEGLIGIBLE * largest))
+        waves.load(self.links, gains, rounds);
+        Ok(waves.solve(adjacency, self.links, NEGLIGIBLE * largest))
     }
 }
 

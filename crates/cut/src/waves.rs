@@ -3,16 +3,17 @@
 //! Each vertex holds an excess: its gain less what flows out of it. A wave labels the undecided vertices
 //! with their distance to a deficit, then sweeps the excess towards the deficits, farthest first, so that
 //! many small amounts travel as one. Vertices that cannot reach a deficit are decided, and drop out.
-//! The next wave does the same with signs and arcs reversed, which decides vertices of the other side.
+//! Where deficits outnumber surpluses, signs and arcs are reversed first, so that the many join the few.
 
-use crate::{Cut, Link};
+use crate::{Cut, Link, spread::spread};
 
 /// The label of a vertex whose side is known.
 const DECIDED: u32 = u32::MAX;
 /// The label of an undecided vertex with no known way to a deficit.
 const UNREACHED: u32 = u32::MAX - 1;
-/// After this many waves the direction stays fixed. Every wave then raises a distance, so the solve ends.
-const ALTERNATING_WAVES: usize = 200;
+/// This many waves stop searching at their last source. Later ones label exactly, so each raises a distance
+/// and the solve ends, however the arithmetic rounds.
+const HASTY_WAVES: usize = 100;
 /// A wave ends with one local repair for every so many undecided vertices.
 const VERTICES_PER_REPAIR: usize = 2;
 
@@ -79,23 +80,29 @@ pub(crate) struct Waves {
 }
 
 impl Waves {
-    pub(crate) fn solve(
-        &mut self,
-        arcs: &Adjacency,
-        links: &mut [Link],
-        gains: &[f64],
-        tolerance: f64,
-    ) -> Cut<'_> {
-        self.start(links, gains, tolerance);
+    /// Takes up new gains, fits the flows to the capacities, and spreads the excess in `rounds` rounds.
+    pub(crate) fn load(&mut self, links: &mut [Link], gains: &[f64], rounds: usize) {
+        gains.clone_into(&mut self.excess);
+        let excess = &mut self.excess[..];
+        for link in links.iter_mut() {
+            link.carry(link.flow);
+            excess[link.from as usize] -= link.flow;
+            excess[link.to as usize] += link.flow;
+        }
+        spread(links, excess, rounds);
+    }
+
+    /// Completes the flow for the gains last loaded. Excess within `tolerance` of zero stays where it is.
+    pub(crate) fn solve(&mut self, arcs: &Adjacency, links: &mut [Link], tolerance: f64) -> Cut<'_> {
+        self.start(links, tolerance);
         for wave in 0.. {
-            let alternating = wave < ALTERNATING_WAVES;
-            let (sources, sinks) = self.find_terminals(alternating && wave > 0);
+            let (sources, sinks) = self.find_terminals();
             if sources == 0 || sinks == 0 {
                 self.decide(|_| true, sources > 0);
                 break;
             }
             let (reached, exhausted) =
-                self.label(arcs, sinks, if alternating { sources } else { usize::MAX });
+                self.label(arcs, sinks, if wave < HASTY_WAVES { sources } else { usize::MAX });
             if exhausted {
                 self.decide(|label| label == UNREACHED, true);
             }
@@ -111,39 +118,38 @@ impl Waves {
         Cut { inside: &self.inside, value, divides: surplus && deficit }
     }
 
-    fn start(&mut self, links: &mut [Link], gains: &[f64], tolerance: f64) {
-        let vertices = gains.len();
-        (self.reversed, self.tolerance) = (false, tolerance);
-        gains.clone_into(&mut self.excess);
+    fn start(&mut self, links: &[Link], tolerance: f64) {
+        let vertices = self.excess.len();
+        let balance: i64 = self
+            .excess
+            .iter()
+            .map(|&excess| i64::from(excess > tolerance) - i64::from(excess < -tolerance))
+            .sum();
+        (self.reversed, self.tolerance) = (balance < 0, tolerance);
+        if self.reversed {
+            self.excess.iter_mut().for_each(|excess| *excess = -*excess);
+        }
         self.labels.resize(vertices, 0);
         self.inside.resize(vertices, false);
         self.order.resize(vertices + 1, 0);
-        self.open.resize(2 * links.len(), false);
         self.undecided.clear();
         self.undecided.extend(0..vertices as u32);
-        let excess = &mut self.excess[..];
-        for (link, open) in links.iter_mut().zip(self.open.as_chunks_mut().0) {
-            link.carry(link.flow);
-            excess[link.from as usize] -= link.flow;
-            excess[link.to as usize] += link.flow;
-            *open = room(link);
+        self.open.resize(2 * links.len(), false);
+        for (link, open) in links.iter().zip(self.open.as_chunks_mut().0) {
+            *open = [link.flow < link.capacity, link.flow > -link.capacity];
         }
     }
 
-    /// Turns round if asked, puts the deficits first in `order`, and counts the sources and the deficits.
-    fn find_terminals(&mut self, turn: bool) -> (usize, usize) {
-        self.reversed ^= turn;
-        let (sign, tolerance) = (if turn { -1.0 } else { 1.0 }, self.tolerance);
-        let (excess, labels, order) = (&mut self.excess[..], &mut self.labels[..], &mut self.order[..]);
+    /// Puts the deficits first in `order`, and counts the sources and the deficits.
+    fn find_terminals(&mut self) -> (usize, usize) {
+        let (excess, labels, order) = (&self.excess[..], &mut self.labels[..], &mut self.order[..]);
         let (mut sources, mut sinks) = (0, 0);
         for &vertex in &self.undecided {
-            let held = sign * excess[vertex as usize];
-            let is_sink = held < -tolerance;
-            excess[vertex as usize] = held;
+            let is_sink = excess[vertex as usize] < -self.tolerance;
             labels[vertex as usize] = UNREACHED * u32::from(!is_sink);
             order[sinks] = vertex;
             sinks += usize::from(is_sink);
-            sources += usize::from(held > tolerance);
+            sources += usize::from(excess[vertex as usize] > self.tolerance);
         }
         (sources, sinks)
     }
@@ -247,10 +253,4 @@ impl Waves {
             self.stuck.push(vertex as u32);
         }
     }
-}
-
-/// Whether a link can take more flow along itself, and against itself.
-#[inline(always)]
-fn room(link: &Link) -> [bool; 2] {
-    [link.flow < link.capacity, link.flow > -link.capacity]
 }

@@ -53,7 +53,7 @@ fn a_long_path_carries_everything_to_its_far_end() {
     let mut workspace = Workspace::default();
     let mut network = Network::new(gains.len(), &mut links, &mut workspace).unwrap();
     let cut = network.cut(&gains).unwrap();
-    assert!(cut.value == 1.0 && !cut.divides && cut.inside.iter().all(|&inside| inside));
+    assert!((cut.value - 1.0).abs() < 1e-6 && !cut.divides && cut.inside.iter().all(|&inside| inside));
 }
 
 #[test]

@@ -26,6 +26,8 @@ pub const SENSOR: &[&str] = &[
     "code",
     "name",
 ];
+/// Those of [`SENSOR`] that a network code goes before.
+pub const STATION_CODE: &[&str] = &["station", "stationcode", "sta"];
 /// The network code that goes before a station code.
 pub const NETWORK: &[&str] = &["network", "networkcode", "net"];
 /// The time of a pick, reading or quake.
@@ -48,6 +50,8 @@ pub const TIME: &[&str] = &[
 ];
 /// A pick's P or S label.
 pub const PHASE: &[&str] = &["phase", "phasetype", "phasehint", "phasename", "type"];
+/// What a row or message is, such as `pick` or `heartbeat`.
+pub const KIND: &[&str] = &["type", "kind"];
 /// A pick's own id.
 pub const PICK_ID: &[&str] = &["pickid", "id", "uid", "pickindex", "index"];
 /// A real-valued reading.

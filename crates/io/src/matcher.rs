@@ -33,7 +33,7 @@ pub struct Matcher {
     spellings: FxHashMap<Box<str>, u32>,
     unknown: FxHashMap<Box<str>, u64>,
     examples: Vec<String>,
-    matched: u64,
+    pub(crate) matched: u64,
     unmatched: u64,
 }
 

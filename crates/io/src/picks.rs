@@ -10,6 +10,7 @@ use crate::{
 };
 
 const HEADER: Header<'_> = Header::Naming(&[columns::SENSOR, columns::TIME, columns::PHASE]);
+const NO_PICKS: &str = "the file has a header but no picks";
 /// How many picks are read between chances to interrupt.
 const PICKS_PER_CHECK: usize = 1 << 20;
 
@@ -28,9 +29,14 @@ fn is_phase_suffix(rest: &[u8]) -> bool {
     rest.len() <= 1 || rest[1..].eq_ignore_ascii_case(b"wave")
 }
 
+pub(crate) fn is_heartbeat(label: &str) -> bool {
+    label.eq_ignore_ascii_case("heartbeat")
+}
+
 /// The picks of a file in its own order, in constant memory.
 ///
-/// Picks of unknown sensors are counted and skipped. A pick's tag is its row, counting from 0.
+/// Heartbeats are skipped, and picks of unknown sensors counted and skipped.
+/// A pick's tag is its row, counting from 0.
 #[derive(Debug)]
 pub struct PickReader {
     table: Table,
@@ -38,6 +44,7 @@ pub struct PickReader {
     sensor: SensorColumn,
     time: TimeColumn,
     phase: Option<usize>,
+    kind: Option<usize>,
     id: Option<usize>,
     rows: u64,
 }
@@ -47,9 +54,9 @@ impl PickReader {
     pub fn open(path: impl AsRef<Path>, sensors: &Sensors) -> Result<Self> {
         let table = Table::open(path, HEADER)?;
         let (sensor, time) = (SensorColumn::of(&table)?, table.time_column(columns::TIME)?);
-        let phase = table.column(columns::PHASE)?;
+        let (phase, kind) = (table.column(columns::PHASE)?, table.column(columns::KIND)?);
         let id = table.column(columns::PICK_ID)?.filter(|&column| column != sensor.index());
-        Ok(Self { table, matcher: Matcher::new(sensors), sensor, time, phase, id, rows: 0 })
+        Ok(Self { table, matcher: Matcher::new(sensors), sensor, time, phase, kind, id, rows: 0 })
     }
 
     /// The own id of the pick last given, if the file has an id column.
@@ -59,10 +66,8 @@ impl PickReader {
 
     /// Call at the end: remarks on unmatched stations, and fails if no pick was read or none matched.
     pub fn finish(&self, progress: &dyn Progress) -> Result<()> {
-        if self.rows == 0 {
-            return Err(self.table.error("the file has a header but no picks"));
-        }
-        self.matcher.report(progress).map_err(|cause| self.table.error(cause))
+        self.matcher.report(progress).map_err(|cause| self.table.error(cause))?;
+        if self.matcher.matched == 0 { Err(self.table.error(NO_PICKS)) } else { Ok(()) }
     }
 
     #[inline]
@@ -70,6 +75,9 @@ impl PickReader {
         while let Some(row) = self.table.next_row()? {
             let (time, tag) = (row.time(self.time)?, self.rows);
             self.rows += 1;
+            if self.phase.into_iter().chain(self.kind).any(|column| is_heartbeat(row.text(column))) {
+                continue;
+            }
             if let Some(sensor) = self.matcher.resolve(&self.sensor.read(&row)?) {
                 let phase = self.phase.map_or(Phase::Unknown, |column| parse_phase(row.text(column)));
                 return Ok(Some(Pick { time, sensor, phase, tag }));
@@ -175,7 +183,7 @@ pub fn sensors_in_picks(path: impl AsRef<Path>) -> Result<Sensors> {
         }
     }
     if ids.is_empty() {
-        return Err(table.error("the file has a header but no picks"));
+        return Err(table.error(NO_PICKS));
     }
     merge_channels(Sensors::new(ids.into_iter().collect(), None)?)
 }

@@ -20,8 +20,7 @@ impl SensorColumn {
             (None, Some(name)) if name.is_empty() && table.column(columns::TIME)?.is_none() => 0,
             _ => table.require("sensor", columns::SENSOR)?,
         };
-        let is_station_code =
-            ["station", "stationcode", "sta"].contains(&columns::key(&table.names()[id]).as_str());
+        let is_station_code = columns::STATION_CODE.contains(&columns::key(&table.names()[id]).as_str());
         Ok(Self { id, network: if is_station_code { table.column(columns::NETWORK)? } else { None } })
     }
 

@@ -1,0 +1,156 @@
+//! The named parts of a message, whether from JSON keys or CSV columns.
+
+use std::borrow::Cow;
+
+use rustc_hash::FxHashMap;
+use sparsense_core::Frame;
+
+use super::{Body, Message};
+use crate::{cell::Spelling, columns, error::quoted, is_missing, parse_phase, picks::is_heartbeat};
+
+/// How many distinct keys are remembered, so that memory stays bounded.
+const REMEMBERED_KEYS: usize = 256;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    Sensor,
+    Network,
+    Time,
+    Phase,
+    Kind,
+    Id,
+    Value,
+    Latitude,
+    Longitude,
+    X,
+    Y,
+}
+
+/// In the order of [`Role`].
+const ALIASES: [&[&str]; 11] = [
+    columns::SENSOR,
+    columns::NETWORK,
+    columns::TIME,
+    columns::PHASE,
+    columns::KIND,
+    columns::PICK_ID,
+    columns::VALUE,
+    columns::LATITUDE,
+    columns::LONGITUDE,
+    columns::X,
+    columns::Y,
+];
+
+/// Something for each role that a message fills.
+#[derive(Debug)]
+pub(super) struct Fields<T>([Option<T>; ALIASES.len()]);
+
+/// For each name seen, its place among each role's aliases.
+#[derive(Debug, Default)]
+pub(super) struct Roles(FxHashMap<String, [Option<u8>; ALIASES.len()]>);
+
+impl Roles {
+    /// Gives each role the value whose name suits it best.
+    pub fn assign<T: Clone>(&mut self, named: impl Iterator<Item = (impl AsRef<str>, T)>) -> Fields<T> {
+        let mut best: [Option<(u8, usize, T)>; ALIASES.len()] = Default::default();
+        for (position, (name, value)) in named.enumerate() {
+            for (held, rank) in best.iter_mut().zip(self.ranks(name.as_ref())) {
+                if let Some(rank) = rank.filter(|&rank| held.as_ref().is_none_or(|held| rank < held.0)) {
+                    *held = Some((rank, position, value.clone()));
+                }
+            }
+        }
+        let held = |role: Role| best[role as usize].as_ref().map(|&(rank, position, _)| (rank, position));
+        let (sensor, id) = (held(Role::Sensor), held(Role::Id));
+        if sensor.map(|(_, position)| position) == id.map(|(_, position)| position) {
+            best[Role::Id as usize] = None;
+        }
+        if !sensor
+            .is_some_and(|(rank, _)| columns::STATION_CODE.contains(&columns::SENSOR[usize::from(rank)]))
+        {
+            best[Role::Network as usize] = None;
+        }
+        Fields(best.map(|held| held.map(|(.., value)| value)))
+    }
+
+    fn ranks(&mut self, name: &str) -> [Option<u8>; ALIASES.len()] {
+        if let Some(&ranks) = self.0.get(name) {
+            return ranks;
+        }
+        let key = columns::key(name);
+        let ranks =
+            ALIASES.map(|aliases| aliases.iter().position(|&alias| alias == key).map(|rank| rank as u8));
+        if self.0.len() == REMEMBERED_KEYS {
+            self.0.clear();
+        }
+        self.0.insert(name.to_owned(), ranks);
+        ranks
+    }
+}
+
+impl<T> Fields<T> {
+    pub fn get(&self, role: Role) -> Option<&T> {
+        self.0[role as usize].as_ref()
+    }
+
+    pub fn map<U>(&self, convert: impl Fn(&T) -> U) -> Fields<U> {
+        Fields(self.0.each_ref().map(|field| field.as_ref().map(&convert)))
+    }
+}
+
+impl<'a> Fields<Cow<'a, str>> {
+    pub fn of(cells: impl IntoIterator<Item = (Role, &'a str)>) -> Self {
+        let mut fields = Self(Default::default());
+        cells.into_iter().for_each(|(role, text)| fields.0[role as usize] = Some(text.into()));
+        fields
+    }
+
+    /// `None` for a reading that is missing.
+    pub fn into_message(mut self) -> Result<Option<Message<'a>>, String> {
+        let time = self.text(Role::Time).trim();
+        let time =
+            Spelling::default().time(time).map_err(|fault| format!("the time {} {fault}", quoted(time)))?;
+        let (label, kind) = (self.text(Role::Phase), self.text(Role::Kind));
+        let phase = parse_phase(label);
+        let is_pick = phase != sparsense_core::Phase::Unknown || kind.eq_ignore_ascii_case("pick");
+        let body = if is_heartbeat(label) || is_heartbeat(kind) {
+            Body::Heartbeat
+        } else if is_pick || self.get(Role::Value).is_none() {
+            Body::Pick { phase, id: self.take(Role::Id) }
+        } else {
+            let Some(value) = self.number(Role::Value)? else { return Ok(None) };
+            Body::Reading(value)
+        };
+        let mut sensor = self.take(Role::Sensor).ok_or("the message names no sensor")?;
+        if let Some(network) = self.take(Role::Network).filter(|_| !sensor.contains('.')) {
+            sensor = format!("{network}.{sensor}").into();
+        }
+        Ok(Some(Message { sensor, time, body, place: self.place()? }))
+    }
+
+    fn place(&self) -> Result<Option<(Frame, [f64; 2])>, String> {
+        for (frame, first, second) in
+            [(Frame::Geographic, Role::Latitude, Role::Longitude), (Frame::Planar, Role::X, Role::Y)]
+        {
+            if let (Some(first), Some(second)) = (self.number(first)?, self.number(second)?) {
+                frame.check([first, second]).map_err(|cause| cause.to_string())?;
+                return Ok(Some((frame, [first, second])));
+            }
+        }
+        Ok(None)
+    }
+
+    fn text(&self, role: Role) -> &str {
+        self.get(role).map_or("", Cow::as_ref)
+    }
+
+    fn take(&mut self, role: Role) -> Option<Cow<'a, str>> {
+        self.0[role as usize].take().filter(|text| !text.is_empty())
+    }
+
+    fn number(&self, role: Role) -> Result<Option<f64>, String> {
+        let text = Some(self.text(role)).filter(|text| !is_missing(text));
+        let fail = |text, fault| format!("the {} {} {fault}", ALIASES[role as usize][0], quoted(text));
+        text.map(|text| Spelling::default().number(text).map_err(|fault| fail(text, fault))).transpose()
+    }
+}

@@ -1,0 +1,24 @@
+//! Counts the lines on standard input, or from the MQTT URL given, and says when they stall.
+//!
+//!     cargo run -p sparsense-live --example count_lines < picks.csv
+
+use std::time::Duration;
+
+use sparsense_live::{Event, Feed, Mqtt, Result};
+
+fn main() -> Result<()> {
+    let feed = match std::env::args().nth(1) {
+        Some(url) => Mqtt::new(&url)?.connect()?.0,
+        None => Feed::stdin(),
+    };
+    let mut lines = 0;
+    loop {
+        match feed.receive(Duration::from_secs(5))? {
+            Event::Lines(batch) => lines += batch.lines().count(),
+            Event::End => break,
+            other => println!("{other:?} after {lines} lines"),
+        }
+    }
+    println!("{lines} lines");
+    Ok(())
+}

@@ -1,0 +1,177 @@
+//! Lines as they come, and news of the source they come from.
+
+use std::{
+    io::{self, Read},
+    mem,
+    sync::Arc,
+    thread,
+    time::{Duration, Instant},
+};
+
+use crate::{Error, Result, queue::Queue};
+
+const READ_BYTES: usize = 1 << 16;
+/// A reader can wait, so a short queue is enough and keeps the delay low.
+const READER_QUEUE_BYTES: usize = 1 << 20;
+/// A longer line loses its middle. That still leaves it longer than any parser accepts.
+const LONGEST_LINE: usize = 1 << 20;
+
+/// What a [`Feed`] has to tell.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Event {
+    /// Whole lines have come.
+    Lines(Batch),
+    /// This many lines were dropped here because the queue was full.
+    Shed(u64),
+    /// The broker is gone, for this reason; the feed keeps trying to reach it.
+    Disconnected(String),
+    /// The broker is back, and the subscription with it.
+    Reconnected,
+    /// Nothing came in the time allowed.
+    Idle,
+    /// The source has ended.
+    End,
+}
+
+/// Lines that came together.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Batch {
+    pub(crate) bytes: Vec<u8>,
+    received: Instant,
+}
+
+impl Batch {
+    pub(crate) fn new(bytes: Vec<u8>) -> Self {
+        Self { bytes, received: Instant::now() }
+    }
+
+    /// A message that is one indented JSON value counts as one line.
+    pub(crate) fn from_message(payload: &[u8]) -> Self {
+        let is_indented = matches!(payload.trim_ascii_start(), [b'{' | b'[', b'\n' | b'\r', ..]);
+        Self::new(
+            payload.iter().map(|&byte| if is_indented && is_line_end(byte) { b' ' } else { byte }).collect(),
+        )
+    }
+
+    /// The lines that are not empty, without their ends.
+    pub fn lines(&self) -> impl Iterator<Item = &[u8]> {
+        self.bytes.split(|&byte| is_line_end(byte)).filter(|line| !line.is_empty())
+    }
+
+    /// When they entered the queue.
+    pub fn received(&self) -> Instant {
+        self.received
+    }
+}
+
+fn is_line_end(byte: u8) -> bool {
+    byte == b'\n' || byte == b'\r'
+}
+
+/// A source of lines behind a bounded queue. [`Mqtt::connect`](crate::Mqtt::connect) makes one too.
+#[derive(Debug)]
+pub struct Feed(pub(crate) Arc<Queue>);
+
+impl Feed {
+    /// Reads standard input.
+    pub fn stdin() -> Self {
+        Self::from_reader(io::stdin())
+    }
+
+    /// Reads any bytes. When the queue is full the reader waits, so nothing is shed.
+    pub fn from_reader(reader: impl Read + Send + 'static) -> Self {
+        let queue = Arc::new(Queue::new(READER_QUEUE_BYTES));
+        let feed = Self(Arc::clone(&queue));
+        thread::spawn(move || {
+            if let Err(cause) = pump(reader, &queue) {
+                queue.put(Err(Error::Read(cause)));
+            }
+            queue.close();
+        });
+        feed
+    }
+
+    /// The next event, or [`Event::Idle`] once `timeout` has passed.
+    pub fn receive(&self, timeout: Duration) -> Result<Event> {
+        self.0.take(timeout)
+    }
+
+    /// How much is waiting in the queue.
+    pub fn queued_bytes(&self) -> usize {
+        self.0.bytes()
+    }
+}
+
+impl Drop for Feed {
+    fn drop(&mut self) {
+        self.0.close();
+    }
+}
+
+fn pump(mut reader: impl Read, queue: &Queue) -> io::Result<()> {
+    let (mut buffer, mut unfinished) = (vec![0; READ_BYTES], Vec::new());
+    while !queue.is_closed() {
+        let fresh = match reader.read(&mut buffer) {
+            Ok(0) => break,
+            Ok(count) => &buffer[..count],
+            Err(cause) if cause.kind() == io::ErrorKind::Interrupted => continue,
+            Err(cause) => return Err(cause),
+        };
+        let (whole, rest) =
+            fresh.split_at(fresh.iter().rposition(|&byte| is_line_end(byte)).map_or(0, |end| end + 1));
+        if !whole.is_empty() {
+            unfinished.extend_from_slice(whole);
+            queue.put(Ok(Event::Lines(Batch::new(mem::take(&mut unfinished)))));
+        }
+        unfinished.extend_from_slice(rest);
+        unfinished.truncate(LONGEST_LINE);
+    }
+    if !unfinished.is_empty() {
+        queue.put(Ok(Event::Lines(Batch::new(unfinished))));
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    const PATIENCE: Duration = Duration::from_secs(30);
+
+    fn drain(feed: &Feed) -> Vec<Vec<u8>> {
+        let mut lines = Vec::new();
+        while let Event::Lines(batch) = feed.receive(PATIENCE).unwrap() {
+            assert!(feed.queued_bytes() < 3 * READER_QUEUE_BYTES);
+            lines.extend(batch.lines().map(<[u8]>::to_vec));
+        }
+        lines
+    }
+
+    #[test]
+    fn a_source_larger_than_the_queue_loses_nothing() {
+        let text: String = (0..600_000).map(|line| format!("{line}\r\n")).collect();
+        let lines = drain(&Feed::from_reader(io::Cursor::new(text + "last")));
+        assert_eq!((lines.len(), lines[599_999].as_slice()), (600_001, &b"599999"[..]));
+    }
+
+    #[test]
+    fn an_endless_line_is_cut_and_the_next_is_whole() {
+        let lines = drain(&Feed::from_reader(io::repeat(b'x').take(20 << 20).chain(&b"\nnext\n"[..])));
+        assert!((LONGEST_LINE..=LONGEST_LINE + READ_BYTES).contains(&lines[0].len()));
+        assert_eq!(lines[1..], [b"next"]);
+    }
+
+    #[test]
+    fn half_a_line_is_held_back_while_the_source_stalls() {
+        let (reader, mut writer) = io::pipe().unwrap();
+        let feed = Feed::from_reader(reader);
+        writer.write_all(b"a,").unwrap();
+        assert_eq!(feed.receive(Duration::from_millis(20)).unwrap(), Event::Idle);
+        writer.write_all(b"1\n").unwrap();
+        drop(writer);
+        assert_eq!(drain(&feed), [b"a,1"]);
+        assert_eq!(feed.receive(PATIENCE).unwrap(), Event::End);
+    }
+}

@@ -1,0 +1,125 @@
+//! A queue bounded in bytes, which a channel, bounded in items, is not.
+
+use std::{
+    collections::VecDeque,
+    sync::{Condvar, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use crate::{Batch, Event, Result};
+
+/// What an entry costs besides its text.
+const ENTRY_BYTES: usize = 96;
+
+/// Every change under these locks leaves the data sound, so a panic elsewhere does not matter.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[derive(Debug)]
+pub(crate) struct Queue {
+    capacity: usize,
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    events: VecDeque<Result<Event>>,
+    bytes: usize,
+    /// No more will be put in, or no more taken out.
+    is_closed: bool,
+}
+
+impl State {
+    fn push(&mut self, event: Result<Event>) {
+        self.bytes += cost(&event);
+        self.events.push_back(event);
+    }
+}
+
+fn cost(event: &Result<Event>) -> usize {
+    ENTRY_BYTES + if let Ok(Event::Lines(batch)) = event { batch.bytes.len() } else { 0 }
+}
+
+impl Queue {
+    pub fn new(capacity: usize) -> Self {
+        Self { capacity, state: Mutex::default(), changed: Condvar::new() }
+    }
+
+    /// Waits for room.
+    pub fn put(&self, event: Result<Event>) {
+        let is_full = |state: &mut State| state.bytes >= self.capacity && !state.is_closed;
+        self.changed
+            .wait_while(lock(&self.state), is_full)
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(event);
+        self.changed.notify_all();
+    }
+
+    /// Sheds the batch if there is no room, leaving a count in its place.
+    pub fn offer(&self, batch: Batch) {
+        let mut state = lock(&self.state);
+        if state.bytes + batch.bytes.len() <= self.capacity {
+            state.push(Ok(Event::Lines(batch)));
+        } else if let Some(Ok(Event::Shed(lines))) = state.events.back_mut() {
+            *lines += batch.lines().count() as u64;
+        } else {
+            state.push(Ok(Event::Shed(batch.lines().count() as u64)));
+        }
+        self.changed.notify_all();
+    }
+
+    /// For the rare events that must neither wait nor be shed.
+    pub fn announce(&self, event: Event) {
+        lock(&self.state).push(Ok(event));
+        self.changed.notify_all();
+    }
+
+    pub fn take(&self, timeout: Duration) -> Result<Event> {
+        let is_idle = |state: &mut State| state.events.is_empty() && !state.is_closed;
+        let waited = self.changed.wait_timeout_while(lock(&self.state), timeout, is_idle);
+        let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        let Some(event) = state.events.pop_front() else {
+            return Ok(if state.is_closed { Event::End } else { Event::Idle });
+        };
+        if state.bytes >= self.capacity {
+            self.changed.notify_all();
+        }
+        state.bytes -= cost(&event);
+        event
+    }
+
+    pub fn bytes(&self) -> usize {
+        lock(&self.state).bytes
+    }
+
+    pub fn close(&self) {
+        lock(&self.state).is_closed = true;
+        self.changed.notify_all();
+    }
+
+    pub fn is_closed(&self) -> bool {
+        lock(&self.state).is_closed
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_does_not_fit_is_counted_in_its_place() {
+        let queue = Queue::new(1000);
+        (0..100).for_each(|_| queue.offer(Batch::new(b"a,1\nb,2".to_vec())));
+        assert!(queue.bytes() <= 1000 + 2 * ENTRY_BYTES);
+        let mut kept = 0;
+        while let Ok(event) = queue.take(Duration::ZERO) {
+            match event {
+                Event::Lines(batch) => kept += batch.lines().count() as u64,
+                Event::Shed(shed) => return assert_eq!((kept, shed), (20, 180)),
+                other => panic!("unexpected {other:?}"),
+            }
+        }
+    }
+}

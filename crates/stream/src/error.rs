@@ -1,3 +1,5 @@
+use sparsense_core::{FalseAlarmRate, Span};
+
 /// A result whose error is this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -8,4 +10,24 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     #[error(transparent)]
     Core(#[from] sparsense_core::Error),
+    #[error(
+        "{messages} messages over {} are too few to measure the noise, so no false-alarm budget can be \
+         supported; train on a longer recording",
+        Span::describe(*seconds)
+    )]
+    TooShort { messages: usize, seconds: f64 },
+    #[error(
+        "the data cannot support a false-alarm budget of {budget} with this detector: its time slides cover \
+         only {}, and it has no model of its tail; allow more false alarms or use `wavefront`",
+        Span::describe(*slid_seconds)
+    )]
+    BudgetPastSlides { budget: FalseAlarmRate, slid_seconds: f64 },
+    #[error(
+        "{sensors} sensors this noisy cannot meet a false-alarm budget of {budget}: noise alone imitates \
+         an event on all of them about every {}; allow more false alarms or add sensors",
+        Span::describe(*best_interval)
+    )]
+    BudgetOutOfReach { budget: FalseAlarmRate, sensors: usize, best_interval: f64 },
+    #[error("the saved state belongs to another model")]
+    ForeignState,
 }

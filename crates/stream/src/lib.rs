@@ -1,7 +1,44 @@
-//! Alarms from a stream of picks at a stated false-alarm budget.
+//! Alarms from a stream of picks or readings at a stated false-alarm budget.
+//!
+//! A [`Scorer`] turns messages into scores and events. A [`Background`] measures its scores on time
+//! slides of a [`Recording`] and gives the threshold for a budget. [`replay`] runs it over sorted
+//! messages, and a [`Monitor`] over a live feed. `examples/alarm.rs` shows all of it.
 
+mod background;
+mod count;
 mod error;
+mod finding;
+mod groups;
 pub mod inspect;
+mod intake;
+mod monitor;
+mod observation;
 pub mod picker;
+mod picks;
+mod readings;
+mod recording;
+mod scorer;
+mod wavefront;
+mod window;
 
+pub use background::{Background, slides_for};
+pub use count::{CountRule, CountTrial};
 pub use error::{Error, Result};
+pub use finding::{Event, Finding, Source, Trouble};
+pub use groups::Layout;
+pub use monitor::{Checkpoint, Monitor};
+pub use observation::{Observation, OrderKey, Signal};
+pub use picks::{WavefrontModel, WavefrontSettings};
+pub use readings::{READINGS_PER_RUN, ReadingsModel};
+pub use recording::{Recording, put_in_order};
+pub use scorer::{Habits, Scorer, ScorerState, replay};
+pub use window::WindowScorer;
+
+#[cfg(test)]
+mod testing {
+    use proptest::test_runner::{Config, RngSeed};
+
+    pub fn quick() -> Config {
+        Config { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+    }
+}

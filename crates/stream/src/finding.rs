@@ -1,0 +1,109 @@
+//! What a monitor reports.
+
+use serde::{Deserialize, Serialize};
+use sparsense_core::{Point, Time};
+
+use crate::Observation;
+
+/// Picks this close together on many sensors are more likely a fault they share than a wave.
+pub(crate) const GLITCH_S: f64 = 0.005;
+/// An event keeps this many of its messages.
+const MOST_EVIDENCE: usize = 100_000;
+
+/// Something a monitor has to say.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Finding {
+    /// An alarm, with what was known at that instant. Each event gets exactly one.
+    Raised(Event),
+    /// An event is over, with everything that is known about it.
+    Ended(Event),
+    /// Trouble with a sensor or the feed.
+    Health(Time, Trouble),
+}
+
+/// An event, as known at one time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    /// When the alarm was raised.
+    pub raised: Time,
+    /// The sensor whose message raised it. With `raised`, this names the event in any replay.
+    pub trigger: u32,
+    /// The time of the last message that played a part.
+    pub time: Time,
+    /// The highest score so far.
+    pub score: f64,
+    /// The messages behind it.
+    pub evidence: Vec<Observation>,
+    /// The source that explains it best, if it spread as a wave.
+    pub source: Option<Source>,
+}
+
+/// Where and when a wave started.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Source {
+    /// The point on the surface above it.
+    pub epicentre: Point,
+    /// Kilometres below the surface.
+    pub depth: f64,
+    /// The origin time.
+    pub origin: Time,
+}
+
+/// Trouble with a sensor or the feed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[allow(missing_docs, reason = "each variant's text names its fields")]
+pub enum Trouble {
+    /// Nothing was recorded for `seconds`. That time does not count as quiet.
+    Gap { seconds: f64 },
+    /// A sensor now picks far more often than it did; its picks weigh less accordingly.
+    Chatty { sensor: u32, picks_per_hour: f64 },
+    /// The number of sensors believed to be offline has changed by a tenth of the network.
+    Offline { sensors: usize },
+    /// A sensor's clock is `seconds` ahead of the others'.
+    ClockAhead { sensor: u32, seconds: f64 },
+    /// Messages were dropped as repeats or as later than allowed; the last was from `sensor`.
+    Late { messages: u64, sensor: u32, seconds: f64 },
+    /// Messages were dropped because too many were waiting for their time to come.
+    Shed { messages: u64 },
+}
+
+impl Finding {
+    /// The event, if this is its alarm.
+    pub fn alarm(&self) -> Option<&Event> {
+        if let Self::Raised(event) = self { Some(event) } else { None }
+    }
+}
+
+impl Event {
+    pub(crate) fn raised_by(trigger: &Observation, score: f64, evidence: Vec<Observation>) -> Self {
+        Self { raised: trigger.time, trigger: trigger.sensor, time: trigger.time, score, evidence, source: None }
+    }
+
+    pub(crate) fn add(&mut self, message: &Observation) {
+        if self.evidence.len() < MOST_EVIDENCE {
+            self.evidence.push(*message);
+        }
+        self.time = self.time.max(message.time);
+    }
+
+    /// Whether every sensor that it names is one of `sensors`.
+    pub(crate) fn names_only(&self, sensors: usize) -> bool {
+        let named = self.evidence.iter().map(|message| &message.sensor);
+        named.chain([&self.trigger]).all(|&sensor| (sensor as usize) < sensors)
+    }
+
+    /// The sensors behind it, ascending.
+    pub fn sensors(&self) -> Vec<usize> {
+        let mut sensors: Vec<_> = self.evidence.iter().map(|observation| observation.sensor as usize).collect();
+        sensors.sort_unstable();
+        sensors.dedup();
+        sensors
+    }
+
+    /// Whether most of its picks came within a few milliseconds, as a shared fault's would.
+    pub fn is_likely_glitch(&self) -> bool {
+        let at_once = |pick: &&Observation| pick.phase().is_some() && pick.time.since(self.raised).abs() <= GLITCH_S;
+        let together = self.evidence.iter().filter(at_once).count();
+        together >= 3 && together * 5 >= self.evidence.len() * 3
+    }
+}

@@ -1,0 +1,55 @@
+use serde::{Deserialize, Serialize};
+use sparsense_core::{Phase, Pick, Time};
+
+/// What a sensor said.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Signal {
+    /// It felt something.
+    Pick(Phase),
+    /// It measured this value.
+    Reading(f32),
+    /// It is alive.
+    Heartbeat,
+}
+
+/// One message from one sensor.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Observation {
+    /// When, by the sensor's clock.
+    pub time: Time,
+    /// The sensor's index.
+    pub sensor: u32,
+    /// What it said.
+    pub signal: Signal,
+    /// The caller's number for this message. Events hand it back.
+    pub tag: u64,
+}
+
+/// Where an observation stands in a stream. Two with one key are the same message sent twice.
+pub type OrderKey = (Time, u32, u8);
+
+impl Observation {
+    /// Orders by time, then sensor, so that no result depends on the order of a file's rows.
+    pub fn key(&self) -> OrderKey {
+        let kind = match self.signal {
+            Signal::Pick(phase) => phase as u8,
+            Signal::Reading(_) => 3,
+            Signal::Heartbeat => 4,
+        };
+        (self.time, self.sensor, kind)
+    }
+
+    /// The label, if this is a pick.
+    pub fn phase(&self) -> Option<Phase> {
+        match self.signal {
+            Signal::Pick(phase) => Some(phase),
+            Signal::Reading(_) | Signal::Heartbeat => None,
+        }
+    }
+}
+
+impl From<Pick> for Observation {
+    fn from(Pick { time, sensor, phase, tag }: Pick) -> Self {
+        Self { time, sensor, signal: Signal::Pick(phase), tag }
+    }
+}

@@ -1,0 +1,144 @@
+//! Evidence that a neighbourhood has started to pick faster, with no model of how the event spreads.
+//!
+//! For each group and each of eight extra rates `x`, Page's cumulative sum: a pick on a sensor of
+//! chance rate `r` adds `ln(1 + x / r)`, each second takes away `x` per member, and the sum stops at
+//! zero. That is the log likelihood ratio at the best onset. A sensor counts once per excursion.
+
+use serde::{Deserialize, Serialize};
+use sparsense_core::{Time, simd::vectorised};
+
+use crate::groups::Groups;
+
+const LANES: usize = 8;
+/// Picks per sensor and second that an event might add.
+const EXTRA_RATES: [f32; LANES] = [4.0, 1.3, 0.45, 0.15, 0.05, 0.016, 0.005, 0.0016];
+/// An event must at least triple the rate; less is within the drift of real noise.
+const LEAST_EXTRA: f32 = 2.0;
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+struct Sums {
+    evidence: [f32; LANES],
+    /// Seconds since each sum left zero.
+    age: [f32; LANES],
+    updated: Time,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Bursts(Vec<Sums>);
+
+/// The group that a pick gives the most evidence for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Burst {
+    pub group: usize,
+    pub score: f64,
+}
+
+/// What a pick is worth, and to which groups.
+pub(crate) struct Arrival {
+    pub time: Time,
+    pub sensor: u32,
+    pub rate: f32,
+    pub typical_rate: f32,
+    /// Seconds since the sensor's pick before.
+    pub silence: f32,
+}
+
+/// The natural logarithm to within 1e-4, in a form that vectorises.
+#[inline(always)]
+pub(crate) fn quick_ln(value: f32) -> f32 {
+    let exponent = (value.to_bits() >> 23) as i32 - 127;
+    let mantissa = f32::from_bits(value.to_bits() & 0x007f_ffff | 0x3f80_0000);
+    let ratio = (mantissa - 1.0) / (mantissa + 1.0);
+    let square = ratio * ratio;
+    exponent as f32 * std::f32::consts::LN_2 + ratio * (2.0 + square * (0.666_67 + square * 0.43))
+}
+
+impl Bursts {
+    pub fn new(groups: &Groups) -> Self {
+        Self(vec![Sums::default(); groups.count()])
+    }
+
+    pub fn fits(&self, groups: &Groups) -> bool {
+        self.0.len() == groups.count()
+    }
+
+    pub fn add(&mut self, groups: &Groups, pick: &Arrival) -> Option<Burst> {
+        vectorised(
+            #[inline(always)]
+            || {
+                let extra = EXTRA_RATES.map(|extra| extra.max(LEAST_EXTRA * pick.typical_rate));
+                let worth = extra.map(|extra| quick_ln(1.0 + extra / pick.rate));
+                let mut best = (0, f32::NEG_INFINITY);
+                for &group in groups.of_sensor(pick.sensor) {
+                    let group = group as usize;
+                    let sums = &mut self.0[group];
+                    let seconds = pick.time.since(std::mem::replace(&mut sums.updated, pick.time)).abs() as f32;
+                    let exposure = seconds * groups.members(group).len() as f32;
+                    let mut supported = [0.0; LANES];
+                    for lane in 0..LANES {
+                        let left = (sums.evidence[lane] - extra[lane] * exposure).max(0.0);
+                        let age = if left > 0.0 { sums.age[lane] + seconds } else { 0.0 };
+                        let is_new_voice = pick.silence > age * 1.001 + 1e-3;
+                        sums.evidence[lane] = if is_new_voice { left + worth[lane] } else { left };
+                        sums.age[lane] = age;
+                        // One sensor alone is never an event.
+                        supported[lane] = if is_new_voice & (left > 0.0) { left + worth[lane] } else { -1e9 };
+                    }
+                    let highest = supported.into_iter().fold(-1e9, |a, b| if b > a { b } else { a });
+                    let score = highest + groups.log_prior(group);
+                    if score > best.1 {
+                        best = (group, score);
+                    }
+                }
+                (best.1 > -1e8).then_some(Burst { group: best.0, score: f64::from(best.1) })
+            },
+        )
+    }
+
+    /// How many seconds ago a group's burst began.
+    pub fn age(&self, group: usize) -> f64 {
+        let Sums { evidence, age, .. } = self.0[group];
+        let best = (0..LANES).max_by(|&a, &b| evidence[a].total_cmp(&evidence[b])).unwrap_or(0);
+        f64::from(age[best]) * 1.001
+    }
+
+    /// Forgets the evidence in every group of a sensor whose pick an event now explains.
+    pub fn reset(&mut self, groups: &Groups, sensor: u32) {
+        groups.of_sensor(sensor).iter().for_each(|&group| self.0[group as usize].evidence = [0.0; LANES]);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::{Layout, groups::Detail, testing::quick};
+
+    proptest! {
+        #![proptest_config(quick())]
+
+        #[test]
+        fn the_quick_logarithm_is_close(value in 1e-6_f32..1e9) {
+            prop_assert!((quick_ln(value) - value.ln()).abs() < 2e-4);
+        }
+
+        #[test]
+        fn the_sum_is_the_best_ratio_over_onsets(waits in prop::collection::vec(0.0_f32..2.0, 2..12)) {
+            let (groups, rate) = (Groups::new(Layout::Unknown, 12, Detail::Fine), 0.0005);
+            let (mut bursts, mut times) = (Bursts::new(&groups), vec![]);
+            for (sensor, wait) in (0..).zip(&waits) {
+                times.push(times.last().unwrap_or(&0.0) + wait);
+                let time = Time(0).plus(times[sensor as usize].into());
+                bursts.add(&groups, &Arrival { time, sensor, rate, typical_rate: rate, silence: f32::MAX });
+            }
+            for (lane, extra) in EXTRA_RATES.into_iter().enumerate() {
+                let from = |onset: usize| {
+                    (times.len() - onset) as f32 * (extra / rate).ln_1p() - 12.0 * extra * (times[times.len() - 1] - times[onset])
+                };
+                let best = (0..times.len()).map(from).fold(f32::MIN, f32::max);
+                prop_assert!((bursts.0[0].evidence[lane] - best).abs() < 0.01);
+            }
+        }
+    }
+}

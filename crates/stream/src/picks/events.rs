@@ -1,0 +1,157 @@
+//! Open events: what each explains, and when it is over. This is what makes one record per event.
+
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+use sparsense_core::Time;
+
+use super::history::{Entry, History, Serial};
+use crate::{
+    Event,
+    finding::GLITCH_S,
+    wavefront::{
+        Waves,
+        fit::Solution,
+        front::{Front, Relation},
+        learn::Lesson,
+    },
+};
+
+/// An event stays open at least this long after its sensors were last busier than chance.
+const LEAST_HOLD_S: f64 = 5.0;
+/// What goes on for longer than this is a new level of noise, or a new event.
+const LONGEST_EVENT_S: f64 = 1800.0;
+/// A front is fitted again whenever its picks or its age have grown by this factor.
+const REFIT_GROWTH: f64 = 1.6;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct OpenEvent {
+    pub serial: Serial,
+    pub event: Event,
+    /// The history's numbers of the picks that raised it.
+    founders: Vec<u64>,
+    pub front: Option<Front>,
+    pub front_score: f64,
+    /// The sensors known to be part of it, and their summed chance rate.
+    members: FxHashSet<u32>,
+    members_rate: f64,
+    hold: f64,
+    /// A fading count of its members' unexplained picks, and when it was last brought up to date.
+    activity: (f64, Time),
+    active_until: Time,
+    front_over: Time,
+    /// The number of picks, and the time, at which its front is next fitted.
+    next_refit: (usize, Time),
+    is_glitch: bool,
+    #[serde(skip)]
+    pub lesson: Option<Lesson>,
+}
+
+impl OpenEvent {
+    pub fn new(serial: Serial, event: Event, founders: Vec<u64>) -> Self {
+        let now = event.raised;
+        let took = event.evidence.iter().map(|pick| now.since(pick.time)).fold(0.0, f64::max);
+        let hold = LEAST_HOLD_S.max(1.5 * took);
+        Self {
+            serial,
+            is_glitch: event.is_likely_glitch(),
+            event,
+            founders,
+            front: None,
+            front_score: f64::MIN,
+            members: FxHashSet::default(),
+            members_rate: 0.0,
+            hold,
+            activity: (0.0, now),
+            active_until: now.plus(hold),
+            front_over: now,
+            next_refit: (usize::MAX, Time(i64::MAX)),
+            lesson: None,
+        }
+    }
+
+    pub fn is_over(&self, now: Time) -> bool {
+        now > self.active_until.max(self.front_over) || now.since(self.event.raised) > LONGEST_EVENT_S
+    }
+
+    pub fn is_due_a_refit(&self, now: Time) -> bool {
+        self.event.evidence.len() >= self.next_refit.0 || now >= self.next_refit.1
+    }
+
+    pub fn add_member(&mut self, sensor: u32, rate: f32) {
+        if self.members.insert(sensor) {
+            self.members_rate += f64::from(rate);
+        }
+    }
+
+    /// Whether a sensor is part of it and it is still going on there.
+    pub fn holds(&self, sensor: u32, now: Time) -> bool {
+        now <= self.active_until && self.members.contains(&sensor)
+    }
+
+    pub fn keep_open(&mut self, now: Time) {
+        self.active_until = self.active_until.max(now.plus(self.hold));
+    }
+
+    pub fn relation(&self, waves: Option<&Waves>, entry: &Entry) -> Relation {
+        if self.is_glitch && entry.pick.time.since(self.event.raised) <= 2.0 * GLITCH_S {
+            return Relation::Arrival;
+        }
+        let by_front = self.front.as_ref().zip(waves).map_or(Relation::Unrelated, |(front, waves)| front.relation(waves, entry));
+        if self.holds(entry.pick.sensor, entry.pick.time) { by_front.max(Relation::InWake) } else { by_front }
+    }
+
+    /// Adds a pick to the evidence.
+    pub fn record(&mut self, entry: &Entry) {
+        self.event.add(&entry.pick);
+        self.add_member(entry.pick.sensor, entry.rate);
+    }
+
+    /// Notes an unexplained pick in its wake. Enough of them on its own sensors keep it open.
+    pub fn stir(&mut self, entry: &Entry) {
+        let (now, memory) = (entry.pick.time, 0.5 * self.hold);
+        if self.members.contains(&entry.pick.sensor) && !entry.is_echo {
+            self.activity = (1.0 + self.activity.0 * (-now.since(self.activity.1) / memory).exp(), now);
+            let by_chance = self.members_rate * memory;
+            if self.activity.0 > 1.5 + 1.3 * by_chance + 2.5 * by_chance.sqrt() {
+                self.keep_open(now);
+                if self.front.is_none() {
+                    self.record(entry);
+                }
+            }
+        }
+    }
+
+    /// Whether a fit rests on most of the picks that raised this event.
+    pub fn is_explained_by(&self, solution: &Solution) -> bool {
+        2 * solution.picks().filter(|pick| self.founders.contains(pick)).count() >= self.founders.len()
+    }
+
+    /// Takes a fit as its front, and claims that fit's picks.
+    pub fn adopt(&mut self, solution: &Solution, waves: &Waves, history: &mut History, now: Time) {
+        for number in solution.picks() {
+            if let Some(entry) = history.get_mut(number).filter(|entry| entry.claim == 0) {
+                entry.claim = self.serial;
+                self.record(entry);
+            }
+        }
+        let front = solution.front.clone();
+        self.event.score = self.event.score.max(solution.score);
+        self.event.source = Some(front.source(waves));
+        self.front_over = front.over(waves);
+        self.front_score = solution.score;
+        self.front = Some(front);
+        self.postpone_refit(now);
+    }
+
+    pub fn postpone_refit(&mut self, now: Time) {
+        let age = self.front.as_ref().map_or(0.0, |front| now.since(front.origin()));
+        let picks = (REFIT_GROWTH * self.event.evidence.len() as f64) as usize + 1;
+        self.next_refit = (picks, now.plus((REFIT_GROWTH - 1.0) * age.max(1.0) + 0.5));
+    }
+
+    pub fn close(mut self) -> Event {
+        self.event.evidence.sort_by_key(|pick| pick.key());
+        self.event.evidence.dedup();
+        self.event
+    }
+}

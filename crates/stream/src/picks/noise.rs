@@ -1,0 +1,262 @@
+//! How often each sensor picks by chance, followed as the stream goes.
+//!
+//! A sensor's rate is the network's tempo times its own level. The tempo follows day and night
+//! within minutes. It drives a clock, and levels are mean intervals on that clock. Each has a slow
+//! estimate, and a quick one that takes over only when it is higher beyond doubt.
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use sparsense_core::Time;
+
+use crate::{Finding, Recording, Trouble};
+
+/// A pick this soon after its sensor's last is the same disturbance.
+pub(crate) const ECHO_S: f64 = 0.3;
+/// Intervals that a sensor's slow and quick levels average over.
+const LEVEL_MEMORY: [f32; 2] = [64.0, 3.0];
+/// The quick level takes over once it is this many times the slow one.
+const QUICK_MARGIN: f32 = 4.0;
+/// A silence of this many mean intervals means offline, not quiet.
+const OFFLINE_INTERVALS: f32 = 8.0;
+const MISSED_HEARTBEATS: f64 = 3.0;
+/// The slow and quick tempo each average over at least this many picks and seconds.
+const TEMPO_MEMORY: [(f64, f64); 2] = [(200.0, 240.0), (30.0, 15.0)];
+const TEMPO_STEP_S: f64 = 1.0;
+/// No sensor counts towards the tempo as more than this many typical ones.
+const LOUDEST_VOICE: f32 = 3.0;
+const CHATTY_FACTOR: f32 = 10.0;
+
+/// The noise of a training recording: where tracking starts from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Baseline {
+    /// Picks counted on each sensor.
+    pub picks: Vec<u32>,
+    pub live_seconds: f64,
+    pub gap_seconds: f64,
+}
+
+impl Baseline {
+    pub fn of(recording: &Recording) -> Self {
+        let mut picks = vec![0_u32; recording.sensors()];
+        let mut last = vec![Time(i64::MIN); recording.sensors()];
+        for pick in recording.observations().iter().filter(|observation| observation.phase().is_some()) {
+            let before = std::mem::replace(&mut last[pick.sensor as usize], pick.time);
+            picks[pick.sensor as usize] += u32::from(pick.time.since(before) >= ECHO_S);
+        }
+        Self { picks, live_seconds: recording.live_seconds(), gap_seconds: recording.gap_seconds() }
+    }
+
+    /// The picks of a typical sensor: the median where counts are large enough to have one, else the mean.
+    fn typical_picks(&self) -> f32 {
+        let mut heard: Vec<u32> = self.picks.iter().copied().filter(|&picks| picks > 0).collect();
+        heard.sort_unstable();
+        let median = heard.get(heard.len() / 2).map_or(1.0, |&picks| picks as f32);
+        let capped: f64 = heard.iter().map(|&picks| f64::from(picks.min(30))).sum();
+        if median > 10.0 { median } else { (capped.max(1.0) / self.picks.len() as f64) as f32 }
+    }
+
+    /// Whether each sensor was heard, or could well have been silent by chance.
+    pub fn online(&self) -> Vec<bool> {
+        let silence_is_usual = self.typical_picks() < OFFLINE_INTERVALS;
+        self.picks.iter().map(|&picks| picks > 0 || silence_is_usual).collect()
+    }
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Level {
+    /// The clock at its last chance pick.
+    last: f64,
+    slow: f32,
+    quick: f32,
+    /// How many intervals `slow` rests on.
+    weight: f32,
+    /// Its rate in training, capped: its voice in the tempo.
+    voice: f32,
+    online: bool,
+    chatty: bool,
+}
+
+impl Level {
+    /// Its mean interval, given that it has been silent for `wait`.
+    fn interval(&self, wait: f32) -> f32 {
+        self.slow.min(QUICK_MARGIN * (self.quick + (wait - self.quick) / LEVEL_MEMORY[1]))
+    }
+}
+
+/// Picks counted, and picks expected at tempo 1.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+struct Tally {
+    counted: f64,
+    expected: f64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Noise {
+    levels: Vec<Level>,
+    /// The time of each sensor's last heartbeat, and the seconds between its last two.
+    heartbeats: FxHashMap<u32, (Time, f64)>,
+    tempo: f64,
+    clock: f64,
+    now: Option<Time>,
+    tallies: [Tally; 2],
+    /// Picks and seconds not yet in the tallies.
+    pending: (f64, f64),
+    online_voices: f64,
+    offline: usize,
+    reported_offline: usize,
+    next_checked: usize,
+    typical_rate: f32,
+    gap_seconds: f64,
+}
+
+impl Noise {
+    pub fn new(baseline: &Baseline) -> Self {
+        let (typical, seconds) = (baseline.typical_picks(), baseline.live_seconds as f32);
+        let level = |(&picks, online): (&u32, bool)| {
+            // One pick's worth of the typical rate steadies sensors that were seldom heard.
+            let picks = if online { picks as f32 } else { typical };
+            let slow = seconds * (1.0 + typical.recip()) / (picks + 1.0);
+            let weight = if online { (picks + 2.0).min(LEVEL_MEMORY[0]) } else { 2.0 };
+            let voice = slow.recip().min(LOUDEST_VOICE * typical / seconds);
+            Level { last: 0.0, slow, quick: slow, weight, voice, online, chatty: false }
+        };
+        let levels: Vec<Level> = baseline.picks.iter().zip(baseline.online()).map(level).collect();
+        let offline = levels.iter().filter(|level| !level.online).count();
+        let start = Tally { counted: TEMPO_MEMORY[1].0, expected: TEMPO_MEMORY[1].0 };
+        Self {
+            online_voices: levels.iter().filter(|level| level.online).map(|level| f64::from(level.voice)).sum(),
+            levels,
+            heartbeats: FxHashMap::default(),
+            tempo: 1.0,
+            clock: 0.0,
+            now: None,
+            tallies: [start; 2],
+            pending: (0.0, 0.0),
+            offline,
+            reported_offline: offline,
+            next_checked: 0,
+            typical_rate: typical / seconds,
+            gap_seconds: baseline.gap_seconds,
+        }
+    }
+
+    /// Takes on the sensors that `fresh` has and this lacks. Fails if this has more.
+    pub fn grow(&mut self, fresh: &Self) -> bool {
+        let Some(joined) = fresh.levels.get(self.levels.len()..) else { return false };
+        self.levels.extend(joined.iter().map(|&level| Level { online: false, last: self.clock, ..level }));
+        self.offline += joined.len();
+        self.reported_offline += joined.len();
+        self.next_checked < self.levels.len() && self.offline == self.levels.iter().filter(|level| !level.online).count()
+    }
+
+    /// A sensor's chance picks per second.
+    #[inline]
+    pub fn rate(&self, sensor: u32) -> f32 {
+        let level = &self.levels[sensor as usize];
+        self.tempo as f32 / level.interval((self.clock - level.last) as f32)
+    }
+
+    /// A typical sensor's chance picks per second.
+    pub fn typical_rate(&self) -> f32 {
+        self.typical_rate * self.tempo as f32
+    }
+
+    #[inline]
+    pub fn is_online(&self, sensor: usize) -> bool {
+        self.levels[sensor].online
+    }
+
+    pub fn online_share(&self) -> f32 {
+        1.0 - self.offline as f32 / self.levels.len() as f32
+    }
+
+    pub fn gap_seconds(&self) -> f64 {
+        self.gap_seconds
+    }
+
+    #[inline]
+    pub fn set_online(&mut self, sensor: usize, online: bool) {
+        let level = &mut self.levels[sensor];
+        if std::mem::replace(&mut level.online, online) != online {
+            self.online_voices += f64::from(if online { level.voice } else { -level.voice });
+            self.offline = if online { self.offline - 1 } else { self.offline + 1 };
+            level.last = self.clock - f64::from(level.slow);
+        }
+    }
+
+    pub fn heartbeat(&mut self, sensor: u32, time: Time) {
+        let beat = self.heartbeats.entry(sensor).or_insert((time, 0.0));
+        // One long outage must not pass for the sensor's period.
+        let period = time.since(beat.0);
+        *beat = (time, if beat.1 > 0.0 { period.min(2.0 * beat.1).max(0.5 * beat.1) } else { period });
+        self.set_online(sensor as usize, true);
+        self.check_next_sensor(time);
+    }
+
+    /// Moves the clock on to `time`. A gap in the recording does not move it.
+    pub fn advance(&mut self, time: Time, findings: &mut Vec<Finding>) {
+        let seconds = self.now.replace(time).map_or(0.0, |before| time.since(before));
+        if seconds <= self.gap_seconds {
+            self.clock += seconds * self.tempo;
+            self.pending.1 += seconds;
+        }
+        if self.pending.1 >= TEMPO_STEP_S {
+            self.update_tempo();
+            if self.offline.abs_diff(self.reported_offline) > (self.levels.len() / 10).max(1) {
+                self.reported_offline = self.offline;
+                findings.push(Finding::Health(time, Trouble::Offline { sensors: self.offline }));
+            }
+        }
+        self.check_next_sensor(time);
+    }
+
+    fn update_tempo(&mut self) {
+        let (counted, seconds) = std::mem::take(&mut self.pending);
+        let expected = seconds * self.online_voices.max(f64::from(self.typical_rate));
+        for (tally, (picks, span)) in self.tallies.iter_mut().zip(TEMPO_MEMORY) {
+            let kept = 1.0 / (1.0 + (seconds / span).min(counted.max(expected * self.tempo) / picks));
+            *tally = Tally { counted: tally.counted * kept + counted, expected: tally.expected * kept + expected };
+        }
+        let [slow, quick] = self.tallies;
+        let surely = (quick.counted - (2.0 * quick.counted).sqrt()) / quick.expected;
+        self.tempo = ((slow.counted + 1.0) / slow.expected).max(surely);
+    }
+
+    /// One sensor per message is enough to visit each about once per mean interval.
+    fn check_next_sensor(&mut self, time: Time) {
+        let sensor = self.next_checked;
+        self.next_checked = if sensor + 1 == self.levels.len() { 0 } else { sensor + 1 };
+        let level = &self.levels[sensor];
+        let gone = match self.heartbeats.get(&(sensor as u32)) {
+            Some(&(last, period)) if period > 0.0 => time.since(last) > MISSED_HEARTBEATS * period,
+            _ => (self.clock - level.last) as f32 > OFFLINE_INTERVALS * level.slow,
+        };
+        if gone {
+            self.set_online(sensor, false);
+        }
+    }
+
+    /// Notes that a sensor is alive, though its pick was an event's.
+    pub fn excuse(&mut self, sensor: u32) {
+        let level = &mut self.levels[sensor as usize];
+        level.last = level.last.max(self.clock - f64::from(0.5 * OFFLINE_INTERVALS * level.slow));
+    }
+
+    /// Learns from a pick that no event explains. Call [`advance`](Self::advance) first.
+    pub fn learn(&mut self, sensor: u32, findings: &mut Vec<Finding>) {
+        let level = &mut self.levels[sensor as usize];
+        let wait = ((self.clock - level.last) as f32).clamp(f32::EPSILON, OFFLINE_INTERVALS * level.slow);
+        let loudest = LOUDEST_VOICE * level.voice.min(self.typical_rate);
+        self.pending.0 += f64::from((loudest * level.interval(wait)).min(1.0));
+        level.weight = (level.weight + 1.0).min(LEVEL_MEMORY[0]);
+        level.slow += (wait - level.slow) / level.weight;
+        level.quick += (wait - level.quick) / LEVEL_MEMORY[1];
+        level.last = self.clock;
+        let loudness = (level.slow * level.voice.max(self.typical_rate)).recip();
+        let chatty = loudness > if level.chatty { 0.3 * CHATTY_FACTOR } else { CHATTY_FACTOR };
+        if let (false, true, Some(time)) = (std::mem::replace(&mut level.chatty, chatty), chatty, self.now) {
+            let picks_per_hour = (3600.0 * self.tempo / f64::from(level.interval(wait))).round();
+            findings.push(Finding::Health(time, Trouble::Chatty { sensor, picks_per_hour }));
+        }
+    }
+}

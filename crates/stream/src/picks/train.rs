@@ -1,0 +1,279 @@
+//! Trains the default detector on an unlabelled recording.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use sparsense_core::{Error as CoreError, FalseAlarmRate, Graph, Phase, Pick, Positions, Positive, Progress, Seed, Time, distance};
+
+use super::{
+    PickScorer, Shapes,
+    history::Entry,
+    noise::{Baseline, ECHO_S, Noise},
+};
+use crate::{
+    Background, Layout, Observation, Recording, Result, Scorer,
+    groups::{Detail, Groups},
+    replay,
+    wavefront::{
+        Waves,
+        law::{CRUSTAL_SPEED, Law, P, S},
+        learn::{Lesson, learn},
+        screen::Screen,
+        terrain::Terrain,
+    },
+};
+
+/// Training looks at this many picks at most; calibration sees them all.
+const MOST_PICKS: usize = 4_000_000;
+/// The screen passes about this many chance sources a day, and 20 more for each false alarm allowed.
+const FITS_PER_DAY: f64 = 2000.0;
+const FEWEST_FITS: f64 = 200.0;
+const LOWEST_GATE: f32 = -100.0;
+/// Learning uses a threshold that lets about this many false alarms into the recording.
+const FALSE_LESSONS: f64 = 2.0;
+/// With fewer events than this, they could all be false, and nothing is learned.
+const FEWEST_LESSONS: usize = 8;
+/// P speeds to try, in km/s, besides the crust's.
+const OTHER_SPEEDS: [f64; 3] = [7.6, 4.2, 2.9];
+
+/// Settings of the default detector. The defaults need no tuning.
+#[derive(Clone, Copy, Debug)]
+pub struct WavefrontSettings {
+    /// The P speed to start from, in coordinate units per second. By default several are tried.
+    pub speed: Option<Positive>,
+    /// Rounds of learning from the detector's own alarms.
+    pub rounds: usize,
+}
+
+impl Default for WavefrontSettings {
+    fn default() -> Self {
+        Self { speed: None, rounds: 4 }
+    }
+}
+
+/// The trained default detector for picks.
+///
+/// With positions it looks for wavefronts and for bursts of any size. With a graph, or with
+/// neither, it looks for bursts alone.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WavefrontModel {
+    baseline: Baseline,
+    law: Option<Law>,
+    gate: f32,
+    /// The number of events that the law was learned from.
+    lessons: usize,
+}
+
+/// The parts of a scorer that do not depend on the law.
+struct Ground {
+    terrain: Option<Arc<Terrain>>,
+    groups: Arc<Groups>,
+}
+
+impl Ground {
+    fn new(sensors: usize, positions: Option<&Positions>, graph: Option<&Graph>) -> Result<Self> {
+        let terrain = positions.map(|positions| Arc::new(Terrain::new(positions)));
+        let (layout, detail, described) = match (graph, &terrain) {
+            (Some(graph), _) => (Layout::Graph(graph), Detail::Fine, graph.vertices()),
+            (None, Some(terrain)) => (Layout::Points(&terrain.points), Detail::Coarse, sensors),
+            (None, None) => (Layout::Unknown, Detail::Fine, sensors),
+        };
+        CoreError::check_count("vertices", sensors, described)?;
+        CoreError::check_count("positions", sensors, terrain.as_ref().map_or(sensors, |terrain| terrain.points.len()))?;
+        Ok(Self { groups: Arc::new(Groups::new(layout, sensors, detail)), terrain })
+    }
+}
+
+impl WavefrontSettings {
+    /// Learns the noise, and from the events that stand out of it, how waves show on this network.
+    pub fn train(
+        &self,
+        recording: &Recording,
+        positions: Option<&Positions>,
+        graph: Option<&Graph>,
+        budget: FalseAlarmRate,
+        seed: Seed,
+        progress: &dyn Progress,
+    ) -> Result<WavefrontModel> {
+        let ground = Ground::new(recording.sensors(), positions, graph)?;
+        let model = WavefrontModel { baseline: Baseline::of(recording), law: None, gate: 0.0, lessons: 0 };
+        let Some(terrain) = &ground.terrain else { return Ok(model) };
+        let sample = recording.sample(MOST_PICKS)?;
+        let trainer = Trainer { ground: &ground, sample: &sample, model, budget, seed: seed.derive("training"), progress };
+
+        let labels = label_shares(&sample);
+        let first = Law::new(terrain, self.speed.map_or(CRUSTAL_SPEED, Positive::get), labels);
+        let mut starts = vec![first.clone()];
+        if self.rounds > 0 {
+            if first.second_path(P, terrain.radius).is_some() {
+                starts.push(Law { head_wave: false, ..first });
+            }
+            if self.speed.is_none() {
+                starts.extend(OTHER_SPEEDS.map(|speed| Law { head_wave: false, ..Law::new(terrain, speed, labels) }));
+            }
+        }
+        progress.begin("learning from the strongest events", (starts.len() + self.rounds) as u64);
+        let (mut round, threshold) = trainer.first_round(starts)?;
+        let default = round.waves().law.clone();
+        for _ in 0..self.rounds {
+            if round.lessons.len() >= FEWEST_LESSONS {
+                let law = learn(round.waves(), &default, labels, &round.lessons);
+                let lessons = round.lessons.len();
+                round = trainer.round(law, None, threshold)?;
+                round.model.lessons = lessons;
+            }
+        }
+        Ok(round.model)
+    }
+}
+
+struct Trainer<'a> {
+    ground: &'a Ground,
+    sample: &'a Recording,
+    model: WavefrontModel,
+    budget: FalseAlarmRate,
+    seed: Seed,
+    progress: &'a dyn Progress,
+}
+
+/// A model, and the events that it finds.
+struct Round {
+    model: WavefrontModel,
+    scorer: PickScorer,
+    lessons: Vec<Lesson>,
+}
+
+impl Round {
+    fn waves(&self) -> &Waves {
+        self.scorer.shapes.waves.as_ref().expect("a round has a law")
+    }
+
+    /// Evidence for the law. No one event may decide.
+    fn merit(&self, threshold: f64) -> f64 {
+        self.lessons.iter().map(|lesson| (lesson.solution.score - threshold).max(0.0).sqrt()).sum()
+    }
+}
+
+impl Trainer<'_> {
+    /// The round of the start that explains the recording best, and the threshold that rounds use.
+    fn first_round(&self, starts: Vec<Law>) -> Result<(Round, f64)> {
+        let (model, scorer) = self.gated(starts[0].clone(), None);
+        let background = Background::measure(&scorer, self.sample, self.seed, 0..4, &sparsense_core::Silent)?;
+        let threshold = background.threshold((FALSE_LESSONS / self.sample.live_seconds()).try_into()?)?;
+        let mut best: Option<Round> = None;
+        for law in starts {
+            let round = self.round(law, Some(model.gate), threshold)?;
+            let beats = |best: &Round| round.lessons.len() >= FEWEST_LESSONS && round.merit(threshold) > 1.03 * best.merit(threshold);
+            if best.as_ref().is_none_or(beats) {
+                best = Some(round);
+            }
+        }
+        Ok((best.expect("there is a first start"), threshold))
+    }
+
+    fn round(&self, law: Law, gate: Option<f32>, threshold: f64) -> Result<Round> {
+        let (model, mut scorer) = self.gated(law, gate);
+        scorer.lessons = Some(Vec::new());
+        replay(&mut scorer, self.sample.observations().iter().copied(), threshold)?;
+        let mut lessons = scorer.lessons.take().unwrap_or_default();
+        lessons.retain(|lesson| lesson.solution.score > threshold);
+        self.progress.advance(1)?;
+        if std::env::var("DEBUG").is_ok() { let w = scorer.shapes.waves.as_ref().unwrap(); let l=&w.law;
+            eprintln!("thr {threshold:.1} gate {:.1} links {:.0} lessons {} merit {:.0} v {:.2} {:.2} sd {:.3} head {} depth {:.1?} jit {:.2?} path {:.3} shares {:.2?} labels {:.2?} size {:.2?}", model.gate, w.screen.links_per_pick(), lessons.len(), lessons.iter().map(|lesson| (lesson.solution.score - threshold).max(0.0).sqrt()).sum::<f64>(), 1.0/l.slowness[0].mean, 1.0/l.slowness[1].mean, l.slowness[0].deviation/l.slowness[0].mean, l.head_wave, (l.depth.mean,l.depth.deviation), l.jitter, l.path_error, l.shares, l.labels, l.sizes.typical()); }
+        Ok(Round { model, scorer, lessons })
+    }
+
+    /// The model with this law, and a gate that passes as many chance sources as can be afforded.
+    fn gated(&self, law: Law, gate: Option<f32>) -> (WavefrontModel, PickScorer) {
+        let mut model = WavefrontModel { law: Some(law), ..self.model.clone() };
+        let mut scorer = model.scorer_on(self.ground);
+        model.gate = gate.unwrap_or_else(|| {
+            let (mut probe, slide) = (scorer.clone(), self.sample.slide(self.seed, 0));
+            let mut scores: Vec<f32> = slide.filter(|pick| pick.phase().is_some()).map(|pick| probe.screen_only(&pick)).collect();
+            let per_second = FITS_PER_DAY / 86_400.0 + 20.0 / self.budget.interval();
+            let fits = (self.sample.live_seconds() * per_second).max(FEWEST_FITS) as usize;
+            scores.sort_unstable_by(|a, b| b.total_cmp(a));
+            scores.get(fits).map_or(LOWEST_GATE, |score| score.max(LOWEST_GATE))
+        });
+        Arc::get_mut(&mut scorer.shapes).expect("the probe is gone").gate = model.gate;
+        (model, scorer)
+    }
+}
+
+impl PickScorer {
+    /// The screen's score for a pick, with nothing fitted or raised.
+    fn screen_only(&mut self, pick: &Observation) -> f32 {
+        self.advance(pick.time, &mut Vec::new());
+        self.state.noise.set_online(pick.sensor as usize, true);
+        let entry: Entry = self.weigh(pick, self.state.history.silence(pick.sensor, pick.time));
+        self.state.history.push(entry);
+        let candidate = if entry.is_echo { None } else { self.screen(&entry, f32::MIN) };
+        candidate.map_or(f32::NEG_INFINITY, |candidate| candidate.score)
+    }
+}
+
+fn label_shares(recording: &Recording) -> [f64; 3] {
+    let mut counts = [0.0; 3];
+    recording.observations().iter().filter_map(Observation::phase).for_each(|phase| counts[phase as usize] += 1.0);
+    counts.map(|count| count / counts.iter().sum::<f64>().max(1.0))
+}
+
+impl WavefrontModel {
+    /// A scorer at the start of a stream, on the network that the model was trained on.
+    ///
+    /// Sensors that have joined since follow the others in `sensors`, `positions` and `graph`.
+    pub fn scorer(&self, sensors: usize, positions: Option<&Positions>, graph: Option<&Graph>) -> Result<Box<dyn Scorer>> {
+        let is_valid = (1..=sensors).contains(&self.baseline.picks.len())
+            && self.baseline.live_seconds > 0.0
+            && self.law.as_ref().is_none_or(|law| law.is_valid(sensors) && positions.is_some());
+        CoreError::check_consistent("wavefront model", is_valid)?;
+        let mut model = self.clone();
+        model.baseline.picks.resize(sensors, 0);
+        Ok(Box::new(model.scorer_on(&Ground::new(sensors, positions, graph)?)))
+    }
+
+    fn scorer_on(&self, ground: &Ground) -> PickScorer {
+        let waves = self.law.clone().zip(ground.terrain.clone()).map(|(law, terrain)| {
+            Waves { screen: Screen::new(&terrain, &law, &self.baseline.online()), law, terrain }
+        });
+        let crossing = waves.as_ref().map_or(0.0, |waves| waves.screen.crossing_seconds);
+        let shapes = Shapes {
+            waves,
+            groups: ground.groups.clone(),
+            gate: self.gate,
+            learning_delay: crossing.clamp(8.0, 60.0),
+            horizon: (4.0 * crossing).clamp(120.0, 900.0),
+            sensors: self.baseline.picks.len(),
+        };
+        PickScorer::new(shapes, Noise::new(&self.baseline))
+    }
+
+    /// The number of events that it learned from.
+    pub fn events_learned_from(&self) -> usize {
+        self.lessons
+    }
+
+    /// The P and S speeds that it expects, if it looks for waves.
+    pub fn speeds(&self) -> Option<[f64; 2]> {
+        self.law.as_ref().map(|law| law.slowness.map(|slowness| slowness.mean.recip()))
+    }
+
+    /// The picks of the plainest event there can be: every sensor picks, on time.
+    pub fn plainest_events(&self, positions: Option<&Positions>) -> Vec<Vec<Observation>> {
+        const MOST_SENSORS: usize = 1000;
+        let sensors = 0..self.baseline.picks.len().min(MOST_SENSORS) as u32;
+        let mut events = vec![sensors.clone().map(|sensor| Pick::new(Time(0), sensor).into()).collect()];
+        if let Some((law, positions)) = self.law.as_ref().zip(positions) {
+            let points = positions.points();
+            let has_s = law.labels[S][Phase::S as usize] > 1.0 || (self.lessons > 0 && law.shares[S] > 0.3);
+            let pick = |wave: usize, sensor: u32| {
+                let travel = law.travel(wave, distance(points[0], points[sensor as usize])) + ECHO_S * wave as f64;
+                Observation::from(Pick::new(Time(0).plus(travel), sensor))
+            };
+            let mut wave: Vec<_> = sensors.flat_map(|sensor| [Some(pick(P, sensor)), has_s.then(|| pick(S, sensor))]).flatten().collect();
+            wave.sort_by_key(Observation::key);
+            events.push(wave);
+        }
+        events
+    }
+}

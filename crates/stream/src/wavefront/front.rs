@@ -1,0 +1,145 @@
+//! A fitted wavefront: when it reaches each sensor, and which later picks are its own.
+
+use nalgebra::{Matrix6, Vector6};
+use serde::{Deserialize, Serialize};
+use sparsense_core::{Point, Time};
+
+use super::{
+    Waves,
+    fit::Seed,
+    law::{Law, P, S, timing_density},
+    sizes::Size,
+    terrain::Tangent,
+};
+use crate::{Source, picks::history::Entry};
+
+/// The unknowns of a fit: kilometres east, north and down, origin seconds, and each wave's slowness.
+pub(crate) type Unknowns = Vector6<f64>;
+pub(crate) const DEPTH: usize = 2;
+pub(crate) const ORIGIN: usize = 3;
+pub(crate) const SLOWNESS: usize = 4;
+
+/// Sensors ring on for this long after the S wave, plus this share of its travel time.
+const CODA: (f64, f64) = (4.0, 0.35);
+/// An event may be felt out to this many reaches.
+const REACHES_FELT: f64 = 2.5;
+
+/// The straight line from a source to a sensor.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Ray {
+    /// From the sensor to the source: east, north and down.
+    back: [f64; 3],
+    pub squared_distance: f64,
+    pub range: f64,
+}
+
+impl Ray {
+    /// `offsets` are the sensor's from the point that the unknowns are measured from.
+    #[inline]
+    pub fn new(unknowns: &Unknowns, offsets: [f64; 3]) -> Self {
+        let back = [unknowns[0] - offsets[0], unknowns[1] - offsets[1], unknowns[DEPTH]];
+        let squared_distance = back[0].powi(2) + back[1].powi(2) + offsets[2].powi(2);
+        Self { back, squared_distance, range: (squared_distance + back[2].powi(2)).sqrt().max(1e-6) }
+    }
+
+    /// The travel time of a wave's first arrival.
+    #[inline]
+    pub fn travel(&self, law: &Law, unknowns: &Unknowns, wave: usize) -> f64 {
+        law.path(wave, self.range).0 * unknowns[SLOWNESS + wave]
+    }
+
+    /// How the arrival time changes with each unknown.
+    #[inline]
+    pub fn gradient(&self, law: &Law, unknowns: &Unknowns, wave: usize) -> Unknowns {
+        let (length, slope) = law.path(wave, self.range);
+        let [east, north, down] = self.back.map(|back| back * slope * unknowns[SLOWNESS + wave] / self.range);
+        Unknowns::new(east, north, down, 1.0, if wave == P { length } else { 0.0 }, if wave == S { length } else { 0.0 })
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Front {
+    /// The unknowns are measured from this seed's centre and origin.
+    pub seed: Seed,
+    pub unknowns: [f64; 6],
+    pub covariance: [[f64; 6]; 6],
+    pub size: Size,
+    pub longest_reach: f64,
+}
+
+/// What a front makes of a later pick.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Relation {
+    Unrelated,
+    /// It came between the P wave and the end of the coda.
+    InWake,
+    /// It is one of the front's arrivals.
+    Arrival,
+}
+
+impl Front {
+    pub fn origin(&self) -> Time {
+        self.seed.origin.plus(self.unknowns[ORIGIN])
+    }
+
+    pub fn epicentre(&self, waves: &Waves) -> Point {
+        Tangent::at(waves.terrain.frame, self.seed.centre).walk(self.unknowns[0], self.unknowns[1])
+    }
+
+    pub fn source(&self, waves: &Waves) -> Source {
+        Source { epicentre: self.epicentre(waves), depth: self.unknowns[DEPTH], origin: self.origin() }
+    }
+
+    /// The standard error of the epicentre, in kilometres.
+    pub fn place_error(&self) -> f64 {
+        (self.covariance[0][0] + self.covariance[1][1]).sqrt()
+    }
+
+    fn extent(&self, waves: &Waves) -> f64 {
+        (REACHES_FELT * self.longest_reach).min(waves.terrain.farthest_from(self.seed.centre) + self.seed.width)
+    }
+
+    /// When the coda ends on the farthest sensor that could feel it.
+    pub fn over(&self, waves: &Waves) -> Time {
+        self.origin().plus(CODA.0 + (1.0 + CODA.1) * waves.law.travel(S, self.extent(waves)))
+    }
+
+    /// A start for fitting again, with all the sensors that could feel it.
+    pub fn reseed(&self, waves: &Waves) -> Seed {
+        let blur = 0.5 * self.place_error().min(self.seed.width) * waves.law.slowness[P].mean;
+        let (centre, origin, hearing) = (self.epicentre(waves), self.origin(), self.extent(waves));
+        Seed { centre, origin, blur, hearing, size: self.size, ..self.seed }
+    }
+
+    pub fn relation(&self, waves: &Waves, entry: &Entry) -> Relation {
+        let (law, sensor, unknowns) = (&waves.law, entry.pick.sensor as usize, Unknowns::from(self.unknowns));
+        let (point, extent) = (waves.terrain.points[sensor], REACHES_FELT * self.longest_reach);
+        if sparsense_core::distance(point, self.seed.centre) > extent + self.seed.width {
+            return Relation::Unrelated;
+        }
+        let ray = Ray::new(&unknowns, Tangent::at(waves.terrain.frame, self.seed.centre).offsets(point));
+        let (elapsed, response) = (entry.pick.time.since(self.origin()), law.response(sensor));
+        let travels = [P, S].map(|wave| ray.travel(law, &unknowns, wave));
+        if elapsed < 0.7 * travels[P] - CODA.0 || elapsed > CODA.0 + (1.0 + CODA.1) * travels[S] {
+            return Relation::Unrelated;
+        }
+        let chance = Size { reach: self.longest_reach, ..self.size }.chance(ray.squared_distance);
+        let is_arrival = |wave: usize| {
+            let gradient = ray.gradient(law, &unknowns, wave);
+            let variance = law.variance(wave, travels[wave]) + gradient.dot(&(Matrix6::from(self.covariance) * gradient));
+            let second = law.second_path(wave, ray.range).map(|length| length * unknowns[SLOWNESS + wave]);
+            [travels[wave]].into_iter().chain(second).any(|travel| {
+                let error = elapsed - f64::from(response.delay[wave]) - travel;
+                let odds = chance * law.shares[wave] * timing_density(error, variance) / f64::from(entry.rate);
+                error * error < 12.0 * variance && odds > 0.3
+            })
+        };
+        if is_arrival(P) || is_arrival(S) {
+            Relation::Arrival
+        } else if elapsed > 0.9 * travels[P] - 0.5 {
+            Relation::InWake
+        } else {
+            Relation::Unrelated
+        }
+    }
+}

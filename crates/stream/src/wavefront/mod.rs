@@ -1,0 +1,32 @@
+//! Event shapes in space and time.
+//!
+//! For a source with origin time `t0`, travel times `T`, pick probabilities `q`, timing density `g`
+//! (distribution `G`) and chance rates `r`, the log likelihood ratio at time `now` is
+//!
+//! ```text
+//! sum over sensors of ln(1 - q G(now - t0 - T) + q g(t - t0 - T) / r)
+//! ```
+//!
+//! with one pick `t` per sensor and wave. Only arrivals that are due count, so it is causal.
+//! The [`screen`] keeps a rough version up to date for a lattice of [`sources`]; the few picks that
+//! pass it get the full [`fit`], which integrates over place, depth, time, speed and size.
+
+pub(crate) mod fit;
+pub(crate) mod front;
+pub(crate) mod law;
+pub(crate) mod learn;
+pub(crate) mod places;
+pub(crate) mod screen;
+pub(crate) mod sizes;
+pub(crate) mod sources;
+pub(crate) mod terrain;
+
+use self::{law::Law, screen::Screen, terrain::Terrain};
+
+/// Everything about waves that stays fixed while a stream runs.
+#[derive(Debug)]
+pub(crate) struct Waves {
+    pub terrain: std::sync::Arc<Terrain>,
+    pub law: Law,
+    pub screen: Screen,
+}

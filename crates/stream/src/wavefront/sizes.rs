@@ -1,0 +1,174 @@
+//! How far and how strongly events are felt: a mixture that every fit sums over.
+
+use serde::{Deserialize, Serialize};
+use sparsense_core::simd::vectorised;
+
+const REACHES: usize = 12;
+/// The chance that a sensor beside the source picks.
+const STRENGTHS: [f64; 4] = [0.95, 0.7, 0.42, 0.15];
+/// No sensor is sure to pick, so silence is never proof.
+pub(crate) const MOST_LIKELY: f64 = 0.97;
+
+/// A number for each strength and reach.
+pub(crate) type PerSize = [[f64; REACHES]; STRENGTHS.len()];
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Sizes {
+    reaches: [f64; REACHES],
+    weights: PerSize,
+}
+
+/// A sensor at distance `d` picks with probability `strength / (1 + (d / reach)^4)`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Size {
+    pub strength: f64,
+    pub reach: f64,
+}
+
+impl Size {
+    #[inline]
+    pub fn chance(self, squared_distance: f64) -> f64 {
+        self.strength / (1.0 + (squared_distance / (self.reach * self.reach)).powi(2))
+    }
+}
+
+/// What one sensor has seen of a source.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Witness {
+    pub squared_distance: f64,
+    /// Multiplies the chance of picking each wave.
+    pub gain: [f64; 2],
+    /// The chance that each wave has arrived.
+    pub due: [f64; 2],
+    /// The timing density over the chance rate, for its best pick of each wave.
+    pub odds: [f64; 2],
+    /// Whether those are two separate picks.
+    pub distinct: bool,
+}
+
+impl Witness {
+    /// The likelihood ratio's terms: no pick is the event's; only P; only S; both.
+    #[inline(always)]
+    pub fn terms(&self, chance: f64) -> [f64; 4] {
+        let [p, s] = self.gain.map(|gain| if gain * chance < MOST_LIKELY { gain * chance } else { MOST_LIKELY });
+        let (no_p, no_s) = (1.0 - p * self.due[0], 1.0 - s * self.due[1]);
+        let (with_p, with_s) = (p * self.odds[0], s * self.odds[1]);
+        [no_p * no_s, with_p * no_s, with_s * no_p, if self.distinct { with_p * with_s } else { 0.0 }]
+    }
+}
+
+impl Sizes {
+    /// Reaches from `shortest` to `longest` in equal ratios, all equally likely.
+    pub fn between(shortest: f64, longest: f64) -> Self {
+        let reaches = std::array::from_fn(|step| shortest * (longest / shortest).powf(step as f64 / (REACHES - 1) as f64));
+        Self { reaches, weights: [[1.0 / (REACHES * STRENGTHS.len()) as f64; REACHES]; STRENGTHS.len()] }
+    }
+
+    pub fn is_valid(&self) -> bool {
+        self.reaches.iter().chain(self.weights.as_flattened()).all(|value| (1e-12..1e20).contains(value))
+    }
+
+    /// The log likelihood ratio summed over sizes, and the posterior of each.
+    pub fn weigh(&self, witnesses: &[Witness]) -> (f64, PerSize) {
+        // Products are far cheaper than logarithms, so take one only when a product nears overflow.
+        const MOST_FACTORS: usize = 64;
+        let mut logs = self.weights.map(|row| row.map(|_| 0.0));
+        let (mut products, mut rest) = (self.weights, witnesses);
+        loop {
+            let mut bound = 1.0;
+            let fits = |witness: &&Witness| {
+                let was_small = bound < 1e200;
+                bound *= (1.0 + witness.odds[0]) * (1.0 + witness.odds[1]);
+                was_small
+            };
+            let (batch, later) = rest.split_at(rest.iter().take(MOST_FACTORS).take_while(fits).count());
+            self.multiply(&mut products, batch);
+            for (log, product) in logs.as_flattened_mut().iter_mut().zip(products.as_flattened_mut()) {
+                *log += std::mem::replace(product, 1.0).ln();
+            }
+            rest = later;
+            if rest.is_empty() {
+                break;
+            }
+        }
+        let highest = logs.as_flattened().iter().copied().fold(f64::MIN, f64::max);
+        let scaled = logs.map(|row| row.map(|log| (log - highest).exp()));
+        let total: f64 = scaled.as_flattened().iter().sum();
+        (highest + total.ln(), scaled.map(|row| row.map(|weight| weight / total)))
+    }
+
+    fn multiply(&self, products: &mut PerSize, witnesses: &[Witness]) {
+        let inverse = self.reaches.map(|reach| (reach * reach).recip());
+        vectorised(
+            #[inline(always)]
+            || {
+                for witness in witnesses {
+                    let falls = inverse.map(|inverse| 1.0 / (1.0 + (witness.squared_distance * inverse).powi(2)));
+                    for (row, strength) in products.iter_mut().zip(STRENGTHS) {
+                        for (product, fall) in row.iter_mut().zip(falls) {
+                            let [none, p, s, both] = witness.terms(strength * fall);
+                            *product *= none + p + s + both;
+                        }
+                    }
+                }
+            },
+        );
+    }
+
+    /// The mean strength and geometric mean reach under some weights.
+    pub fn mean(&self, weights: &PerSize) -> Size {
+        let strength = weights.iter().zip(STRENGTHS).map(|(row, strength)| strength * row.iter().sum::<f64>()).sum();
+        let step: f64 = weights.iter().flat_map(|row| row.iter().zip(0..).map(|(weight, step)| weight * f64::from(step))).sum();
+        Size { strength, reach: self.reaches[0] * (self.reaches[1] / self.reaches[0]).powf(step) }
+    }
+
+    pub fn typical(&self) -> Size {
+        self.mean(&self.weights)
+    }
+
+    /// The reach that an event with this posterior is unlikely to exceed.
+    pub fn longest(&self, posterior: &PerSize) -> f64 {
+        let mut above = 0.0;
+        let is_plausible = |&step: &usize| {
+            above += posterior.iter().map(|row| row[step]).sum::<f64>();
+            above > 0.02
+        };
+        self.reaches[(0..REACHES).rev().find(is_plausible).unwrap_or(0)]
+    }
+
+    /// Sets the weights to the mean posterior of some events, keeping a share for every size.
+    pub fn learn<'a>(&mut self, posteriors: impl ExactSizeIterator<Item = &'a PerSize>) {
+        let events = posteriors.len() as f64;
+        let unseen = 0.1 + 0.9 * 4.0 / (4.0 + events);
+        let weights = self.weights.as_flattened_mut();
+        weights.fill(unseen / weights.len() as f64);
+        for posterior in posteriors {
+            weights.iter_mut().zip(posterior.as_flattened()).for_each(|(weight, share)| *weight += (1.0 - unseen) * share / events);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::quick;
+
+    proptest! {
+        #![proptest_config(quick())]
+
+        #[test]
+        fn products_match_a_sum_of_logarithms(seen in prop::collection::vec((0.0..1e4, 0.0..1.0, -9.0..20.0_f64, any::<bool>()), 0..300)) {
+            let witness = |&(squared_distance, due, log_odds, distinct): &(f64, f64, f64, bool)| {
+                Witness { squared_distance, gain: [1.2, 0.5], due: [due; 2], odds: [log_odds.exp(); 2], distinct }
+            };
+            let (witnesses, sizes): (Vec<_>, _) = (seen.iter().map(witness).collect(), Sizes::between(2.0, 200.0));
+            let log_ratio = |size: Size| witnesses.iter().map(|seen| seen.terms(size.chance(seen.squared_distance)).iter().sum::<f64>().ln()).sum::<f64>();
+            let each: Vec<f64> = STRENGTHS.iter().flat_map(|&strength| sizes.reaches.map(|reach| log_ratio(Size { strength, reach }))).collect();
+            let highest = each.iter().copied().fold(f64::MIN, f64::max);
+            let expected = highest + (each.iter().map(|log| (log - highest).exp()).sum::<f64>() / 48.0).ln();
+            prop_assert!((sizes.weigh(&witnesses).0 - expected).abs() < 1e-8);
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Trial sources: a quadtree that is fine where sensors are dense, and coarse outside the network.
+
+use std::f64::consts::{PI, SQRT_2};
+
+use rayon::prelude::*;
+use sparsense_core::{Frame, NeighbourIndex, Point, distance};
+
+use super::terrain::{Tangent, Terrain};
+
+/// A source hears sensors out to about this many of its own widths.
+const WIDTHS_HEARD: f64 = 5.5;
+/// Sources lie at least this far around the network, in kilometres.
+const LEAST_MARGIN: f64 = 150.0;
+
+/// A square of ground that stands for every source in it.
+#[derive(Clone, Debug)]
+pub(crate) struct Cell {
+    pub centre: Point,
+    pub width: f64,
+    /// The sites that it hears, nearest first.
+    pub sites: Vec<u32>,
+    /// The distance to the farthest of them.
+    pub hearing: f64,
+}
+
+/// Sensors so close together, for this lattice, that they share their travel times.
+#[derive(Clone, Debug)]
+pub(crate) struct Site {
+    pub centre: Point,
+    pub sensors: Vec<u32>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Lattice {
+    pub cells: Vec<Cell>,
+    pub sites: Vec<Site>,
+}
+
+struct Splitter<'a> {
+    terrain: &'a Terrain,
+    map: Tangent,
+    heard: usize,
+    narrowest: f64,
+}
+
+impl Splitter<'_> {
+    /// The centres and widths of the leaves under a square of the map.
+    fn leaves(&self, east: f64, north: f64, width: f64) -> Vec<(Point, f64)> {
+        let Terrain { index, frame, middle, .. } = self.terrain;
+        let half_way_round = PI * distance(*middle, [0.0; 3]);
+        if *frame == Frame::Geographic && east.hypot(north) - width > half_way_round {
+            return Vec::new();
+        }
+        let centre = self.map.walk(east, north);
+        let outside = (index.nearest(centre).next().map_or(0.0, |near| near.1) - width / SQRT_2).max(0.0);
+        // Seen from outside a network, sources look alike over a greater width.
+        let radius = WIDTHS_HEARD * width / SQRT_2 - 1.5 * outside;
+        let is_crowded = || index.within(centre, radius).nth(self.heard - 1).is_some();
+        if width < SQRT_2 * self.narrowest || radius <= 0.0 || !is_crowded() {
+            return vec![(centre, width)];
+        }
+        let quarter = |&(right, up): &(f64, f64)| self.leaves(east + right * width, north + up * width, width / 2.0);
+        [(-0.25, -0.25), (-0.25, 0.25), (0.25, -0.25), (0.25, 0.25)].par_iter().flat_map_iter(quarter).collect()
+    }
+}
+
+impl Lattice {
+    /// Cells no narrower than about `narrowest` that each hear about `heard` sensors.
+    pub fn new(terrain: &Terrain, heard: usize, narrowest: f64) -> Self {
+        // Halving from here passes through the width that suits the typical sensor.
+        let typical = (terrain.typical_distance(heard - 1) / WIDTHS_HEARD).max(narrowest);
+        let needed = 2.0 * (1.6 * terrain.radius).max(terrain.radius + LEAST_MARGIN);
+        let width = typical * (needed / typical).log2().ceil().exp2();
+        let map = Tangent::at(terrain.frame, terrain.middle);
+        let mut leaves = Splitter { terrain, map, heard, narrowest }.leaves(0.0, 0.0, width);
+        leaves.retain(|&(centre, width)| leaves_needed(terrain, centre, width, needed));
+        let sites = pool(terrain, &leaves, heard);
+        let site_index = NeighbourIndex::new(&sites.iter().map(|site| site.centre).collect::<Vec<_>>());
+        let cell = |&(centre, width): &(Point, f64)| {
+            let (mut cell, mut sensors) = (Cell { centre, width, sites: Vec::new(), hearing: 0.0 }, 0);
+            for (site, distance) in site_index.nearest(centre) {
+                let is_floor = width < SQRT_2 * narrowest && distance < WIDTHS_HEARD * width;
+                if sensors >= heard && !is_floor {
+                    break;
+                }
+                sensors += sites[site].sensors.len();
+                cell.sites.push(site as u32);
+                cell.hearing = distance.max(narrowest);
+            }
+            cell
+        };
+        Self { cells: leaves.par_iter().map(cell).collect(), sites }
+    }
+}
+
+fn leaves_needed(terrain: &Terrain, centre: Point, width: f64, span: f64) -> bool {
+    distance(centre, terrain.middle) - width / 2.0 < span / 2.0
+}
+
+/// Makes one site of the sensors nearest each cell where they are many, and one of each other sensor.
+fn pool(terrain: &Terrain, leaves: &[(Point, f64)], heard: usize) -> Vec<Site> {
+    const FEW_HEARD: usize = 64;
+    let fewest_pooled = if heard <= FEW_HEARD { 4 } else { 1 };
+    let index = NeighbourIndex::new(&leaves.iter().map(|leaf| leaf.0).collect::<Vec<_>>());
+    let nearest_leaf = |(sensor, &point): (usize, &Point)| (index.nearest(point).next().map_or(0, |near| near.0), sensor as u32);
+    let mut homes: Vec<(usize, u32)> = terrain.points.par_iter().enumerate().map(nearest_leaf).collect();
+    homes.par_sort_unstable();
+    let site = |members: &[(usize, u32)]| {
+        let sensors: Vec<u32> = members.iter().map(|member| member.1).collect();
+        let mean = |axis: usize| sensors.iter().map(|&sensor| terrain.points[sensor as usize][axis]).sum::<f64>() / sensors.len() as f64;
+        Site { centre: std::array::from_fn(mean), sensors }
+    };
+    let small_network = terrain.points.len() <= FEW_HEARD;
+    let neighbours = homes.chunk_by(|a, b| a.0 == b.0);
+    neighbours.flat_map(|members| members.chunks(if members.len() >= fewest_pooled && !small_network { members.len() } else { 1 })).map(site).collect()
+}

@@ -6,13 +6,13 @@
 //! ```
 //! use ndarray::array;
 //! use sparsense_core::{Edge, Graph, Silent};
-//! use sparsense_recover::{EdgeLasso, Observations};
+//! use sparsense_recover::{EdgeLasso, Observations, boundary};
 //!
 //! let path = Graph::new(5, (1..5).map(|to| Edge::unit(to - 1, to)))?;
 //! let readings = Observations::new(array![0.25, f64::NAN, -0.25, 4.25, 3.75].view())?;
 //! let fit = EdgeLasso::new(1.0)?.fit(&path, &readings, &Silent)?;
 //! assert_eq!(fit.values, array![0.5, 0.5, 0.5, 3.5, 3.5]);
-//! assert_eq!(fit.boundary(&path).collect::<Vec<_>>(), [Edge::unit(2, 3)]);
+//! assert_eq!(boundary(&path, fit.values.view()).collect::<Vec<_>>(), [Edge::unit(2, 3)]);
 //! # Ok::<(), sparsense_recover::Error>(())
 //! ```
 
@@ -24,7 +24,7 @@ mod noise_level;
 mod observations;
 mod unmetered;
 
-pub use edge_lasso::{EdgeLasso, Segmentation};
+pub use edge_lasso::{EdgeLasso, Segmentation, boundary};
 pub use error::{Error, Result};
 pub use low_pass::LowPass;
 pub use noise_level::NoiseLevel;

@@ -3,14 +3,14 @@ mod piece;
 mod schedule;
 mod tuning;
 
-use ndarray::Array1;
+use ndarray::{Array1, ArrayView1};
 use sparsense_core::{Edge, Error as CoreError, Graph, Progress};
 use sparsense_cut::Link;
 
 use self::piece::{Piece, Vertex};
 use crate::{Observations, Result};
 
-/// Values closer than this share of the estimate's size differ only by rounding.
+/// Values closer than this share of the estimate's range differ only by rounding.
 const SAME_VALUE: f64 = 1e-12;
 /// The penalty that stands in for none, as a share of one that would flatten the readings.
 const FAINT: f64 = 1e-9;
@@ -125,25 +125,22 @@ fn certify(observations: &Observations, values: &[f64], links: &[Link]) -> (f64,
 }
 
 impl Segmentation {
-    /// The edges of the fitted graph whose ends have different values.
-    pub fn boundary<'a>(&'a self, graph: &'a Graph) -> impl Iterator<Item = Edge> + 'a {
-        graph.edges().filter(self.separates())
-    }
-
-    /// The number of connected regions on which the estimate is constant.
+    /// The number of connected regions of the fitted graph on which the estimate is constant.
     pub fn regions(&self, graph: &Graph) -> usize {
-        let separates = self.separates();
-        let mut forest = piece::Forest::default();
+        let (separates, mut forest) = (separates(self.values.view()), piece::Forest::default());
         forest.reset(graph.vertices());
-        graph
-            .edges()
-            .filter(|edge| !separates(edge))
-            .for_each(|edge| forest.join(edge.from as u32, edge.to as u32));
+        graph.edges().filter(|edge| !separates(edge)).for_each(|edge| forest.join(edge.from as u32, edge.to as u32));
         forest.number().1
     }
+}
 
-    fn separates(&self) -> impl Fn(&Edge) -> bool {
-        let tolerance = SAME_VALUE * self.values.iter().fold(0.0, |largest, value| value.abs().max(largest));
-        move |edge| (self.values[edge.from] - self.values[edge.to]).abs() > tolerance
-    }
+/// The edges whose ends differ by more than rounding error, given one value per vertex.
+pub fn boundary<'a>(graph: &'a Graph, values: ArrayView1<'a, f64>) -> impl Iterator<Item = Edge> + 'a {
+    graph.edges().filter(separates(values))
+}
+
+fn separates(values: ArrayView1<'_, f64>) -> impl Fn(&Edge) -> bool {
+    let (low, high) = values.fold((f64::MAX, f64::MIN), |(low, high), &value| (low.min(value), high.max(value)));
+    let tolerance = SAME_VALUE * (high - low) + 4.0 * f64::EPSILON * low.abs().max(high.abs());
+    move |edge| (values[edge.from] - values[edge.to]).abs() > tolerance
 }

@@ -16,7 +16,8 @@ use crate::{
 pub enum Contrast {
     /// Minimises `log cosh u`.
     LogCosh,
-    /// Minimises `-exp(-u² / 2)`.
+    /// Minimises `-exp(-u² / 2)`. It is flat on large coefficients, so outliers do not sway it, but it
+    /// has more local optima than the other two.
     Gaussian,
     /// Maximises `u⁴`: under a fixed sum of squares, that is what favours a few large coefficients.
     #[default]

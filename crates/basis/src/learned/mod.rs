@@ -2,7 +2,7 @@
 //!
 //! SLSA and each ICA contrast all come down to maximising `sum f(x'b)` over the examples `x` and the
 //! columns `b` of an orthonormal `B`, for some convex `f`. The step `B <- polar(X' f'(X B))` maximises
-//! the tangent of that sum, so it never loses ground. One loop serves them all; only `f'` differs.
+//! the tangent of that sum. One loop serves them all; only `f'` differs.
 
 mod ica;
 mod slsa;
@@ -27,6 +27,9 @@ const MATRICES: usize = 10;
 const INERTIA: f64 = 1e-5;
 /// How orthonormal the basis is kept between steps. The products are no more exact than this.
 const WORKING_ERROR: f64 = 1e-5;
+
+/// The largest share of one step that is carried into the next.
+const MOST_MOMENTUM: f64 = 0.9;
 
 /// When an iterative fit ends.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -139,6 +142,9 @@ fn starting_vectors(examples: &Examples<'_>, count: usize, seed: Seed) -> Array2
 }
 
 /// Repeats `B <- constrain(X' shrink(X B))`, calling `advance` after each step.
+///
+/// The pull is taken a little ahead of `B`, as in Nesterov's method. Without that, a fit crawls when the
+/// coefficients are large beside what `shrink` takes from them.
 fn ascend(
     examples: &Examples<'_>,
     shrink: impl Shrink,
@@ -148,12 +154,16 @@ fn ascend(
     advance: impl Fn() -> Result<(), CoreError>,
 ) -> Result<(Array2<f64>, Convergence)> {
     let mut state = Convergence { iterations: 0, converged: false, gain: 0.0 };
+    let mut ahead = vectors.clone();
     while !state.converged && state.iterations < stop.iterations {
-        let mut pull = examples.pull(vectors.view(), shrink);
+        let mut pull = examples.pull(ahead.view(), shrink);
         let size = inner(&pull, &pull).sqrt().max(1e-100);
         pull.scaled_add(INERTIA * size, &vectors);
         let before = inner(&pull, &vectors);
-        vectors = constrain(pull.view())?;
+        let next = constrain(pull.view())?;
+        let steps = state.iterations as f64 + 1.0;
+        ahead = (&next - &vectors) * (steps / (steps + 3.0)).min(MOST_MOMENTUM) + &next;
+        vectors = next;
         let gain = (1.0 - before / inner(&pull, &vectors)).max(0.0);
         // Small gains that are growing mean a saddle is being left, not a summit reached.
         let converged = gain < stop.tolerance && gain <= state.gain;

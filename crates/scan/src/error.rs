@@ -8,4 +8,13 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     #[error(transparent)]
     Core(#[from] sparsense_core::Error),
+    #[error("sensor {sensor:?}{} has {value}, {fault}", period.map_or(String::new(), |row| format!(" in period {}", row + 1)))]
+    Cell { sensor: String, period: Option<usize>, value: f64, fault: &'static str },
+    #[error("{what} needs {needs}")]
+    Needs { what: &'static str, needs: &'static str },
+    #[error(
+        "circles this large make more than {limit} windows on these sensors; lower max-share or max-sensors, \
+         or use the default search, which reaches every size"
+    )]
+    TooManyWindows { limit: usize },
 }

@@ -1,0 +1,73 @@
+//! Keeps heavy tails from passing for events.
+
+use ndarray::Array2;
+
+use super::robust::{centre, mean, normal_quantile, present, spread};
+
+/// This many of the most extreme values may be an event, and do not count against normality.
+const EXCUSED: usize = 3;
+/// The order statistics from which a tail is extrapolated.
+const TAIL_SAMPLE: usize = 20;
+/// The chance that a power-law tail produces a value called lone.
+const LONE_CHANCE: f64 = 0.002;
+/// What a lone value counts for, in standard deviations: enough to be significant in any table.
+pub(super) const LONE_SCORE: f64 = 8.0;
+
+/// Centres and scales the values robustly, and returns the centre and the scale.
+pub(super) fn standardise(values: &mut Array2<f64>) -> (f64, f64) {
+    let middle = centre(values.iter().copied());
+    let scale = spread(values.iter().map(|value| value - middle));
+    values.mapv_inplace(|value| (value - middle) / if scale > 0.0 { scale } else { 1.0 });
+    (middle, scale)
+}
+
+/// The size past which a standardised value is out of reach even of a power law fitted to the
+/// largest of the others, by Hill's estimator.
+pub(super) fn lone_limit(values: &Array2<f64>) -> f64 {
+    let mut sizes = present(values.iter().map(|value| value.abs()));
+    sizes.sort_unstable_by(|a, b| b.total_cmp(a));
+    let sample = TAIL_SAMPLE.min(sizes.len() / 3);
+    if sample <= 2 * EXCUSED || sizes[sample] <= 0.0 {
+        return f64::INFINITY;
+    }
+    let logs = sizes[..sample].iter().map(|size| (size.min(sizes[EXCUSED]) / sizes[sample]).ln());
+    let index = logs.sum::<f64>() / (sample - EXCUSED) as f64;
+    (sizes[sample] * (sample as f64 / LONE_CHANCE).powf(index)).max(LONE_SCORE)
+}
+
+/// Whether skewness and kurtosis are those of a normal sample. Doubt counts against, as normal
+/// scores cost little.
+fn looks_normal(sorted: &[f64]) -> bool {
+    if sorted.len() <= 10 * EXCUSED {
+        return false;
+    }
+    let (low, high) = (sorted[EXCUSED], sorted[sorted.len() - 1 - EXCUSED]);
+    let clipped = || sorted.iter().map(|value| value.clamp(low, high));
+    let middle = mean(clipped());
+    let moment = |order| mean(clipped().map(|value| (value - middle).powi(order)));
+    let (skewness, kurtosis) = (moment(3) / moment(2).powf(1.5), moment(4) / moment(2).powi(2));
+    let count = sorted.len() as f64;
+    skewness.abs() < 2.0 * (6.0 / count).sqrt() && kurtosis - 3.0 < 0.5 * (24.0 / count).sqrt()
+}
+
+/// Makes standardised values normal, by their ranks unless they already are. Lone values stay
+/// extreme. Returns how many of the old units a new one is worth in the tail.
+pub(super) fn tame(values: &mut Array2<f64>) -> f64 {
+    let limit = lone_limit(values);
+    let mut sorted = present(values.iter().copied());
+    sorted.sort_unstable_by(f64::total_cmp);
+    let keep = looks_normal(&sorted);
+    values.mapv_inplace(|value| {
+        if value.abs() > limit {
+            LONE_SCORE.copysign(value)
+        } else if keep || value.is_nan() {
+            value
+        } else {
+            let ranks = sorted.partition_point(|&other| other < value)
+                + sorted.partition_point(|&other| other <= value);
+            normal_quantile(ranks as f64 / (2 * sorted.len()) as f64)
+        }
+    });
+    let far = sorted.get(sorted.len() * 99 / 100).filter(|_| !keep);
+    far.map_or(1.0, |value| (value / normal_quantile(0.99)).max(1.0))
+}

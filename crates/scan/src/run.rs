@@ -1,0 +1,110 @@
+//! A scan from end to end: baseline, shapes, null tables, clusters.
+
+use sparsense_core::Progress;
+
+use crate::{
+    Cluster, Model, Outcome, Result, Search, Settings, Table,
+    baseline::Baseline,
+    calibration::{Handicaps, NullScores, PILOT_REPLICATES},
+    engine::{Candidate, Engine},
+    intervals::intervals,
+    layout::Metric,
+    power::Study,
+    shapes::{Ground, families},
+};
+
+/// Clusters that are not significant are listed only among the first few.
+const ALWAYS_LISTED: usize = 10;
+
+/// Finds the clusters of a table, each with a p-value that covers every shape, place and period searched.
+pub fn scan(table: &Table, settings: &Settings, progress: &dyn Progress) -> Result<Outcome> {
+    settings.check()?;
+    let metric = Metric::of(table);
+    let links = match settings.search {
+        Search::Auto => metric.links(table)?,
+        _ => None,
+    };
+    let baseline = Baseline::fit(table, &metric, settings)?;
+    advise(table, &metric, settings, progress);
+
+    let (periods, sensors) = table.values().dim();
+    let usual = if baseline.levels_learned { periods / 2 } else { periods };
+    let longest =
+        settings.max_periods.map_or(usual, |most| most.min(periods - usize::from(baseline.levels_learned)));
+    let intervals = intervals(periods, sensors, longest, settings.latest);
+    let ground = Ground { table, metric: &metric, links: links.as_deref(), sizes: &baseline.sizes };
+    let families = families(&settings.search, &ground, intervals.len())?;
+    let engine = Engine::new(&baseline, families, intervals, settings.direction);
+
+    let pilot = if engine.strata() > 1 { PILOT_REPLICATES } else { 0 };
+    progress.begin("searching null tables", (pilot + settings.replicates) as u64);
+    let handicaps = match pilot {
+        0 => Handicaps::none(),
+        _ => Handicaps::fit(&engine.null_maxima(settings.seed.derive("pilot"), pilot, progress)?),
+    };
+    let null =
+        NullScores::new(&engine.null_maxima(settings.seed, settings.replicates, progress)?, &handicaps);
+
+    let has_tail =
+        matches!(settings.search, Search::Circles(_)) && baseline.model == Model::Poisson && periods == 1;
+    let periods_per_test = if settings.latest { 1.0 } else { periods as f64 };
+    let describe = |candidate: Candidate<'_>| {
+        let p_value = null.p_value(candidate.score);
+        let (observed, expected) = compare(table, &baseline, &candidate);
+        let mut sensors: Vec<_> = candidate.members.iter().map(|&sensor| sensor as usize).collect();
+        sensors.sort_unstable();
+        Cluster {
+            sensors,
+            periods: candidate.periods,
+            shape: candidate.shape,
+            score: candidate.score,
+            p_value,
+            tail_p_value: null.tail_p_value(candidate.score).filter(|_| has_tail),
+            observed,
+            expected,
+            recurrence_periods: periods_per_test / p_value,
+        }
+    };
+    let listed = |(rank, cluster): &(usize, Cluster)| {
+        *rank == 0
+            || cluster.p_value <= settings.level.get()
+            || *rank < ALWAYS_LISTED && cluster.p_value < 1.0
+    };
+    let ranked = engine.candidates(&handicaps, null.lowest())?.into_iter().map(describe).enumerate();
+    let clusters = ranked.take_while(listed).map(|(_, cluster)| cluster).collect();
+
+    let study = Study { engine: &engine, metric: &metric, handicaps: &handicaps, null: &null, settings };
+    let power = if settings.power { study.run(progress)? } else { Vec::new() };
+    Ok(Outcome { clusters, model: baseline.model, null: baseline.traits.join(", "), power })
+}
+
+fn advise(table: &Table, metric: &Metric<'_>, settings: &Settings, progress: &dyn Progress) {
+    if matches!((metric, &settings.search), (Metric::Apart, Search::Auto)) {
+        progress.remark("with neither coordinates nor a graph, each sensor is tested alone");
+    }
+    if ((settings.replicates + 1) as f64).recip() > settings.level.get() {
+        let (replicates, level) = (settings.replicates, settings.level.get());
+        progress.remark(&format!("{replicates} replicates cannot give a p-value as low as {level}"));
+    }
+    let missing = table.values().iter().filter(|value| value.is_nan()).count();
+    if missing > 0 {
+        progress
+            .remark(&format!("{missing} of {} cells are missing, and are left out", table.values().len()));
+    }
+}
+
+/// The observed and the expected total of counts, or mean of readings.
+fn compare(table: &Table, baseline: &Baseline, candidate: &Candidate<'_>) -> (f64, f64) {
+    let values = table.values();
+    let cells = candidate
+        .periods
+        .clone()
+        .flat_map(|period| candidate.members.iter().map(move |&sensor| (period, sensor as usize)));
+    let (mut observed, mut expected, mut count) = (0.0, 0.0, 0.0_f64);
+    for cell in cells.filter(|&cell| !values[cell].is_nan()) {
+        (observed, expected, count) =
+            (observed + values[cell], expected + baseline.expected[cell], count + 1.0);
+    }
+    let divisor = if baseline.counted { 1.0 } else { count.max(1.0) };
+    (observed / divisor, expected / divisor)
+}

@@ -1,0 +1,98 @@
+//! Shortest paths: from every sensor, the path to each vertex of its breadth-first tree.
+//!
+//! There are no more of these than there are circles, so a long thin event pays no more for the
+//! search than a round one. Each path is its parent plus a sensor, and costs as a circle does.
+
+use std::{borrow::Cow, iter::successors};
+
+use rayon::prelude::*;
+use sparsense_core::{Graph, simd::vectorised};
+
+use super::{Lanes, Shapes, Sink, Snapshot, Vectorised};
+use crate::{Cap, Result, layout::breadth_first};
+
+/// The most vertices in a tree; its sums then stay in the processor's cache.
+const LARGEST_TREE: usize = 1024;
+
+#[derive(Clone, Copy)]
+struct Step {
+    sensor: u32,
+    /// One more than the index of the step before, and 0 at the root.
+    after: u32,
+}
+
+pub(super) struct Routes {
+    trees: Vec<Vec<Step>>,
+}
+
+impl Routes {
+    /// Trees of up to `reach` vertices, whose paths hold at most half the population.
+    pub fn new(graph: &Graph, sizes: &[f64], reach: usize) -> Self {
+        let room = Cap::default().share * sizes.iter().sum::<f64>();
+        let tree = |root: usize| {
+            let mut steps = vec![Step { sensor: root as u32, after: 0 }];
+            // For each vertex visited: the size of its path, and the number of steps up to it.
+            let mut visited = vec![(sizes[root], 1)];
+            for visit in breadth_first(graph, root).take(reach.min(LARGEST_TREE) - 1) {
+                let (before, after) = visited[visit.parent];
+                let size = before + sizes[visit.vertex];
+                if size <= room {
+                    steps.push(Step { sensor: visit.vertex as u32, after });
+                }
+                visited.push((size, steps.len() as u32));
+            }
+            steps
+        };
+        Self { trees: (0..graph.vertices()).into_par_iter().map(tree).collect() }
+    }
+}
+
+impl Shapes for Routes {
+    fn name(&self) -> &'static str {
+        "path"
+    }
+
+    fn find<'a>(&'a self, snapshot: Snapshot<'_>, sink: &mut Sink<'_, 'a>) -> Result<()> {
+        let mut sums = vec![(0.0, 0.0)];
+        for tree in &self.trees {
+            sums.truncate(1);
+            for step in tree {
+                let ((excess, weight), sensor) = (sums[step.after as usize], step.sensor as usize);
+                sums.push((excess + snapshot.excess[sensor], weight + snapshot.weights[sensor]));
+            }
+            if let Some((last, score)) = snapshot.best_of(sums[1..].iter().copied()) {
+                let before = |step: &Step| Some(tree[step.after.checked_sub(1)? as usize]);
+                sink(0, score, &|| {
+                    Cow::from_iter(successors(Some(tree[last]), before).map(|step| step.sensor))
+                });
+            }
+        }
+        Ok(())
+    }
+
+    fn vectorised(&self) -> Option<&dyn Vectorised> {
+        Some(self)
+    }
+}
+
+impl Vectorised for Routes {
+    fn raise(&self, snapshots: Snapshot<'_, Lanes>, best: &mut [Lanes]) {
+        let screen = snapshots.screen();
+        let slots = self.trees.iter().map(Vec::len).max().unwrap_or(0) + 1;
+        let (mut excesses, mut weights) = (vec![Lanes::ZERO; slots], vec![0.0; slots]);
+        vectorised(
+            #[inline(always)]
+            || {
+                for tree in &self.trees {
+                    for (index, step) in tree.iter().enumerate() {
+                        let (after, sensor) = (step.after as usize, step.sensor as usize);
+                        let excess = excesses[after].plus(1.0, &snapshots.excess[sensor]);
+                        let weight = weights[after] + snapshots.weights[sensor];
+                        (excesses[index + 1], weights[index + 1]) = (excess, weight);
+                        snapshots.consider(&screen, &excess, weight, &mut best[0]);
+                    }
+                }
+            },
+        );
+    }
+}

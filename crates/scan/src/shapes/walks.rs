@@ -1,0 +1,167 @@
+//! Winding paths: the likelihood ratio summed over the self-avoiding walks that end at a sensor.
+//!
+//! A walk's mass is the product over its sensors of their likelihood ratio for a fixed effect,
+//! times the chance that a random walk takes its turns. This is the forward algorithm with two
+//! departures that keep it linear in the sensors: walks whose mass falls below a floor are dropped,
+//! which on noise is nearly all within a few steps; and walks of one length that arrive along one
+//! edge are merged, the heavier lending its history. The null tables meet the same approximations.
+
+use std::{borrow::Cow, iter::successors};
+
+use sparsense_core::Graph;
+
+use super::{Shapes, Sink, Snapshot};
+use crate::Result;
+
+/// The effects tried, in standard deviations per sensor. The weak one cannot stand out among the
+/// many intervals of a series, and costs the most, so it is tried only among a few.
+const EFFECTS: [f64; 2] = [2.0, 1.2];
+const FEW_INTERVALS: usize = 16;
+const LONGEST: usize = 96;
+/// A walk lighter than this does better to start afresh.
+const LEAST_MASS: f64 = 0.5;
+/// No one sensor can carry a walk; circles find those that stand out alone.
+const MOST_EVIDENCE: f64 = 4.0;
+/// A walk ends at a hub: too many turns share its mass.
+const MOST_TURNS: usize = 32;
+/// Walks kept at each length, besides one for every other sensor. Only strong events fill it.
+const BEAM: usize = 2048;
+const NONE: u32 = u32::MAX;
+
+pub(super) struct Walks<'a> {
+    graph: &'a Graph,
+    /// The number of arcs that leave earlier vertices.
+    first_arcs: Vec<usize>,
+    effects: &'static [f64],
+}
+
+/// A sensor on a walk, and the index of the one before.
+#[derive(Clone, Copy)]
+struct Footprint {
+    sensor: u32,
+    before: u32,
+}
+
+/// The growing end of some merged walks.
+#[derive(Clone, Copy)]
+struct Tip {
+    last: Footprint,
+    arc: usize,
+    /// A bit for each sensor visited, modulo 64: most steps need no look at the history.
+    visited: u64,
+    mass: f64,
+    /// The mass of the heaviest walk among those merged.
+    heaviest: f64,
+}
+
+/// The walks that end at one sensor.
+#[derive(Clone, Copy, Default)]
+struct Arrivals {
+    mass: f64,
+    heaviest: f64,
+    footprint: u32,
+}
+
+fn history(trail: &[Footprint], last: u32) -> impl Iterator<Item = u32> {
+    successors(trail.get(last as usize), |footprint| trail.get(footprint.before as usize))
+        .map(|footprint| footprint.sensor)
+}
+
+impl<'a> Walks<'a> {
+    pub fn new(graph: &'a Graph, intervals: usize) -> Self {
+        let degrees = (0..graph.vertices()).map(|vertex| graph.neighbours(vertex).len());
+        let first_arcs = degrees.scan(0, |arcs, degree| Some(std::mem::replace(arcs, *arcs + degree)));
+        let effects = if intervals <= FEW_INTERVALS { &EFFECTS } else { &EFFECTS[..1] };
+        Self { graph, first_arcs: first_arcs.collect(), effects }
+    }
+
+    fn explore(&self, evidence: &[f64]) -> (Vec<Footprint>, Vec<Arrivals>) {
+        let gain = |sensor: u32| evidence[sensor as usize].min(MOST_EVIDENCE).exp();
+        let start = |sensor: u32| {
+            let (last, mass) = (Footprint { sensor, before: NONE }, gain(sensor));
+            Tip { last, arc: 0, visited: 1 << (sensor % 64), mass, heaviest: mass }
+        };
+        let promising = (0..evidence.len() as u32).filter(|&sensor| evidence[sensor as usize] > 0.0);
+        let mut tips: Vec<_> = promising.map(start).collect();
+        let (mut trail, mut next) = (Vec::with_capacity(4 * tips.len()), Vec::<Tip>::new());
+        let mut arrivals = vec![Arrivals::default(); evidence.len()];
+        let mut slots = vec![0_u32; 2 * self.graph.edge_count()];
+        for length in 1..=LONGEST.min(evidence.len() / 2) {
+            for tip in &tips {
+                let (here, footprint) = (tip.last.sensor as usize, trail.len() as u32);
+                trail.push(tip.last);
+                let arrived = &mut arrivals[here];
+                arrived.mass += tip.mass;
+                if tip.heaviest > arrived.heaviest {
+                    (arrived.heaviest, arrived.footprint) = (tip.heaviest, footprint);
+                }
+                let neighbours = self.graph.adjacency().row(here).0;
+                let turns = neighbours.len() - usize::from(length > 1);
+                if !(1..=MOST_TURNS).contains(&turns) {
+                    continue;
+                }
+                let least_evidence = (LEAST_MASS * turns as f64 / tip.mass).ln();
+                for (arc, &sensor) in (self.first_arcs[here]..).zip(neighbours) {
+                    let bit = 1 << (sensor % 64);
+                    if evidence[sensor as usize] < least_evidence
+                        || tip.visited & bit != 0 && history(&trail, footprint).any(|seen| seen == sensor)
+                    {
+                        continue;
+                    }
+                    let factor = gain(sensor) / turns as f64;
+                    let step = Tip {
+                        last: Footprint { sensor, before: footprint },
+                        arc,
+                        visited: tip.visited | bit,
+                        mass: tip.mass * factor,
+                        heaviest: tip.heaviest * factor,
+                    };
+                    match next.get_mut(slots[arc] as usize).filter(|other| other.arc == arc) {
+                        Some(other) => {
+                            let leader = if step.heaviest > other.heaviest { step } else { *other };
+                            *other = Tip { mass: other.mass + step.mass, ..leader };
+                        }
+                        None => {
+                            slots[arc] = next.len() as u32;
+                            next.push(step);
+                        }
+                    }
+                }
+            }
+            let beam = BEAM + evidence.len() / 2;
+            if next.len() > beam {
+                next.select_nth_unstable_by(beam, |a, b| b.mass.total_cmp(&a.mass));
+                next.truncate(beam);
+            }
+            std::mem::swap(&mut tips, &mut next);
+            next.clear();
+        }
+        (trail, arrivals)
+    }
+
+    fn explorations(&self, snapshot: Snapshot<'_>) -> impl Iterator<Item = (Vec<Footprint>, Vec<Arrivals>)> {
+        let signed = |effect| snapshot.direction.signs().iter().map(move |sign| sign * effect);
+        let effects: Vec<f64> = self.effects.iter().flat_map(signed).collect();
+        effects.into_iter().map(move |effect| self.explore(&snapshot.evidence(effect)))
+    }
+}
+
+impl Shapes for Walks<'_> {
+    fn name(&self) -> &'static str {
+        "path"
+    }
+
+    fn find<'a>(&'a self, snapshot: Snapshot<'_>, sink: &mut Sink<'_, 'a>) -> Result<()> {
+        for (trail, arrivals) in self.explorations(snapshot) {
+            for arrived in arrivals.iter().filter(|arrived| arrived.mass > 1.0) {
+                sink(0, arrived.mass.ln(), &|| Cow::from_iter(history(&trail, arrived.footprint)));
+            }
+        }
+        Ok(())
+    }
+
+    fn best(&self, snapshot: Snapshot<'_>) -> Result<f64> {
+        let arrivals = self.explorations(snapshot).flat_map(|(_, arrivals)| arrivals);
+        Ok(arrivals.map(|arrived| arrived.mass).fold(1.0, f64::max).ln())
+    }
+}

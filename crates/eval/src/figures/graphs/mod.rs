@@ -1,0 +1,5 @@
+//! The figures of Singh's report on weak distributed patterns.
+
+use super::Entry;
+
+pub(super) const FIGURES: &[Entry] = &[];

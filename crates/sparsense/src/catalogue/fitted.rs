@@ -41,6 +41,12 @@ macro_rules! fitted {
 fitted! {
     Linear(detect::Linear),
     Count(detect::Count),
+    HigherCriticism(detect::graph::HigherCriticism),
+    SpectralScan(detect::graph::SpectralScan),
+    FourierScan(detect::graph::FourierScan),
+    Less(detect::graph::Less),
+    BlockScan(detect::graph::BlockScan),
+    ExhaustiveScan(detect::graph::ExhaustiveScan),
 }
 
 impl Fitted {

@@ -14,6 +14,7 @@
 
 mod baselines;
 mod fitted;
+mod graph;
 mod input;
 mod spec;
 
@@ -33,7 +34,12 @@ pub const DETECTORS: &[Entry] = &[
     baselines::COUNT,
     baselines::SS_K,
     baselines::SS_R,
-    // Detectors on a graph.
+    graph::HC,
+    graph::SSS,
+    graph::GFSS,
+    graph::LESS,
+    graph::BLOCK_SCAN,
+    graph::EXHAUSTIVE,
 ];
 
 /// Fits the detector that `spec` names.

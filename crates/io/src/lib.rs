@@ -9,6 +9,7 @@ mod cell;
 pub mod columns;
 mod error;
 mod graph;
+mod interner;
 pub mod limits;
 mod matcher;
 mod messages;
@@ -19,6 +20,7 @@ mod sensors;
 mod snapshots;
 mod source;
 mod table;
+mod waveforms;
 mod write;
 
 pub use atomic::{AtomicFile, write_atomically};
@@ -28,9 +30,16 @@ pub use error::{Error, Result};
 pub use graph::{GraphFile, read_graph};
 pub use matcher::Matcher;
 pub use messages::{Body, Malformed, Message, MessageParser};
-pub use picks::{PickFile, PickIds, PickReader, parse_phase, read_picks, sensors_in_picks, tidy_picks};
+pub use picks::{
+    PickFile, PickIds, PickReader, parse_phase, read_picks, read_picks_and_sensors, sensors_in_picks,
+    tidy_picks,
+};
 pub use places::{PlaceColumns, SensorColumn};
 pub use sensors::{merge_channels, read_sensors};
 pub use snapshots::{Readings, SnapshotReader, Snapshots, read_snapshots};
 pub use table::{Header, Row, Table, TimeColumn};
-pub use write::{CsvWriter, is_npy, write_npy, write_snapshots};
+pub use waveforms::{Chunk, OpenEewParser, WaveformLayout, read_waveforms};
+pub use write::{
+    CsvWriter, PickWriter, is_npy, write_catalogue, write_npy, write_sensors, write_snapshots,
+    write_snapshots_narrow,
+};

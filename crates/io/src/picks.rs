@@ -1,12 +1,13 @@
 //! Tables of picks, streamed or read whole.
 
-use std::{collections::BTreeSet, path::Path};
+use std::path::Path;
 
 use rayon::slice::ParallelSliceMut;
-use sparsense_core::{Phase, Pick, Progress, Sensors};
+use sparsense_core::{Phase, Pick, Progress, Sensors, Silent};
 
 use crate::{
-    Header, Matcher, Result, SensorColumn, Table, TimeColumn, columns, error::reserve, limits, merge_channels,
+    Header, Matcher, Result, SensorColumn, Table, TimeColumn, columns, error::reserve, interner::Interner,
+    limits, merge_channels,
 };
 
 const HEADER: Header<'_> = Header::Naming(&[columns::SENSOR, columns::TIME, columns::PHASE]);
@@ -41,6 +42,8 @@ pub(crate) fn is_heartbeat(label: &str) -> bool {
 pub struct PickReader {
     table: Table,
     matcher: Matcher,
+    /// Takes the matcher's place when every id is a sensor.
+    named: Option<Interner>,
     sensor: SensorColumn,
     time: TimeColumn,
     phase: Option<usize>,
@@ -52,11 +55,15 @@ pub struct PickReader {
 impl PickReader {
     /// Opens a file with a sensor and a time column; `-` is standard input.
     pub fn open(path: impl AsRef<Path>, sensors: &Sensors) -> Result<Self> {
+        Self::with(path.as_ref(), Matcher::new(sensors), None)
+    }
+
+    fn with(path: &Path, matcher: Matcher, named: Option<Interner>) -> Result<Self> {
         let table = Table::open(path, HEADER)?;
         let (sensor, time) = (SensorColumn::of(&table)?, table.time_column(columns::TIME)?);
         let (phase, kind) = (table.column(columns::PHASE)?, table.column(columns::KIND)?);
         let id = table.column(columns::PICK_ID)?.filter(|&column| column != sensor.index());
-        Ok(Self { table, matcher: Matcher::new(sensors), sensor, time, phase, kind, id, rows: 0 })
+        Ok(Self { table, matcher, named, sensor, time, phase, kind, id, rows: 0 })
     }
 
     /// The own id of the pick last given, if the file has an id column.
@@ -70,6 +77,24 @@ impl PickReader {
         if self.matcher.matched == 0 { Err(self.table.error(NO_PICKS)) } else { Ok(()) }
     }
 
+    fn read_all(&mut self, progress: &dyn Progress) -> Result<(Vec<Pick>, Option<PickIds>)> {
+        let (mut picks, mut ids) = (Vec::new(), self.id.map(|_| PickIds::default()));
+        while let Some(pick) = self.read()? {
+            if picks.len() % PICKS_PER_CHECK == 0 {
+                progress.advance(0)?;
+            }
+            if picks.len() == limits::PICKS {
+                return Err(self.table.error(format!("more than the limit of {} picks", limits::PICKS)));
+            }
+            reserve(&mut picks, 1, self.table.name())?;
+            picks.push(pick);
+            if let (Some(ids), Some(id)) = (&mut ids, self.id()) {
+                ids.push(pick.tag, id);
+            }
+        }
+        Ok((picks, ids))
+    }
+
     #[inline]
     fn read(&mut self) -> Result<Option<Pick>> {
         while let Some(row) = self.table.next_row()? {
@@ -78,7 +103,12 @@ impl PickReader {
             if self.phase.into_iter().chain(self.kind).any(|column| is_heartbeat(row.text(column))) {
                 continue;
             }
-            if let Some(sensor) = self.matcher.resolve(&self.sensor.read(&row)?) {
+            let id = self.sensor.read(&row)?;
+            let sensor = match &mut self.named {
+                Some(named) => Some(named.index(&id) as u32),
+                None => self.matcher.resolve(&id),
+            };
+            if let Some(sensor) = sensor {
                 let phase = self.phase.map_or(Phase::Unknown, |column| parse_phase(row.text(column)));
                 return Ok(Some(Pick { time, sensor, phase, tag }));
             }
@@ -134,20 +164,7 @@ pub struct PickFile {
 /// Reads a whole file of picks, and remarks on unmatched stations and repeated rows.
 pub fn read_picks(path: impl AsRef<Path>, sensors: &Sensors, progress: &dyn Progress) -> Result<PickFile> {
     let mut reader = PickReader::open(path, sensors)?;
-    let (mut picks, mut ids) = (Vec::new(), reader.id.map(|_| PickIds::default()));
-    while let Some(pick) = reader.read()? {
-        if picks.len() % PICKS_PER_CHECK == 0 {
-            progress.advance(0)?;
-        }
-        if picks.len() == limits::PICKS {
-            return Err(reader.table.error(format!("more than the limit of {} picks", limits::PICKS)));
-        }
-        reserve(&mut picks, 1, reader.table.name())?;
-        picks.push(pick);
-        if let (Some(ids), Some(id)) = (&mut ids, reader.id()) {
-            ids.push(pick.tag, id);
-        }
-    }
+    let (mut picks, ids) = reader.read_all(progress)?;
     reader.finish(progress)?;
     let repeats = tidy_picks(&mut picks, progress);
     Ok(PickFile { picks, ids, unmatched: reader.matcher.unmatched(), repeats })
@@ -171,19 +188,29 @@ pub fn tidy_picks(picks: &mut Vec<Pick>, progress: &dyn Progress) -> usize {
     repeats
 }
 
-/// The sensors that a pick file names, in order of id and without positions.
+/// Reads a whole file of picks that comes without a sensor file. The sensors are the ones it names, in
+/// order of id and without positions.
+pub fn read_picks_and_sensors(
+    path: impl AsRef<Path>,
+    progress: &dyn Progress,
+) -> Result<(Sensors, PickFile)> {
+    let mut reader = PickReader::with(path.as_ref(), Matcher::default(), Some(Interner::default()))?;
+    let (mut picks, ids) = reader.read_all(progress)?;
+    let named = reader.named.take().unwrap_or_default().ids;
+    if named.is_empty() {
+        return Err(reader.table.error(NO_PICKS));
+    }
+    let mut sorted = named.clone();
+    sorted.sort_unstable();
+    let sensors = merge_channels(Sensors::new(sorted, None)?)?;
+    let matcher = Matcher::new(&sensors);
+    let indices: Vec<_> = named.iter().map(|id| matcher.find(id).expect("every id gave a sensor")).collect();
+    picks.iter_mut().for_each(|pick| pick.sensor = indices[pick.sensor as usize]);
+    let repeats = tidy_picks(&mut picks, progress);
+    Ok((sensors, PickFile { picks, ids, unmatched: Vec::new(), repeats }))
+}
+
+/// The sensors that a pick file names; see [`read_picks_and_sensors`].
 pub fn sensors_in_picks(path: impl AsRef<Path>) -> Result<Sensors> {
-    let mut table = Table::open(path, HEADER)?;
-    let sensor = SensorColumn::of(&table)?;
-    let mut ids = BTreeSet::new();
-    while let Some(row) = table.next_row()? {
-        let id = sensor.read(&row)?;
-        if !ids.contains(id.as_ref()) {
-            ids.insert(id.into_owned());
-        }
-    }
-    if ids.is_empty() {
-        return Err(table.error(NO_PICKS));
-    }
-    merge_channels(Sensors::new(ids.into_iter().collect(), None)?)
+    read_picks_and_sensors(path, &Silent).map(|(sensors, _)| sensors)
 }

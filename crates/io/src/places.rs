@@ -29,6 +29,11 @@ impl SensorColumn {
         self.id
     }
 
+    /// Whether `column` is part of the id.
+    pub fn covers(self, column: usize) -> bool {
+        self.id == column || self.network == Some(column)
+    }
+
     /// The row's id, as `NETWORK.STATION` if it comes in two parts.
     #[inline]
     pub fn read<'a>(self, row: &Row<'a>) -> Result<Cow<'a, str>> {

@@ -52,6 +52,11 @@ impl Source {
         self.start.starts_with(magic)
     }
 
+    pub fn is_json(&self) -> bool {
+        let start = self.start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.start);
+        start.trim_ascii_start().starts_with(b"{")
+    }
+
     pub fn into_reader(self) -> impl Read + Send + 'static {
         Cursor::new(self.start).chain(self.rest)
     }

@@ -6,6 +6,7 @@ mod time;
 use number::DecimalMark;
 use sparsense_core::Time;
 use time::DateOrder;
+pub(crate) use time::since_epoch;
 
 use crate::{Result, table::Separator};
 

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use sparsense_core::Edge;
 
 use super::{Labels, push_arc, weight, whole_number};
-use crate::{Result, Row, Table, cell::is_value};
+use crate::{Result, Row, Table, cell::is_value, interner::Interner};
 
 const FROM: &[&str] =
     &["from", "source", "src", "fromnodeid", "fromid", "node1", "id1", "sensor1", "tail", "u", "i"];
@@ -32,7 +32,7 @@ enum Weights {
 pub(super) fn read(mut table: Table) -> Result<(Labels, Vec<Edge>)> {
     let (ends, weights) = layout(&mut table)?;
     let name = table.name().to_owned();
-    let (mut arcs, mut words) = (Vec::new(), None::<Words>);
+    let (mut arcs, mut words) = (Vec::new(), None::<Interner>);
     while let Some(row) = table.next_row()? {
         let weight = weights.read(&row)?;
         let numbers =
@@ -40,7 +40,7 @@ pub(super) fn read(mut table: Table) -> Result<(Labels, Vec<Edge>)> {
         let (from, to) = if let Some(numbers) = numbers {
             numbers
         } else {
-            let words = words.get_or_insert_with(|| Words::of_numbers(&mut arcs));
+            let words = words.get_or_insert_with(|| words_of_numbers(&mut arcs));
             (words.index(row.id(ends[0])?), words.index(row.id(ends[1])?))
         };
         push_arc(&mut arcs, Edge { from, to, weight }, &name)?;
@@ -134,26 +134,9 @@ fn renumber(arcs: &mut [Edge], mut place: impl FnMut(usize) -> usize) {
     arcs.iter_mut().for_each(|arc| (arc.from, arc.to) = (place(arc.from), place(arc.to)));
 }
 
-/// Numbers ids in the order they come.
-#[derive(Default)]
-struct Words {
-    indices: FxHashMap<String, usize>,
-    ids: Vec<String>,
-}
-
-impl Words {
-    /// Takes over from ids that had all been numbers so far.
-    fn of_numbers(arcs: &mut [Edge]) -> Self {
-        let mut words = Self::default();
-        renumber(arcs, |number| words.index(&number.to_string()));
-        words
-    }
-
-    fn index(&mut self, id: &str) -> usize {
-        self.indices.get(id).copied().unwrap_or_else(|| {
-            self.indices.insert(id.to_owned(), self.ids.len());
-            self.ids.push(id.to_owned());
-            self.ids.len() - 1
-        })
-    }
+/// Takes over from ids that had all been numbers so far.
+fn words_of_numbers(arcs: &mut [Edge]) -> Interner {
+    let mut words = Interner::default();
+    renumber(arcs, |number| words.index(&number.to_string()));
+    words
 }

@@ -1,16 +1,9 @@
-//! Writes arrays and tables.
+//! CSV, one cell at a time.
 
 use std::{
     fmt::Display,
     io::{self, Write},
-    path::Path,
 };
-
-use ndarray::{ArrayView, ArrayView2, Dimension};
-use ndarray_npy::{WritableElement, WriteNpyError, WriteNpyExt};
-use sparsense_core::Time;
-
-use crate::{Result, write_atomically};
 
 /// Writes CSV in which users' text stays text, even in a spreadsheet.
 ///
@@ -85,64 +78,14 @@ impl<W: Write> CsvWriter<W> {
         self.sink
     }
 
+    /// The sink, with every finished row written to it.
+    pub fn get_mut(&mut self) -> &mut W {
+        &mut self.sink
+    }
+
     fn cell(&mut self) -> &mut Vec<u8> {
         self.row.extend((self.cells > 0).then_some(b','));
         self.cells += 1;
         &mut self.row
     }
-}
-
-/// Writes a `.npy` file atomically.
-pub fn write_npy<T: WritableElement, D: Dimension>(
-    path: impl AsRef<Path>,
-    array: ArrayView<'_, T, D>,
-) -> Result<()> {
-    write_atomically(path, |file| {
-        array.write_npy(file).map_err(|cause| match cause {
-            WriteNpyError::Io(cause) => cause,
-            other => io::Error::other(other),
-        })
-    })
-}
-
-/// Whether a file's name, but for any `.gz`, ends in `.npy`.
-pub fn is_npy(path: impl AsRef<Path>) -> bool {
-    path.as_ref().to_string_lossy().to_ascii_lowercase().trim_end_matches(".gz").ends_with(".npy")
-}
-
-/// Writes snapshots atomically: as `.npy` if the name says so, or else as CSV with any ids and times.
-pub fn write_snapshots(
-    path: impl AsRef<Path>,
-    readings: ArrayView2<'_, f64>,
-    ids: Option<&[String]>,
-    times: Option<&[Time]>,
-) -> Result<()> {
-    let check = sparsense_core::Error::check_count;
-    ids.map_or(Ok(()), |ids| check("sensor ids", readings.ncols(), ids.len()))?;
-    times.map_or(Ok(()), |times| check("times", readings.nrows(), times.len()))?;
-    if is_npy(&path) {
-        return write_npy(path, readings);
-    }
-    write_atomically(path, |file| {
-        let mut csv = CsvWriter::new(file);
-        if let Some(ids) = ids {
-            csv.header(times.map(|_| "time").into_iter().chain(ids.iter().map(String::as_str)))?;
-        }
-        for (index, row) in readings.rows().into_iter().enumerate() {
-            if let Some(times) = times {
-                csv.value(times[index])?;
-            }
-            // A row of empty cells would be skipped on reading.
-            let is_blank = row.iter().all(|reading| reading.is_nan());
-            for &reading in row {
-                if is_blank {
-                    csv.text("NaN")?
-                } else {
-                    csv.number(reading)?
-                };
-            }
-            csv.end_row()?;
-        }
-        Ok(())
-    })
 }

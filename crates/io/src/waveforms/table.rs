@@ -1,0 +1,85 @@
+//! Tables with one sample a row.
+
+use std::path::Path;
+
+use sparsense_core::Time;
+
+use super::{Chunk, WaveformLayout};
+use crate::{
+    Error, Header, Result, SensorColumn, Table, TimeColumn, columns, interner::Interner, source::Source,
+};
+
+const MOST_CHANNELS: usize = 3;
+/// A step this many times the usual one is a gap.
+const GAP_STEPS: f64 = 2.5;
+
+pub(super) fn read<E: From<Error>>(
+    source: Source,
+    layout: &WaveformLayout,
+    mut take: impl FnMut(Chunk<'_>) -> Result<(), E>,
+) -> Result<(), E> {
+    let mut table = Table::from_source(source, Header::Detect)?;
+    if table.preview().len() == 0 {
+        return Err(table.error("the file has a header but no samples").into());
+    }
+    let time = table.column(columns::TIME)?.map(|_| table.time_column(columns::TIME)).transpose()?;
+    let sensor = table.column(columns::SENSOR)?.map(|_| SensorColumn::of(&table)).transpose()?;
+    let is_sample = |&column: &usize| {
+        let is_row_name = table.names().get(column).is_some_and(String::is_empty);
+        !(is_row_name
+            || time.is_some_and(|time| time.covers(column))
+            || sensor.is_some_and(|id| id.covers(column)))
+    };
+    let samples: Vec<_> = (0..table.width()).filter(is_sample).collect();
+    if samples.is_empty() {
+        return Err(table.error("the table has no column of samples").into());
+    }
+    let rate = layout.rate.map_or_else(|| rate_of(&table, time, sensor), Ok)?;
+
+    let is_wide = sensor.is_none() && (layout.column_per_sensor || samples.len() > MOST_CHANNELS);
+    let channels = if is_wide { 1 } else { samples.len() };
+    let mut sensors = Interner::default();
+    if is_wide {
+        let name =
+            |&column: &usize| table.names().get(column).cloned().unwrap_or_else(|| format!("s{column}"));
+        sensors.ids = samples.iter().map(name).collect();
+    } else if sensor.is_none() {
+        let stem = Path::new(table.name().trim_end_matches(".gz")).file_stem().unwrap_or_default();
+        sensors.ids.push(layout.sensor.clone().unwrap_or_else(|| stem.to_string_lossy().into_owned()));
+    }
+
+    let (mut values, mut rows_of) = (vec![0.0; samples.len()], Vec::new());
+    while let Some(row) = table.next_row()? {
+        for (value, &column) in values.iter_mut().zip(&samples) {
+            *value = row.optional_number(column)?.unwrap_or(f64::NAN);
+        }
+        let first = sensor.map_or(Ok(0), |column| column.read(&row).map(|id| sensors.index(&id)))?;
+        let start = if let Some(column) = time {
+            Time(layout.start.0 + row.time(column)?.0)
+        } else {
+            rows_of.resize(sensors.ids.len(), 0.0);
+            rows_of[first] += 1.0;
+            layout.start.plus((rows_of[first] - 1.0) / rate)
+        };
+        for (sensor, values) in (first..).zip(values.chunks(channels)) {
+            take(Chunk { sensor, id: &sensors.ids[sensor], start, rate, channels, values })?;
+        }
+    }
+    Ok(())
+}
+
+/// From the mean step between the first sensor's first rows, since single steps may be rounded.
+fn rate_of(table: &Table, time: Option<TimeColumn>, sensor: Option<SensorColumn>) -> Result<f64> {
+    let unknown = |why: &str| table.error(format!("{why}; give the sample rate"));
+    let time = time.ok_or_else(|| unknown("there is no column called \"time\""))?;
+    let ids = table.preview().map(|row| sensor.map(|column| row.text(column.index())));
+    let first = ids.clone().next().flatten();
+    let rows = table.preview().zip(ids).filter(|&(_, id)| id == first);
+    let times = rows.map(|(row, _)| row.time(time)).collect::<Result<Vec<_>>>()?;
+    let mut steps: Vec<_> = times.windows(2).map(|pair| pair[1].since(pair[0])).collect();
+    steps.sort_unstable_by(f64::total_cmp);
+    let usual = steps.get(steps.len() / 2).copied().filter(|&step| step > 0.0);
+    let usual = usual.ok_or_else(|| unknown("the first rows' times do not advance"))?;
+    steps.retain(|step| (0.0..GAP_STEPS * usual).contains(step));
+    Ok(steps.len() as f64 / steps.iter().sum::<f64>())
+}

@@ -1,1 +1,0 @@
-//! Finds faulty sensors in a recording.

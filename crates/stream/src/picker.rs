@@ -1,1 +1,0 @@
-//! The sensor's side: picks from a waveform.

@@ -51,7 +51,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     let request = Request {
         graph: &graph,
         snapshots: readings.view(),
-        weights: weights.as_ref().map(Array1::view),
+        weights: weights.as_ref().map(|weights| weights.view()),
         seed: context.seed,
         progress: &context.progress,
     };

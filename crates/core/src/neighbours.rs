@@ -19,6 +19,16 @@ impl NeighbourIndex {
         found.map(|(entry, squared)| (entry.data as usize, squared.sqrt()))
     }
 
+    /// The median distance from one of the indexed `points` to its `count`th nearest other.
+    pub fn typical_distance(&self, points: &[Point], count: usize) -> f64 {
+        const SAMPLE: usize = 101;
+        let sample = points.iter().step_by(points.len().div_ceil(SAMPLE).max(1));
+        let reach = |&point: &Point| self.nearest(point).take(count + 1).last().map_or(0.0, |near| near.1);
+        let mut distances: Vec<f64> = sample.map(reach).collect();
+        distances.sort_by(f64::total_cmp);
+        distances.get(distances.len() / 2).copied().unwrap_or(0.0)
+    }
+
     /// The indices of the points within `radius`, in no particular order.
     pub fn within(&self, place: Point, radius: f64) -> impl Iterator<Item = usize> {
         self.0.locate_within_distance(place, radius * radius).map(|entry| entry.data as usize)

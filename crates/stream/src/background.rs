@@ -134,7 +134,10 @@ impl Background {
         let rows = recording.observations().len();
         progress.begin("time slides", slides.end.saturating_sub(slides.start) * rows as u64);
         let one_slide = |index| {
-            let mut runs: Vec<_> = scorers.iter().map(|scorer| (scorer.for_slides(), Peaks::new(scorer.habits().alarm_seconds))).collect();
+            let mut runs: Vec<_> = scorers
+                .iter()
+                .map(|scorer| (scorer.for_slides(), Peaks::new(scorer.habits().alarm_seconds)))
+                .collect();
             let mut slide = recording.slide(seed, index);
             for _ in 0..rows.div_ceil(BATCH) {
                 let (batch, mut findings): (Vec<_>, _) = (slide.by_ref().take(BATCH).collect(), Vec::new());
@@ -145,10 +148,14 @@ impl Background {
                 }
                 progress.advance(batch.len() as u64)?;
             }
-            let finish = |(scorer, peaks): (Box<dyn Scorer>, Peaks)| peaks.background(recording.live_seconds(), scorer.habits().is_likelihood_ratio);
+            let finish = |(scorer, peaks): (Box<dyn Scorer>, Peaks)| {
+                peaks.background(recording.live_seconds(), scorer.habits().is_likelihood_ratio)
+            };
             Ok(runs.into_iter().map(finish).collect())
         };
-        let merge = |first: Vec<Self>, second: Vec<Self>| Ok(first.into_iter().zip(second).map(|(a, b)| a.merge(b)).collect());
+        let merge = |first: Vec<Self>, second: Vec<Self>| {
+            Ok(first.into_iter().zip(second).map(|(a, b)| a.merge(b)).collect())
+        };
         let merged = slides.into_par_iter().map(one_slide).try_reduce_with(merge);
         merged.unwrap_or(Err(CoreError::Empty { what: "slides" }.into()))
     }
@@ -181,7 +188,8 @@ impl Background {
     fn tail(&self) -> Option<(f64, f64)> {
         let top = &self.peaks[..self.peaks.len().min(TAIL_ALARMS)];
         // With next to no slid alarms, even odds stand in for the last of them.
-        let (&anchor, &lowest) = top.get(FEWEST_ALARMS - 1).zip(top.last()).unwrap_or((top.first().unwrap_or(&0.0), &0.0));
+        let (&anchor, &lowest) =
+            top.get(FEWEST_ALARMS - 1).zip(top.last()).unwrap_or((top.first().unwrap_or(&0.0), &0.0));
         let excess: f64 = top.iter().map(|peak| (peak - lowest).max(0.0)).sum();
         let count = top.len().max(FEWEST_ALARMS) as f64;
         self.extendable.then(|| (anchor, ((count - count.sqrt()) / excess).min(1.0)))
@@ -193,7 +201,9 @@ impl Background {
         const LONGEST_S: f64 = 1e30;
         let at_least = self.peaks.partition_point(|&peak| peak >= score);
         match self.tail().filter(|_| at_least < FEWEST_ALARMS) {
-            Some((anchor, slope)) => (self.checked_interval() * (slope * (score - anchor)).exp()).min(LONGEST_S),
+            Some((anchor, slope)) => {
+                (self.checked_interval() * (slope * (score - anchor)).exp()).min(LONGEST_S)
+            }
             None => self.seconds / at_least.max(1) as f64,
         }
     }
@@ -203,7 +213,8 @@ impl Background {
         if let Some(allowed) = allowed_alarms(self.seconds, budget) {
             return Ok(self.peaks.get(allowed).or(self.peaks.last()).copied().unwrap_or(0.0));
         }
-        let (anchor, slope) = self.tail().ok_or(Error::BudgetPastSlides { budget, slid_seconds: self.seconds })?;
+        let (anchor, slope) =
+            self.tail().ok_or(Error::BudgetPastSlides { budget, slid_seconds: self.seconds })?;
         let standard_error = (FEWEST_ALARMS as f64).sqrt().recip();
         Ok(anchor + ((budget.interval() / self.checked_interval()).ln() + standard_error).max(0.0) / slope)
     }
@@ -237,7 +248,8 @@ mod tests {
 
     #[test]
     fn tied_scores_never_exceed_the_budget() {
-        let background = Background { seconds: 1e6, peaks: [vec![5.0; 50], vec![4.0; 500]].concat(), extendable: false };
+        let background =
+            Background { seconds: 1e6, peaks: [vec![5.0; 50], vec![4.0; 500]].concat(), extendable: false };
         assert_eq!(background.threshold(1e-4.try_into().unwrap()).unwrap(), 4.0);
     }
 }

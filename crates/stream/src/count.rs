@@ -32,11 +32,21 @@ impl CountRule {
     }
 
     /// Calibrates every sensible rule on the same slides and runs it. Rules that cannot fire are left out.
-    pub fn trials(recording: &Recording, budget: FalseAlarmRate, seed: Seed, progress: &dyn Progress) -> Result<Vec<CountTrial>> {
+    pub fn trials(
+        recording: &Recording,
+        budget: FalseAlarmRate,
+        seed: Seed,
+        progress: &dyn Progress,
+    ) -> Result<Vec<CountTrial>> {
         let sensors = recording.sensors();
         let has_s = recording.observations().iter().any(|observation| observation.phase() == Some(Phase::S));
         let sizes = std::iter::successors(Some(sensors.min(2)), |&needed| Some(needed + 1 + needed / 8));
-        let with_labels = |needed| [false, true].into_iter().take(1 + usize::from(has_s)).map(move |skips_s| Self { needed, skips_s });
+        let with_labels = |needed| {
+            [false, true]
+                .into_iter()
+                .take(1 + usize::from(has_s))
+                .map(move |skips_s| Self { needed, skips_s })
+        };
         let rules: Vec<Self> = sizes.take_while(|&needed| needed <= sensors).flat_map(with_labels).collect();
         let scorers: Vec<WindowScorer> = rules.iter().map(|rule| rule.scorer(sensors)).collect();
         let shared: Vec<&dyn Scorer> = scorers.iter().map(|scorer| scorer as _).collect();

@@ -76,7 +76,14 @@ impl Finding {
 
 impl Event {
     pub(crate) fn raised_by(trigger: &Observation, score: f64, evidence: Vec<Observation>) -> Self {
-        Self { raised: trigger.time, trigger: trigger.sensor, time: trigger.time, score, evidence, source: None }
+        Self {
+            raised: trigger.time,
+            trigger: trigger.sensor,
+            time: trigger.time,
+            score,
+            evidence,
+            source: None,
+        }
     }
 
     pub(crate) fn add(&mut self, message: &Observation) {
@@ -94,7 +101,8 @@ impl Event {
 
     /// The sensors behind it, ascending.
     pub fn sensors(&self) -> Vec<usize> {
-        let mut sensors: Vec<_> = self.evidence.iter().map(|observation| observation.sensor as usize).collect();
+        let mut sensors: Vec<_> =
+            self.evidence.iter().map(|observation| observation.sensor as usize).collect();
         sensors.sort_unstable();
         sensors.dedup();
         sensors
@@ -102,7 +110,8 @@ impl Event {
 
     /// Whether most of its picks came within a few milliseconds, as a shared fault's would.
     pub fn is_likely_glitch(&self) -> bool {
-        let at_once = |pick: &&Observation| pick.phase().is_some() && pick.time.since(self.raised).abs() <= GLITCH_S;
+        let at_once =
+            |pick: &&Observation| pick.phase().is_some() && pick.time.since(self.raised).abs() <= GLITCH_S;
         let together = self.evidence.iter().filter(at_once).count();
         together >= 3 && together * 5 >= self.evidence.len() * 3
     }

@@ -70,23 +70,31 @@ impl Groups {
             Detail::Coarse => (10, 6, 2),
         };
         let sizes = std::iter::successors(Some(smallest), |size| Some(size * growth));
-        let sizes: Vec<usize> = sizes.take_while(|&size| size * 3 <= sensors * 2 && size <= LARGEST_GROUP).collect();
+        let sizes: Vec<usize> =
+            sizes.take_while(|&size| size * 3 <= sensors * 2 && size <= LARGEST_GROUP).collect();
         let covers = |around: &(dyn Fn(usize, usize) -> Vec<u32> + Sync)| {
             sizes.par_iter().map(|&size| cover(sensors, core, |centre| around(centre, size))).collect()
         };
         let mut tiers: Vec<Vec<Vec<u32>>> = match layout {
             Layout::Points(points) => {
                 let index = NeighbourIndex::new(points);
-                covers(&|centre, size| index.nearest(points[centre]).take(size).map(|near| near.0 as u32).collect())
+                covers(&|centre, size| {
+                    index.nearest(points[centre]).take(size).map(|near| near.0 as u32).collect()
+                })
             }
-            Layout::Graph(graph) => covers(&|centre, size| graph.ball(centre, size).iter().map(|near| near.0 as u32).collect()),
+            Layout::Graph(graph) => {
+                covers(&|centre, size| graph.ball(centre, size).iter().map(|near| near.0 as u32).collect())
+            }
             Layout::Unknown => Vec::new(),
         };
         tiers.push(vec![(0..sensors as u32).collect()]);
         let shares = tiers.iter().flat_map(|tier| std::iter::repeat_n(tier.len() * tiers.len(), tier.len()));
         let log_priors = shares.map(|share| -(share as f32).ln()).collect();
         let members: Vec<Vec<u32>> = tiers.into_iter().flatten().collect();
-        let pairs = members.iter().zip(0..).flat_map(|(group, number)| group.iter().map(move |&sensor| (sensor as usize, number)));
+        let pairs = members
+            .iter()
+            .zip(0..)
+            .flat_map(|(group, number)| group.iter().map(move |&sensor| (sensor as usize, number)));
         Self { of_sensor: Lists::collect(sensors, pairs), members, log_priors }
     }
 

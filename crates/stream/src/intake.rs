@@ -94,8 +94,13 @@ impl Intake {
     pub fn push(&mut self, message: Observation, wall: Time) {
         let [late, _, shed] = &mut self.throttles;
         if let Some(released) = self.released.filter(|&released| message.key() <= released) {
-            let before = if let Some(Trouble::Late { messages, .. }) = late.unreported { messages } else { 0 };
-            late.unreported = Some(Trouble::Late { messages: before + 1, sensor: message.sensor, seconds: released.0.since(message.time) });
+            let before =
+                if let Some(Trouble::Late { messages, .. }) = late.unreported { messages } else { 0 };
+            late.unreported = Some(Trouble::Late {
+                messages: before + 1,
+                sensor: message.sensor,
+                seconds: released.0.since(message.time),
+            });
             self.dropped += 1;
             return;
         }
@@ -112,7 +117,9 @@ impl Intake {
 
     fn vote(&mut self, vote: Vote) {
         let replaced = self.votes.iter().position(|earlier| earlier.sensor == vote.sensor);
-        let retired = replaced.or((self.votes.len() == self.voters).then_some(0)).and_then(|place| self.votes.remove(place));
+        let retired = replaced
+            .or((self.votes.len() == self.voters).then_some(0))
+            .and_then(|place| self.votes.remove(place));
         self.votes.push_back(vote);
         let mut offsets = [0; MOST_VOTERS];
         offsets.iter_mut().zip(&self.votes).for_each(|(offset, vote)| *offset = vote.offset);

@@ -33,7 +33,13 @@ fn ticks(wall: Duration) -> Time {
 impl Monitor {
     /// Watches a network of `sensors` sensors, holding each message for `allowance` in case an earlier
     /// one is still on its way, and carrying on from `checkpoint` if there is one.
-    pub fn new(mut scorer: Box<dyn Scorer>, sensors: usize, threshold: f64, allowance: Span, checkpoint: Option<Checkpoint>) -> Result<Self> {
+    pub fn new(
+        mut scorer: Box<dyn Scorer>,
+        sensors: usize,
+        threshold: f64,
+        allowance: Span,
+        checkpoint: Option<Checkpoint>,
+    ) -> Result<Self> {
         let mut intake = IntakeState::default();
         if let Some(checkpoint) = checkpoint {
             scorer.restore(checkpoint.scorer)?;
@@ -58,9 +64,14 @@ impl Monitor {
         self.release(Some(ticks(wall)), findings)
     }
 
-    /// Scores everything that is waiting and ends the open events, because the feed has ended.
+    /// Scores everything that is waiting, because no more will come for now.
+    pub fn drain(&mut self, findings: &mut Vec<Finding>) -> Result<()> {
+        self.release(None, findings)
+    }
+
+    /// Drains, and ends the open events, because the feed has ended.
     pub fn finish(&mut self, findings: &mut Vec<Finding>) -> Result<()> {
-        self.release(None, findings)?;
+        self.drain(findings)?;
         self.scorer.finish(findings);
         Ok(())
     }

@@ -7,7 +7,7 @@ pub enum Signal {
     /// It felt something.
     Pick(Phase),
     /// It measured this value.
-    Reading(f32),
+    Reading(f64),
     /// It is alive.
     Heartbeat,
 }

@@ -54,17 +54,25 @@ impl Habit {
     fn of(values: &[f64]) -> Self {
         let level = median(&mut values.to_vec());
         let pairs = || values.windows(2).map(|pair| (pair[0] - level, pair[1] - level));
-        let [together, apart] = [1.0, -1.0].map(|sign| spread(pairs().map(|(before, after)| after + sign * before)).powi(2));
+        let [together, apart] =
+            [1.0, -1.0].map(|sign| spread(pairs().map(|(before, after)| after + sign * before)).powi(2));
         let carry = (together - apart) / (together + apart);
         let carry = if carry > 3.0 / (values.len() as f64).sqrt() { carry } else { 0.0 };
-        Self { level, carry, scale: spread(pairs().map(|(before, after)| after - carry * before)), ..Self::default() }
+        Self {
+            level,
+            carry,
+            scale: spread(pairs().map(|(before, after)| after - carry * before)),
+            ..Self::default()
+        }
     }
 
     /// `None` for a sensor that never varied in training.
-    fn surprise(&mut self, value: f32) -> Option<f32> {
-        let departure = f64::from(value) - self.level;
+    fn surprise(&mut self, value: f64) -> Option<f32> {
+        let departure = value - self.level;
         let innovation = departure - self.carry * std::mem::replace(&mut self.departure, departure);
-        let surprise = Some(innovation / self.scale).filter(|surprise| surprise.is_finite())?.clamp(-LARGEST_SURPRISE, LARGEST_SURPRISE);
+        let surprise = Some(innovation / self.scale)
+            .filter(|surprise| surprise.is_finite())?
+            .clamp(-LARGEST_SURPRISE, LARGEST_SURPRISE);
         self.level += surprise * self.scale / MEMORY;
         self.scale *= 1.0 + (1.2533 * surprise.abs() - 1.0) / MEMORY;
         self.lately += (surprise as f32 - self.lately) / LEAST_HOLD_READINGS as f32;
@@ -72,8 +80,12 @@ impl Habit {
     }
 }
 
-fn value_of(observation: &Observation) -> Option<f32> {
-    if let Signal::Reading(value) = observation.signal { Some(value).filter(|value| value.is_finite()) } else { None }
+fn value_of(observation: &Observation) -> Option<f64> {
+    if let Signal::Reading(value) = observation.signal {
+        Some(value).filter(|value| value.is_finite())
+    } else {
+        None
+    }
 }
 
 /// The trained detector for streams of real-valued readings.
@@ -92,7 +104,7 @@ impl ReadingsModel {
     pub fn train(recording: &Recording, layout: Layout<'_>) -> Self {
         let readings = || recording.observations().iter().filter_map(|row| Some((row, value_of(row)?)));
         let mut values = vec![Vec::new(); recording.sensors()];
-        readings().for_each(|(row, value)| values[row.sensor as usize].push(f64::from(value)));
+        readings().for_each(|(row, value)| values[row.sensor as usize].push(value));
         let habits: Vec<Habit> = values.iter().map(|values| Habit::of(values)).collect();
 
         #[derive(Clone, Copy, Default)]
@@ -116,18 +128,33 @@ impl ReadingsModel {
                 (sums.last, sums.sum, sums.count) = (row.time, sums.sum + surprise, sums.count + 1);
             }
         }
-        let inflations = sums.iter().map(|sums| (1.2533 * sums.sizes / sums.rounds).powi(2).max(1.0) as f32).collect();
-        let period = recording.live_seconds() * recording.sensors() as f64 / recording.observations().len() as f64;
+        let inflations =
+            sums.iter().map(|sums| (1.2533 * sums.sizes / sums.rounds).powi(2).max(1.0) as f32).collect();
+        let period =
+            recording.live_seconds() * recording.sensors() as f64 / recording.observations().len() as f64;
         Self { habits, inflations, period }
     }
 
     /// A scorer at the start of a stream, on the layout that the model was trained on.
     pub fn scorer(&self, sensors: usize, layout: Layout<'_>) -> Result<Box<dyn Scorer>> {
         let groups = Arc::new(Groups::new(layout, sensors, Detail::Fine));
-        let is_valid = self.habits.len() == sensors && self.inflations.len() == groups.count() && self.period > 0.0;
-        CoreError::check_consistent("readings model", is_valid && self.inflations.iter().all(|&inflation| inflation >= 1.0))?;
-        let state = ReadingState { habits: self.habits.clone(), sums: vec![Sums::default(); groups.count()], open: Vec::new() };
-        Ok(Box::new(ReadingScorer { groups, inflations: Some(self.inflations.clone()), period: self.period, state }))
+        let is_valid =
+            self.habits.len() == sensors && self.inflations.len() == groups.count() && self.period > 0.0;
+        CoreError::check_consistent(
+            "readings model",
+            is_valid && self.inflations.iter().all(|&inflation| inflation >= 1.0),
+        )?;
+        let state = ReadingState {
+            habits: self.habits.clone(),
+            sums: vec![Sums::default(); groups.count()],
+            open: Vec::new(),
+        };
+        Ok(Box::new(ReadingScorer {
+            groups,
+            inflations: Some(self.inflations.clone()),
+            period: self.period,
+            state,
+        }))
     }
 }
 
@@ -164,13 +191,16 @@ struct ReadingScorer {
 impl ReadingScorer {
     /// Raises or extends the event on a group, and starts the evidence around it afresh.
     fn raise(&mut self, reading: &Observation, group: u32, score: f64, findings: &mut Vec<Finding>) {
-        let (ReadingState { habits, sums, open }, members) = (&mut self.state, self.groups.members(group as usize));
+        let (ReadingState { habits, sums, open }, members) =
+            (&mut self.state, self.groups.members(group as usize));
         let Sums { evidence, readings } = sums[group as usize];
         let lane = (0..SHIFTS.len()).max_by(|&a, &b| evidence[a].total_cmp(&evidence[b])).unwrap_or(0);
-        let shifted = members.iter().filter(|&&sensor| habits[sensor as usize].lately * SHIFTS[lane] > 0.0 || sensor == reading.sensor);
+        let shifted = members.iter().filter(|&&sensor| {
+            habits[sensor as usize].lately * SHIFTS[lane] > 0.0 || sensor == reading.sensor
+        });
         let latest = |&sensor: &u32| {
             let Habit { level, departure, .. } = habits[sensor as usize];
-            Observation { sensor, signal: Signal::Reading((level + departure) as f32), ..*reading }
+            Observation { sensor, signal: Signal::Reading(level + departure), ..*reading }
         };
         let seen: Vec<Observation> = shifted.map(latest).collect();
         let touches = |open: &OpenShift| members.iter().any(|sensor| open.members.contains(sensor));
@@ -179,18 +209,28 @@ impl ReadingScorer {
             None => {
                 let event = Event::raised_by(reading, score, seen.clone());
                 findings.push(Finding::Raised(event.clone()));
-                OpenShift { event, groups: FxHashSet::default(), members: FxHashSet::default(), until: reading.time }
+                OpenShift {
+                    event,
+                    groups: FxHashSet::default(),
+                    members: FxHashSet::default(),
+                    until: reading.time,
+                }
             }
         };
         if shift.groups.insert(group) {
-            shift.event.evidence.extend(seen.iter().filter(|seen| !shift.members.is_empty() && !shift.members.contains(&seen.sensor)));
+            shift.event.evidence.extend(
+                seen.iter().filter(|seen| !shift.members.is_empty() && !shift.members.contains(&seen.sensor)),
+            );
             shift.members.extend(members);
         }
         let took = f64::from(readings[lane]) / members.len() as f64;
         shift.until = shift.until.max(reading.time.plus(self.period * LEAST_HOLD_READINGS.max(3.0 * took)));
         (shift.event.time, shift.event.score) = (reading.time, shift.event.score.max(score));
         open.push(shift);
-        members.iter().flat_map(|&sensor| self.groups.of_sensor(sensor)).for_each(|&group| sums[group as usize] = Sums::default());
+        members
+            .iter()
+            .flat_map(|&sensor| self.groups.of_sensor(sensor))
+            .for_each(|&group| sums[group as usize] = Sums::default());
     }
 }
 
@@ -198,15 +238,24 @@ impl Scorer for ReadingScorer {
     fn observe(&mut self, reading: &Observation, threshold: f64, findings: &mut Vec<Finding>) -> Result<f64> {
         let ReadingState { habits, sums, open } = &mut self.state;
         CoreError::check_index("sensor", reading.sensor as usize, habits.len())?;
-        findings.extend(open.extract_if(.., |open| reading.time > open.until).map(|open| Finding::Ended(open.event)));
-        let Some(surprise) = value_of(reading).and_then(|value| habits[reading.sensor as usize].surprise(value)) else {
+        findings.extend(
+            open.extract_if(.., |open| reading.time > open.until).map(|open| Finding::Ended(open.event)),
+        );
+        let Some(surprise) =
+            value_of(reading).and_then(|value| habits[reading.sensor as usize].surprise(value))
+        else {
             return Ok(f64::NEG_INFINITY);
         };
         // Inside an event, a sensor speaks only for that event, or wide groups would join distant ones.
         let inside = open.iter().find(|open| open.members.contains(&reading.sensor));
         let worth = SHIFTS.map(|shift| shift * (surprise - 0.5 * shift));
         let mut best = (0, f64::NEG_INFINITY);
-        for &group in self.groups.of_sensor(reading.sensor).iter().filter(|group| inside.is_none_or(|open| open.groups.contains(group))) {
+        for &group in self
+            .groups
+            .of_sensor(reading.sensor)
+            .iter()
+            .filter(|group| inside.is_none_or(|open| open.groups.contains(group)))
+        {
             let Sums { evidence, readings } = &mut sums[group as usize];
             for lane in 0..SHIFTS.len() {
                 readings[lane] = if evidence[lane] > 0.0 { readings[lane] + 1.0 } else { 1.0 };

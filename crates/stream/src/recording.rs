@@ -107,7 +107,10 @@ impl Recording {
 
     /// The number of gaps.
     pub fn gaps(&self) -> usize {
-        self.observations.windows(2).filter(|pair| pair[1].time.since(pair[0].time) > self.gap_seconds).count()
+        self.observations
+            .windows(2)
+            .filter(|pair| pair[1].time.since(pair[0].time) > self.gap_seconds)
+            .count()
     }
 
     /// About `most` messages, as runs spread evenly over the recording and closed up in time.
@@ -137,7 +140,8 @@ impl Recording {
                 if offset.0 != number {
                     *offset = (number, rng.random_range(0..block.ticks));
                 }
-                observation.time.0 = block.start.0 + (observation.time.0 - block.start.0 + offset.1) % block.ticks;
+                observation.time.0 =
+                    block.start.0 + (observation.time.0 - block.start.0 + offset.1) % block.ticks;
             }
             slid.sort_unstable_by_key(|observation| observation.time);
             slid
@@ -173,7 +177,9 @@ mod tests {
     use super::*;
 
     fn windows_a_day_apart() -> Recording {
-        let pick = |index: i64| Pick::new(Time(0).plus((index / 600 * 86_400 + index % 600) as f64), index as u32 % 5);
+        let pick = |index: i64| {
+            Pick::new(Time(0).plus((index / 600 * 86_400 + index % 600) as f64), index as u32 % 5)
+        };
         Recording::new((0..1800).map(|index| pick(index).into()).collect(), 5).unwrap()
     }
 

@@ -8,7 +8,12 @@ use crate::{Finding, Observation, Result};
 pub trait Scorer: Send + Sync {
     /// Takes the next message in time order, and returns the best score that it supports, or
     /// minus infinity. A score above `threshold` raises an event, unless it belongs to an open one.
-    fn observe(&mut self, observation: &Observation, threshold: f64, findings: &mut Vec<Finding>) -> Result<f64>;
+    fn observe(
+        &mut self,
+        observation: &Observation,
+        threshold: f64,
+        findings: &mut Vec<Finding>,
+    ) -> Result<f64>;
 
     /// Ends the events that are still open.
     fn finish(&mut self, findings: &mut Vec<Finding>);

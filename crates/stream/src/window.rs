@@ -1,6 +1,6 @@
 //! Snapshot detectors and the count rule on a sliding window of picks.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::{collections::VecDeque, fmt::Debug, ops::Deref, sync::Arc};
 
 use ndarray::Array1;
 use serde::{Deserialize, Serialize};
@@ -13,10 +13,15 @@ const LEAST_HOLD_S: f64 = 3.0;
 /// Running sums drift in their last digits; rounding scores to this keeps ties tied.
 const SCORE_STEP: f64 = 1e-7;
 
+/// Anything that owns a detector, such as a `Box` of one.
+trait Holder: Deref<Target = dyn Detector> + Debug + Send + Sync {}
+
+impl<T: Deref<Target = dyn Detector> + Debug + Send + Sync> Holder for T {}
+
 #[derive(Clone, Debug)]
 enum Rule {
     /// A detector on the sensors that picked in the last `seconds`.
-    Snapshot { detector: Arc<dyn Detector>, seconds: f64 },
+    Snapshot { detector: Arc<dyn Holder>, seconds: f64 },
     /// How quickly the last `sensors` distinct sensors picked.
     Count { sensors: usize },
 }
@@ -43,13 +48,20 @@ pub struct WindowScorer {
 impl WindowScorer {
     fn new(rule: Rule, sensors: usize, responses: usize) -> Self {
         let (held, responses) = (vec![0; sensors], vec![0.0; responses]);
-        Self { rule, skips_s: false, state: WindowState { picks: VecDeque::new(), held, distinct: 0, responses, open: None } }
+        Self {
+            rule,
+            skips_s: false,
+            state: WindowState { picks: VecDeque::new(), held, distinct: 0, responses, open: None },
+        }
     }
 
     /// Runs `detector` on a snapshot that is 1 for each sensor that picked in the last `seconds`.
-    pub fn of_detector(detector: Arc<dyn Detector>, seconds: Positive) -> Self {
+    pub fn of_detector(
+        detector: impl Deref<Target = dyn Detector> + Debug + Send + Sync + 'static,
+        seconds: Positive,
+    ) -> Self {
         let (sensors, responses) = (detector.projection().sensors(), detector.projection().responses());
-        Self::new(Rule::Snapshot { detector, seconds: seconds.get() }, sensors, responses)
+        Self::new(Rule::Snapshot { detector: Arc::new(detector), seconds: seconds.get() }, sensors, responses)
     }
 
     /// The rule "`needed` of the network's `sensors` pick within W seconds".
@@ -99,7 +111,9 @@ impl WindowScorer {
             picks.pop_front();
         }
         match &self.rule {
-            Rule::Snapshot { detector, .. } => Ok((detector.reduce(responses)? / SCORE_STEP).round() * SCORE_STEP),
+            Rule::Snapshot { detector, .. } => {
+                Ok((detector.reduce(responses)? / SCORE_STEP).round() * SCORE_STEP)
+            }
             Rule::Count { sensors } if *distinct < *sensors => Ok(f64::NEG_INFINITY),
             Rule::Count { .. } => Ok(-(span + 1e-6).ln()),
         }
@@ -133,9 +147,9 @@ impl Scorer for WindowScorer {
         if score > threshold {
             let event = match self.state.open.take() {
                 Some((mut event, _)) => {
- event.add(pick);
- Event { score: event.score.max(score), ..event }
-}
+                    event.add(pick);
+                    Event { score: event.score.max(score), ..event }
+                }
                 None => {
                     let event = Event::raised_by(pick, score, self.evidence()?);
                     findings.push(Finding::Raised(event.clone()));
@@ -209,7 +223,7 @@ mod tests {
         #[test]
         fn running_scores_match_a_recount(steps in prop::collection::vec((0..3_i64, 0..6_u32), 1..60)) {
             let weights = Array1::from_iter((0..6).map(|sensor| f64::from(1 << sensor))).insert_axis(ndarray::Axis(1));
-            let mut window = WindowScorer::of_detector(Arc::new(Weighted(Projection::Dense(weights))), 2.0.try_into().unwrap());
+            let mut window = WindowScorer::of_detector(Box::new(Weighted(Projection::Dense(weights))) as Box<dyn Detector>, 2.0.try_into().unwrap());
             let (mut count, mut picks, mut now) = (WindowScorer::counting(3, 6), Vec::new(), 1_700_000_000);
             for (wait, sensor) in steps {
                 now += wait;

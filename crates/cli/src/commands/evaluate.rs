@@ -1,8 +1,59 @@
+use std::{io::Write, path::PathBuf};
+
+use sparsense::{
+    FalseAlarmRate, Progress, Span, io,
+    picks::{self, Comparison, Network},
+};
+
 use crate::Context;
 
+/// Compare alarms with a catalogue of quakes, beside the best count rule at the same budget
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// What `detect` or `watch` printed; - for standard input
+    events: PathBuf,
+    /// The quakes: a table with a time, and optionally coordinates
+    #[arg(long, visible_alias = "catalogue", value_name = "FILE")]
+    catalog: PathBuf,
+    /// How long after an origin an alarm still counts [default: 12s, up to 60s for a wide catalogue]
+    #[arg(long, value_name = "DURATION")]
+    within: Option<Span>,
+    /// The picks that the alarms came from, to run the count rule on
+    #[arg(long, value_name = "FILE")]
+    picks: Option<PathBuf>,
+    /// The sensors that the alarms came from
+    #[arg(long, visible_alias = "stations", value_name = "FILE")]
+    sensors: Option<PathBuf>,
+    /// The count rule's budget
+    #[arg(long, value_name = "BUDGET", default_value = "4/day")]
+    false_alarms: FalseAlarmRate,
+    /// Print one JSON line per detector in place of a table
+    #[arg(long)]
+    json: bool,
+}
 
-pub fn run(_: Args, _: &Context) -> anyhow::Result<()> {
-    anyhow::bail!("not built yet")
+pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
+    let progress = &context.progress;
+    let (alarms, catalogue) =
+        (picks::read_alarms(&args.events)?, io::read_catalogue(&args.catalog, progress)?);
+    let window = args.within.map_or_else(|| picks::default_window(&catalogue), Span::get);
+    let mut comparison = Comparison::default();
+    comparison.add("these alarms", picks::evaluate(&alarms, &catalogue, window));
+    if let Some(path) = &args.picks {
+        let network = Network::read(args.sensors.as_deref(), None, path)?;
+        let messages = picks::read_messages(path, &network.sensors, progress)?.observations;
+        comparison.add_count_rule(
+            &network,
+            messages,
+            args.false_alarms,
+            (&catalogue.quakes, window),
+            context.seed,
+            progress,
+        )?;
+    } else {
+        progress.remark("add --picks to see the best count rule at the same budget beside this");
+    }
+    progress.clear();
+    let text = if args.json { comparison.to_json_lines() } else { comparison.to_string() };
+    Ok(std::io::stdout().write_all(text.as_bytes())?)
 }

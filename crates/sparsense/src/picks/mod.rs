@@ -1,1 +1,22 @@
-//! Training, detection and evaluation on streams of picks.
+//! Training, detection and evaluation on streams of picks or readings.
+//!
+//! [`train`] makes a [`StreamModel`] from a recording and a false-alarm budget, with no labels.
+//! [`StreamModel::detect`] replays messages through it, and a [`Watcher`] follows a live feed.
+
+mod comparison;
+mod evaluate;
+mod files;
+mod method;
+mod model;
+mod network;
+mod record;
+mod watcher;
+
+pub use comparison::Comparison;
+pub use evaluate::{Evaluation, Outcome, default_window, evaluate};
+pub use files::{Messages, detect_file, read_alarms, read_messages};
+pub use method::STREAM_DETECTORS;
+pub use model::{StreamModel, Training, train};
+pub use network::Network;
+pub use record::{EventRecord, HealthRecord, Record};
+pub use watcher::{Counts, Watcher, WatcherState};

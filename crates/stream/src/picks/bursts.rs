@@ -72,7 +72,8 @@ impl Bursts {
                 for &group in groups.of_sensor(pick.sensor) {
                     let group = group as usize;
                     let sums = &mut self.0[group];
-                    let seconds = pick.time.since(std::mem::replace(&mut sums.updated, pick.time)).abs() as f32;
+                    let seconds =
+                        pick.time.since(std::mem::replace(&mut sums.updated, pick.time)).abs() as f32;
                     let exposure = seconds * groups.members(group).len() as f32;
                     let mut supported = [0.0; LANES];
                     for lane in 0..LANES {

@@ -96,7 +96,11 @@ impl OpenEvent {
         if self.is_glitch && entry.pick.time.since(self.event.raised) <= 2.0 * GLITCH_S {
             return Relation::Arrival;
         }
-        let by_front = self.front.as_ref().zip(waves).map_or(Relation::Unrelated, |(front, waves)| front.relation(waves, entry));
+        let by_front = self
+            .front
+            .as_ref()
+            .zip(waves)
+            .map_or(Relation::Unrelated, |(front, waves)| front.relation(waves, entry));
         if self.holds(entry.pick.sensor, entry.pick.time) { by_front.max(Relation::InWake) } else { by_front }
     }
 

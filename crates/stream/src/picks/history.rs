@@ -108,7 +108,8 @@ impl History {
     #[inline]
     pub fn of_sensor(&self, sensor: u32, since: Time) -> impl Iterator<Item = (u64, &Entry)> {
         let (newest, time) = self.newest[sensor as usize];
-        let numbered = move |number| Some((number, self.get(number).filter(|entry| entry.pick.time >= since)?));
+        let numbered =
+            move |number| Some((number, self.get(number).filter(|entry| entry.pick.time >= since)?));
         let first = if time >= since { numbered(newest) } else { None };
         std::iter::successors(first, move |(_, entry)| numbered(entry.previous)).take(MOST_PER_SENSOR)
     }

@@ -90,7 +90,10 @@ impl PickScorer {
     fn advance(&mut self, now: Time, findings: &mut Vec<Finding>) {
         let PickState { noise, history, unlearned, last_time, .. } = &mut self.state;
         let ripe = now.plus(-self.shapes.learning_delay);
-        while let Some(entry) = history.get(*unlearned).filter(|entry| entry.pick.time <= ripe || history.is_full() && *unlearned == history.first()) {
+        while let Some(entry) = history
+            .get(*unlearned)
+            .filter(|entry| entry.pick.time <= ripe || history.is_full() && *unlearned == history.first())
+        {
             noise.advance(entry.pick.time, findings);
             match (entry.is_echo, entry.claim) {
                 (true, _) => {}
@@ -124,16 +127,19 @@ impl PickScorer {
         entry.is_echo = silence < ECHO_S;
         if silence < STUTTER_S {
             let recent = self.state.history.of_sensor(pick.sensor, pick.time.plus(-STUTTER_S));
-            let unexplained = recent.filter(|(_, earlier)| earlier.claim == 0 && !earlier.is_echo).count() as f32;
+            let unexplained =
+                recent.filter(|(_, earlier)| earlier.claim == 0 && !earlier.is_echo).count() as f32;
             let by_chance = entry.rate * STUTTER_S as f32;
-            entry.rate += (unexplained - 1.0 - by_chance - 2.0 * by_chance.sqrt()).max(0.0) * 2.0 / STUTTER_S as f32;
+            entry.rate +=
+                (unexplained - 1.0 - by_chance - 2.0 * by_chance.sqrt()).max(0.0) * 2.0 / STUTTER_S as f32;
         }
         entry
     }
 
     /// Gives a pick to the newest open event that has the best right to it.
     fn offer(&mut self, entry: &mut Entry) {
-        let related = self.state.open.iter_mut().map(|open| (open.relation(self.shapes.waves.as_ref(), entry), open));
+        let related =
+            self.state.open.iter_mut().map(|open| (open.relation(self.shapes.waves.as_ref(), entry), open));
         match related.max_by_key(|(relation, _)| *relation) {
             Some((Relation::Arrival, open)) => {
                 (entry.claim, entry.in_wake) = (open.serial, true);
@@ -159,14 +165,22 @@ impl PickScorer {
             return f64::NEG_INFINITY;
         }
         let candidate = self.screen(&entry, self.shapes.gate);
-        let wave_score = candidate.map_or(f64::NEG_INFINITY, |candidate| self.try_wave(pick, candidate.seed, threshold, findings));
+        let wave_score = candidate
+            .map_or(f64::NEG_INFINITY, |candidate| self.try_wave(pick, candidate.seed, threshold, findings));
         if entry.in_wake || wave_score > threshold {
             return wave_score;
         }
         let typical_rate = self.state.noise.typical_rate();
-        let arrival = Arrival { time: pick.time, sensor: pick.sensor, rate: entry.rate, typical_rate, silence: silence as f32 };
+        let arrival = Arrival {
+            time: pick.time,
+            sensor: pick.sensor,
+            rate: entry.rate,
+            typical_rate,
+            silence: silence as f32,
+        };
         let burst = self.state.bursts.add(&self.shapes.groups, &arrival);
-        wave_score.max(burst.map_or(f64::NEG_INFINITY, |burst| self.try_burst(pick, burst, threshold, findings)))
+        wave_score
+            .max(burst.map_or(f64::NEG_INFINITY, |burst| self.try_burst(pick, burst, threshold, findings)))
     }
 
     fn screen(&mut self, entry: &Entry, gate: f32) -> Option<crate::wavefront::screen::Candidate> {
@@ -177,7 +191,12 @@ impl PickScorer {
 }
 
 impl Scorer for PickScorer {
-    fn observe(&mut self, observation: &Observation, threshold: f64, findings: &mut Vec<Finding>) -> Result<f64> {
+    fn observe(
+        &mut self,
+        observation: &Observation,
+        threshold: f64,
+        findings: &mut Vec<Finding>,
+    ) -> Result<f64> {
         sparsense_core::Error::check_index("sensor", observation.sensor as usize, self.shapes.sensors)?;
         match observation.signal {
             Signal::Pick(_) => return Ok(self.observe_pick(observation, threshold, findings)),
@@ -210,7 +229,10 @@ impl Scorer for PickScorer {
     fn restore(&mut self, state: ScorerState) -> Result<()> {
         let State::Picks(mut state) = state.0 else { return Err(Error::ForeignState) };
         let sensors = self.shapes.sensors;
-        if !(state.noise.grow(&self.state.noise) && state.history.grow(sensors) && state.open.iter().all(|open| open.event.names_only(sensors))) {
+        if !(state.noise.grow(&self.state.noise)
+            && state.history.grow(sensors)
+            && state.open.iter().all(|open| open.event.names_only(sensors)))
+        {
             return Err(Error::ForeignState);
         }
         if !state.bursts.fits(&self.shapes.groups) {

@@ -124,7 +124,11 @@ impl Noise {
         let offline = levels.iter().filter(|level| !level.online).count();
         let start = Tally { counted: TEMPO_MEMORY[1].0, expected: TEMPO_MEMORY[1].0 };
         Self {
-            online_voices: levels.iter().filter(|level| level.online).map(|level| f64::from(level.voice)).sum(),
+            online_voices: levels
+                .iter()
+                .filter(|level| level.online)
+                .map(|level| f64::from(level.voice))
+                .sum(),
             levels,
             heartbeats: FxHashMap::default(),
             tempo: 1.0,
@@ -146,7 +150,8 @@ impl Noise {
         self.levels.extend(joined.iter().map(|&level| Level { online: false, last: self.clock, ..level }));
         self.offline += joined.len();
         self.reported_offline += joined.len();
-        self.next_checked < self.levels.len() && self.offline == self.levels.iter().filter(|level| !level.online).count()
+        self.next_checked < self.levels.len()
+            && self.offline == self.levels.iter().filter(|level| !level.online).count()
     }
 
     /// A sensor's chance picks per second.
@@ -215,7 +220,8 @@ impl Noise {
         let expected = seconds * self.online_voices.max(f64::from(self.typical_rate));
         for (tally, (picks, span)) in self.tallies.iter_mut().zip(TEMPO_MEMORY) {
             let kept = 1.0 / (1.0 + (seconds / span).min(counted.max(expected * self.tempo) / picks));
-            *tally = Tally { counted: tally.counted * kept + counted, expected: tally.expected * kept + expected };
+            *tally =
+                Tally { counted: tally.counted * kept + counted, expected: tally.expected * kept + expected };
         }
         let [slow, quick] = self.tallies;
         let surely = (quick.counted - (2.0 * quick.counted).sqrt()) / quick.expected;

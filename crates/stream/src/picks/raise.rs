@@ -36,21 +36,37 @@ impl PickState {
     }
 
     /// Makes a fit the front of an open event.
-    fn adopt(&mut self, shapes: &Shapes, waves: &Waves, index: usize, solution: Solution, now: Time, learning: bool) {
+    fn adopt(
+        &mut self,
+        shapes: &Shapes,
+        waves: &Waves,
+        index: usize,
+        solution: Solution,
+        now: Time,
+        learning: bool,
+    ) {
         let open = &mut self.open[index];
         open.adopt(&solution, waves, &mut self.history, now);
         for entry in solution.picks().filter_map(|number| self.history.get(number)) {
             self.bursts.reset(&shapes.groups, entry.pick.sensor);
         }
         let label = |pick| self.history.get(pick).and_then(|entry| entry.pick.phase()).unwrap_or_default();
-        open.lesson = learning.then(|| Lesson { labels: solution.arrivals.iter().map(|arrival| label(arrival.pick)).collect(), solution });
+        open.lesson = learning.then(|| Lesson {
+            labels: solution.arrivals.iter().map(|arrival| label(arrival.pick)).collect(),
+            solution,
+        });
     }
 
     fn raise(&mut self, trigger: &Observation, score: f64, founders: Vec<u64>) -> usize {
-        let mut evidence: Vec<_> = founders.iter().filter_map(|&number| Some(self.history.get(number)?.pick)).collect();
+        let mut evidence: Vec<_> =
+            founders.iter().filter_map(|&number| Some(self.history.get(number)?.pick)).collect();
         evidence.sort_by_key(Observation::key);
         self.last_serial = self.last_serial.checked_add(1).unwrap_or(1);
-        self.open.push(OpenEvent::new(self.last_serial, Event::raised_by(trigger, score, evidence), founders));
+        self.open.push(OpenEvent::new(
+            self.last_serial,
+            Event::raised_by(trigger, score, evidence),
+            founders,
+        ));
         self.open.len() - 1
     }
 
@@ -62,7 +78,9 @@ impl PickState {
         for pair in solution.arrivals.chunks(2) {
             let is_own = |number| pair.iter().any(|arrival| arrival.belief > 0.5 && arrival.pick == number);
             let recent = self.history.of_sensor(pair[0].sensor, now.plus(-window));
-            let strays = recent.filter(|&(number, entry)| entry.in_wake && entry.claim == 0 && !entry.is_echo && !is_own(number));
+            let strays = recent.filter(|&(number, entry)| {
+                entry.in_wake && entry.claim == 0 && !entry.is_echo && !is_own(number)
+            });
             let weight = pair[0].expected.max(pair[0].belief);
             left_over += weight * strays.count() as f64;
             exposure += weight * window;
@@ -73,9 +91,18 @@ impl PickState {
 
 impl PickScorer {
     /// Fits a source that passed the screen, and returns its score.
-    pub(super) fn try_wave(&mut self, pick: &Observation, seed: Seed, threshold: f64, findings: &mut Vec<Finding>) -> f64 {
-        let (shapes, state, now, learning) = (&*self.shapes, &mut self.state, pick.time, self.lessons.is_some());
-        let Some(waves) = shapes.waves.as_ref().filter(|_| state.credit > 0.0) else { return f64::NEG_INFINITY };
+    pub(super) fn try_wave(
+        &mut self,
+        pick: &Observation,
+        seed: Seed,
+        threshold: f64,
+        findings: &mut Vec<Finding>,
+    ) -> f64 {
+        let (shapes, state, now, learning) =
+            (&*self.shapes, &mut self.state, pick.time, self.lessons.is_some());
+        let Some(waves) = shapes.waves.as_ref().filter(|_| state.credit > 0.0) else {
+            return f64::NEG_INFINITY;
+        };
         let mut fit = Fit::new(state.view(waves, now), seed, Claims::Of(0));
         fit.converge();
         let (spent, solution) = (fit.sensors() as f64, fit.solution());
@@ -107,13 +134,21 @@ impl PickScorer {
     }
 
     /// Raises or extends an event if a group's burst is strong enough, and returns its score.
-    pub(super) fn try_burst(&mut self, pick: &Observation, burst: Burst, threshold: f64, findings: &mut Vec<Finding>) -> f64 {
+    pub(super) fn try_burst(
+        &mut self,
+        pick: &Observation,
+        burst: Burst,
+        threshold: f64,
+        findings: &mut Vec<Finding>,
+    ) -> f64 {
         let (state, groups, now) = (&mut self.state, &self.shapes.groups, pick.time);
         let score = burst.score + if self.shapes.waves.is_some() { BURST_LOG_PRIOR } else { 0.0 };
         if score > threshold {
-            let (members, since) = (groups.members(burst.group), now.plus(-state.bursts.age(burst.group) - 1e-3));
+            let (members, since) =
+                (groups.members(burst.group), now.plus(-state.bursts.age(burst.group) - 1e-3));
             let picks = members.iter().flat_map(|&sensor| state.history.of_sensor(sensor, since));
-            let (founders, entries): (Vec<_>, Vec<_>) = picks.filter(|(_, entry)| entry.claim == 0).map(|(number, &entry)| (number, entry)).unzip();
+            let (founders, entries): (Vec<_>, Vec<_>) =
+                picks.filter(|(_, entry)| entry.claim == 0).map(|(number, &entry)| (number, entry)).unzip();
             let touches = |open: &OpenEvent| members.iter().any(|&sensor| open.holds(sensor, now));
             let index = state.open.iter().rposition(touches).unwrap_or_else(|| {
                 let index = state.raise(pick, score, founders);
@@ -141,9 +176,12 @@ impl PickScorer {
             let open = &state.open[index];
             if let Some(front) = open.front.as_ref().filter(|_| open.is_due_a_refit(now)) {
                 let is_remembered = now.since(front.origin()) < shapes.horizon && !state.history.is_full();
-                let refit = is_remembered.then(|| state.solve(waves, front.reseed(waves), Claims::Of(open.serial), now));
+                let refit = is_remembered
+                    .then(|| state.solve(waves, front.reseed(waves), Claims::Of(open.serial), now));
                 match refit.flatten() {
-                    Some(solution) => state.adopt(shapes, waves, index, solution, now, self.lessons.is_some()),
+                    Some(solution) => {
+                        state.adopt(shapes, waves, index, solution, now, self.lessons.is_some())
+                    }
                     None => state.open[index].postpone_refit(now),
                 }
             }

@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use sparsense_core::{Error as CoreError, FalseAlarmRate, Graph, Phase, Pick, Positions, Positive, Progress, Seed, Time, distance};
+use sparsense_core::{
+    Error as CoreError, FalseAlarmRate, Graph, Phase, Pick, Point, Positions, Positive, Progress, Seed, Time,
+    distance,
+};
 
 use super::{
     PickScorer, Shapes,
@@ -79,7 +82,11 @@ impl Ground {
             (None, None) => (Layout::Unknown, Detail::Fine, sensors),
         };
         CoreError::check_count("vertices", sensors, described)?;
-        CoreError::check_count("positions", sensors, terrain.as_ref().map_or(sensors, |terrain| terrain.points.len()))?;
+        CoreError::check_count(
+            "positions",
+            sensors,
+            terrain.as_ref().map_or(sensors, |terrain| terrain.points.len()),
+        )?;
         Ok(Self { groups: Arc::new(Groups::new(layout, sensors, detail)), terrain })
     }
 }
@@ -99,7 +106,14 @@ impl WavefrontSettings {
         let model = WavefrontModel { baseline: Baseline::of(recording), law: None, gate: 0.0, lessons: 0 };
         let Some(terrain) = &ground.terrain else { return Ok(model) };
         let sample = recording.sample(MOST_PICKS)?;
-        let trainer = Trainer { ground: &ground, sample: &sample, model, budget, seed: seed.derive("training"), progress };
+        let trainer = Trainer {
+            ground: &ground,
+            sample: &sample,
+            model,
+            budget,
+            seed: seed.derive("training"),
+            progress,
+        };
 
         let labels = label_shares(&sample);
         let first = Law::new(terrain, self.speed.map_or(CRUSTAL_SPEED, Positive::get), labels);
@@ -109,7 +123,9 @@ impl WavefrontSettings {
                 starts.push(Law { head_wave: false, ..first });
             }
             if self.speed.is_none() {
-                starts.extend(OTHER_SPEEDS.map(|speed| Law { head_wave: false, ..Law::new(terrain, speed, labels) }));
+                starts.extend(
+                    OTHER_SPEEDS.map(|speed| Law { head_wave: false, ..Law::new(terrain, speed, labels) }),
+                );
             }
         }
         progress.begin("learning from the strongest events", (starts.len() + self.rounds) as u64);
@@ -163,7 +179,9 @@ impl Trainer<'_> {
         let mut best: Option<Round> = None;
         for law in starts {
             let round = self.round(law, Some(model.gate), threshold)?;
-            let beats = |best: &Round| round.lessons.len() >= FEWEST_LESSONS && round.merit(threshold) > 1.03 * best.merit(threshold);
+            let beats = |best: &Round| {
+                round.lessons.len() >= FEWEST_LESSONS && round.merit(threshold) > 1.03 * best.merit(threshold)
+            };
             if best.as_ref().is_none_or(beats) {
                 best = Some(round);
             }
@@ -178,8 +196,27 @@ impl Trainer<'_> {
         let mut lessons = scorer.lessons.take().unwrap_or_default();
         lessons.retain(|lesson| lesson.solution.score > threshold);
         self.progress.advance(1)?;
-        if std::env::var("DEBUG").is_ok() { let w = scorer.shapes.waves.as_ref().unwrap(); let l=&w.law;
-            eprintln!("thr {threshold:.1} gate {:.1} links {:.0} lessons {} merit {:.0} v {:.2} {:.2} sd {:.3} head {} depth {:.1?} jit {:.2?} path {:.3} shares {:.2?} labels {:.2?} size {:.2?}", model.gate, w.screen.links_per_pick(), lessons.len(), lessons.iter().map(|lesson| (lesson.solution.score - threshold).max(0.0).sqrt()).sum::<f64>(), 1.0/l.slowness[0].mean, 1.0/l.slowness[1].mean, l.slowness[0].deviation/l.slowness[0].mean, l.head_wave, (l.depth.mean,l.depth.deviation), l.jitter, l.path_error, l.shares, l.labels, l.sizes.typical()); }
+        if std::env::var("DEBUG").is_ok() {
+            let w = scorer.shapes.waves.as_ref().unwrap();
+            let l = &w.law;
+            eprintln!(
+                "thr {threshold:.1} gate {:.1} links {:.0} lessons {} merit {:.0} v {:.2} {:.2} sd {:.3} head {} depth {:.1?} jit {:.2?} path {:.3} shares {:.2?} labels {:.2?} size {:.2?}",
+                model.gate,
+                w.screen.links_per_pick(),
+                lessons.len(),
+                lessons.iter().map(|lesson| (lesson.solution.score - threshold).max(0.0).sqrt()).sum::<f64>(),
+                1.0 / l.slowness[0].mean,
+                1.0 / l.slowness[1].mean,
+                l.slowness[0].deviation / l.slowness[0].mean,
+                l.head_wave,
+                (l.depth.mean, l.depth.deviation),
+                l.jitter,
+                l.path_error,
+                l.shares,
+                l.labels,
+                l.sizes.typical()
+            );
+        }
         Ok(Round { model, scorer, lessons })
     }
 
@@ -189,7 +226,8 @@ impl Trainer<'_> {
         let mut scorer = model.scorer_on(self.ground);
         model.gate = gate.unwrap_or_else(|| {
             let (mut probe, slide) = (scorer.clone(), self.sample.slide(self.seed, 0));
-            let mut scores: Vec<f32> = slide.filter(|pick| pick.phase().is_some()).map(|pick| probe.screen_only(&pick)).collect();
+            let mut scores: Vec<f32> =
+                slide.filter(|pick| pick.phase().is_some()).map(|pick| probe.screen_only(&pick)).collect();
             let per_second = FITS_PER_DAY / 86_400.0 + 20.0 / self.budget.interval();
             let fits = (self.sample.live_seconds() * per_second).max(FEWEST_FITS) as usize;
             scores.sort_unstable_by(|a, b| b.total_cmp(a));
@@ -214,7 +252,11 @@ impl PickScorer {
 
 fn label_shares(recording: &Recording) -> [f64; 3] {
     let mut counts = [0.0; 3];
-    recording.observations().iter().filter_map(Observation::phase).for_each(|phase| counts[phase as usize] += 1.0);
+    recording
+        .observations()
+        .iter()
+        .filter_map(Observation::phase)
+        .for_each(|phase| counts[phase as usize] += 1.0);
     counts.map(|count| count / counts.iter().sum::<f64>().max(1.0))
 }
 
@@ -222,7 +264,12 @@ impl WavefrontModel {
     /// A scorer at the start of a stream, on the network that the model was trained on.
     ///
     /// Sensors that have joined since follow the others in `sensors`, `positions` and `graph`.
-    pub fn scorer(&self, sensors: usize, positions: Option<&Positions>, graph: Option<&Graph>) -> Result<Box<dyn Scorer>> {
+    pub fn scorer(
+        &self,
+        sensors: usize,
+        positions: Option<&Positions>,
+        graph: Option<&Graph>,
+    ) -> Result<Box<dyn Scorer>> {
         let is_valid = (1..=sensors).contains(&self.baseline.picks.len())
             && self.baseline.live_seconds > 0.0
             && self.law.as_ref().is_none_or(|law| law.is_valid(sensors) && positions.is_some());
@@ -233,8 +280,10 @@ impl WavefrontModel {
     }
 
     fn scorer_on(&self, ground: &Ground) -> PickScorer {
-        let waves = self.law.clone().zip(ground.terrain.clone()).map(|(law, terrain)| {
-            Waves { screen: Screen::new(&terrain, &law, &self.baseline.online()), law, terrain }
+        let waves = self.law.clone().zip(ground.terrain.clone()).map(|(law, terrain)| Waves {
+            screen: Screen::new(&terrain, &law, &self.baseline.online()),
+            law,
+            terrain,
         });
         let crossing = waves.as_ref().map_or(0.0, |waves| waves.screen.crossing_seconds);
         let shapes = Shapes {
@@ -258,22 +307,18 @@ impl WavefrontModel {
         self.law.as_ref().map(|law| law.slowness.map(|slowness| slowness.mean.recip()))
     }
 
-    /// The picks of the plainest event there can be: every sensor picks, on time.
-    pub fn plainest_events(&self, positions: Option<&Positions>) -> Vec<Vec<Observation>> {
-        const MOST_SENSORS: usize = 1000;
-        let sensors = 0..self.baseline.picks.len().min(MOST_SENSORS) as u32;
-        let mut events = vec![sensors.clone().map(|sensor| Pick::new(Time(0), sensor).into()).collect()];
-        if let Some((law, positions)) = self.law.as_ref().zip(positions) {
-            let points = positions.points();
-            let has_s = law.labels[S][Phase::S as usize] > 1.0 || (self.lessons > 0 && law.shares[S] > 0.3);
-            let pick = |wave: usize, sensor: u32| {
-                let travel = law.travel(wave, distance(points[0], points[sensor as usize])) + ECHO_S * wave as f64;
-                Observation::from(Pick::new(Time(0).plus(travel), sensor))
-            };
-            let mut wave: Vec<_> = sensors.flat_map(|sensor| [Some(pick(P, sensor)), has_s.then(|| pick(S, sensor))]).flatten().collect();
-            wave.sort_by_key(Observation::key);
-            events.push(wave);
-        }
-        events
+    /// The picks of a wave from under the first of `points` that every one of them picks on time.
+    pub fn perfect_wave(&self, points: &[Point]) -> Vec<Observation> {
+        let Some(law) = &self.law else { return Vec::new() };
+        let has_s = law.labels[S][Phase::S as usize] > 1.0 || (self.lessons > 0 && law.shares[S] > 0.3);
+        let pick = |wave: usize, sensor: usize| {
+            let travel = law.travel(wave, distance(points[0], points[sensor])) + ECHO_S * wave as f64;
+            Observation::from(Pick::new(Time(0).plus(travel), sensor as u32))
+        };
+        let waves = if has_s { P..=S } else { P..=P };
+        let mut picks: Vec<_> =
+            waves.flat_map(|wave| (0..points.len()).map(move |sensor| pick(wave, sensor))).collect();
+        picks.sort_by_key(Observation::key);
+        picks
     }
 }

@@ -149,12 +149,16 @@ impl<'a> Fit<'a> {
         let Waves { terrain, law, .. } = view.waves;
         let now = view.now.since(seed.origin);
         let reached = 1.4 * (now + 3.0 * seed.blur + 1.0) / law.slowness[P].mean + seed.width;
-        let mut sensors: Vec<usize> = terrain.index.within(seed.centre, reached.min(HEARING_RATIO * seed.hearing)).collect();
+        let mut sensors: Vec<usize> =
+            terrain.index.within(seed.centre, reached.min(HEARING_RATIO * seed.hearing)).collect();
         let kept = (MOST_SENSORS as f64 / sensors.len() as f64 * f64::from(u32::MAX)) as u32;
-        sensors.retain(|&sensor| (sensor as u32).wrapping_mul(0x9e37_79b9) <= kept && view.noise.is_online(sensor));
+        sensors.retain(|&sensor| {
+            (sensor as u32).wrapping_mul(0x9e37_79b9) <= kept && view.noise.is_online(sensor)
+        });
 
         let (map, since) = (Tangent::at(terrain.frame, seed.centre), seed.origin.plus(-2.0 * seed.blur));
-        let (mut listeners, mut silent, mut heard) = (Vec::with_capacity(sensors.len()), Vec::new(), Vec::new());
+        let (mut listeners, mut silent, mut heard) =
+            (Vec::with_capacity(sensors.len()), Vec::new(), Vec::new());
         for sensor in sensors {
             let first = heard.len();
             heard.extend(view.history.of_sensor(sensor as u32, since).map(|(number, entry)| {
@@ -170,7 +174,8 @@ impl<'a> Fit<'a> {
             let response = law.response(sensor);
             let gain = [P, S].map(|wave| law.shares[wave] * f64::from(response.gain[wave]));
             let (offsets, delay) = (map.offsets(terrain.points[sensor]), response.delay.map(f64::from));
-            let listener = Listener { sensor: sensor as u32, offsets, gain, delay, picks: first..heard.len() };
+            let listener =
+                Listener { sensor: sensor as u32, offsets, gain, delay, picks: first..heard.len() };
             if heard.len() > first { listeners.push(listener) } else { silent.push(listener) }
         }
         let picked = listeners.len();
@@ -183,7 +188,19 @@ impl<'a> Fit<'a> {
         let deviations = Unknowns::new(place, place, law.depth.deviation, origin, p.deviation, s.deviation);
         let prior_precision = deviations.map(|deviation| deviation.powi(-2));
         let precision = Matrix6::from_diagonal(&prior_precision);
-        Self { view, seed, listeners, picked, heard, now, prior, prior_precision, unknowns: prior, precision, size: seed.size }
+        Self {
+            view,
+            seed,
+            listeners,
+            picked,
+            heard,
+            now,
+            prior,
+            prior_precision,
+            unknowns: prior,
+            precision,
+            size: seed.size,
+        }
     }
 
     /// The number of sensors in the fit.
@@ -195,8 +212,12 @@ impl<'a> Fit<'a> {
     fn see(&self, listener: &Listener, extra_variance: f64) -> Seen {
         let (law, ray) = (&self.view.waves.law, Ray::new(&self.unknowns, listener.offsets));
         let travels = [P, S].map(|wave| ray.travel(law, &self.unknowns, wave));
-        let variances = [law.variance(P, travels[P]) + extra_variance, law.variance(S, travels[S]) + 3.0 * extra_variance];
-        let mut witness = Witness { squared_distance: ray.squared_distance, gain: listener.gain, ..Witness::default() };
+        let variances = [
+            law.variance(P, travels[P]) + extra_variance,
+            law.variance(S, travels[S]) + 3.0 * extra_variance,
+        ];
+        let mut witness =
+            Witness { squared_distance: ray.squared_distance, gain: listener.gain, ..Witness::default() };
         let mut best = [(0, 0.0); 2];
         for wave in [P, S] {
             let expected = self.unknowns[ORIGIN] + travels[wave] + listener.delay[wave];
@@ -223,8 +244,11 @@ impl<'a> Fit<'a> {
         let mut pull = (self.prior - self.unknowns).component_mul(&self.prior_precision);
         for listener in &self.listeners[..self.picked] {
             let seen = self.see(listener, extra_variance);
-            for (wave, belief) in seen.beliefs(self.size).into_iter().enumerate().filter(|(_, belief)| *belief > 0.02) {
-                let (error, gradient) = (seen.best[wave].1, seen.ray.gradient(&self.view.waves.law, &self.unknowns, wave));
+            for (wave, belief) in
+                seen.beliefs(self.size).into_iter().enumerate().filter(|(_, belief)| *belief > 0.02)
+            {
+                let (error, gradient) =
+                    (seen.best[wave].1, seen.ray.gradient(&self.view.waves.law, &self.unknowns, wave));
                 let weighted = gradient * (belief * timing_weight(error, seen.variances[wave]));
                 precision += weighted * gradient.transpose();
                 pull += weighted * error;
@@ -254,19 +278,24 @@ impl<'a> Fit<'a> {
 
     /// Counts the picks that came in an event's wake as if their sensors picked at least this often.
     pub fn allow_for_wake(&mut self, rate: f64) {
-        self.heard.iter_mut().filter(|heard| heard.in_wake).for_each(|heard| heard.rate = heard.rate.max(rate));
+        self.heard
+            .iter_mut()
+            .filter(|heard| heard.in_wake)
+            .for_each(|heard| heard.rate = heard.rate.max(rate));
     }
 
     /// The evidence for the current source. `None` unless two sensors support it.
     pub fn solution(&mut self) -> Option<Solution> {
         let (waves, seed) = (self.view.waves, self.seed);
         let seen: Vec<Seen> = self.listeners.iter().map(|listener| self.see(listener, 0.0)).collect();
-        let (log_ratio, posterior) = waves.law.sizes.weigh(&seen.iter().map(|seen| seen.witness).collect::<Vec<_>>());
+        let (log_ratio, posterior) =
+            waves.law.sizes.weigh(&seen.iter().map(|seen| seen.witness).collect::<Vec<_>>());
         self.size = waves.law.sizes.mean(&posterior);
 
         let (mut arrivals, mut supporters) = (Vec::with_capacity(2 * seen.len()), 0);
         for (seen, listener) in seen.iter().zip(&self.listeners) {
-            let (beliefs, chance) = (seen.beliefs(self.size), self.size.chance(seen.witness.squared_distance));
+            let (beliefs, chance) =
+                (seen.beliefs(self.size), self.size.chance(seen.witness.squared_distance));
             supporters += usize::from(beliefs[P] + beliefs[S] > 0.5);
             arrivals.extend([P, S].map(|wave| Arrival {
                 sensor: listener.sensor,
@@ -280,11 +309,19 @@ impl<'a> Fit<'a> {
         }
         let factor = self.precision.cholesky().filter(|_| supporters >= 2)?;
         let longest_reach = waves.law.sizes.longest(&posterior);
-        let front = Front { seed, unknowns: self.unknowns.into(), covariance: factor.inverse().into(), size: self.size, longest_reach };
+        let front = Front {
+            seed,
+            unknowns: self.unknowns.into(),
+            covariance: factor.inverse().into(),
+            size: self.size,
+            longest_reach,
+        };
 
         // Place and origin time have flat priors; their normal ones here only hold the fit near its seed.
         let strain = (self.unknowns - self.prior).map(|offset| offset * offset).dot(&self.prior_precision);
-        let held = self.prior_precision[DEPTH] * self.prior_precision[SLOWNESS + P] * self.prior_precision[SLOWNESS + S];
+        let held = self.prior_precision[DEPTH]
+            * self.prior_precision[SLOWNESS + P]
+            * self.prior_precision[SLOWNESS + S];
         let volume = (TAU.powi(3) * held / factor.determinant()).sqrt();
         let density = waves.law.places.density(front.epicentre(waves), 0.7 * front.place_error(), seed.floor);
         let score = log_ratio - 0.5 * strain + (volume * density).ln();

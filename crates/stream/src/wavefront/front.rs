@@ -53,7 +53,14 @@ impl Ray {
     pub fn gradient(&self, law: &Law, unknowns: &Unknowns, wave: usize) -> Unknowns {
         let (length, slope) = law.path(wave, self.range);
         let [east, north, down] = self.back.map(|back| back * slope * unknowns[SLOWNESS + wave] / self.range);
-        Unknowns::new(east, north, down, 1.0, if wave == P { length } else { 0.0 }, if wave == S { length } else { 0.0 })
+        Unknowns::new(
+            east,
+            north,
+            down,
+            1.0,
+            if wave == P { length } else { 0.0 },
+            if wave == S { length } else { 0.0 },
+        )
     }
 }
 
@@ -96,7 +103,8 @@ impl Front {
     }
 
     fn extent(&self, waves: &Waves) -> f64 {
-        (REACHES_FELT * self.longest_reach).min(waves.terrain.farthest_from(self.seed.centre) + self.seed.width)
+        (REACHES_FELT * self.longest_reach)
+            .min(waves.terrain.farthest_from(self.seed.centre) + self.seed.width)
     }
 
     /// When the coda ends on the farthest sensor that could feel it.
@@ -126,11 +134,13 @@ impl Front {
         let chance = Size { reach: self.longest_reach, ..self.size }.chance(ray.squared_distance);
         let is_arrival = |wave: usize| {
             let gradient = ray.gradient(law, &unknowns, wave);
-            let variance = law.variance(wave, travels[wave]) + gradient.dot(&(Matrix6::from(self.covariance) * gradient));
+            let variance = law.variance(wave, travels[wave])
+                + gradient.dot(&(Matrix6::from(self.covariance) * gradient));
             let second = law.second_path(wave, ray.range).map(|length| length * unknowns[SLOWNESS + wave]);
             [travels[wave]].into_iter().chain(second).any(|travel| {
                 let error = elapsed - f64::from(response.delay[wave]) - travel;
-                let odds = chance * law.shares[wave] * timing_density(error, variance) / f64::from(entry.rate);
+                let odds =
+                    chance * law.shares[wave] * timing_density(error, variance) / f64::from(entry.rate);
                 error * error < 12.0 * variance && odds > 0.3
             })
         };

@@ -63,11 +63,15 @@ pub(crate) struct Law {
 impl Law {
     /// What to believe before training, given the share of picks that carry each label.
     pub fn new(terrain: &Terrain, speed: f64, label_shares: [f64; 3]) -> Self {
-        let slowness = |ratio: f64, spread: f64| Normal { mean: ratio / speed, deviation: spread * ratio / speed };
+        let slowness =
+            |ratio: f64, spread: f64| Normal { mean: ratio / speed, deviation: spread * ratio / speed };
         let [unknown, p_share, s_share] = label_shares;
-        let labelled = |right: f64, wrong: f64| (0.8 * (1.0 - unknown) / right.max(0.05), 0.2 * (1.0 - unknown) / wrong.max(0.05));
+        let labelled = |right: f64, wrong: f64| {
+            (0.8 * (1.0 - unknown) / right.max(0.05), 0.2 * (1.0 - unknown) / wrong.max(0.05))
+        };
         let labels = if p_share > 0.0 && s_share > 0.0 {
-            let ((p_right, p_wrong), (s_right, s_wrong)) = (labelled(p_share, s_share), labelled(s_share, p_share));
+            let ((p_right, p_wrong), (s_right, s_wrong)) =
+                (labelled(p_share, s_share), labelled(s_share, p_share));
             [[1.0, p_right, p_wrong], [1.0, s_wrong, s_right]]
         } else {
             [[1.0; 3]; 2]
@@ -91,10 +95,13 @@ impl Law {
 
     /// Whether every number is one that a fit can use.
     pub fn is_valid(&self, sensors: usize) -> bool {
-        let priors = self.slowness.iter().chain([&self.depth]).flat_map(|prior| [prior.mean, prior.deviation]);
-        let mut positive = priors.chain(self.jitter).chain(self.shares).chain(self.labels.concat()).chain([self.path_error]);
+        let priors =
+            self.slowness.iter().chain([&self.depth]).flat_map(|prior| [prior.mean, prior.deviation]);
+        let mut positive =
+            priors.chain(self.jitter).chain(self.shares).chain(self.labels.concat()).chain([self.path_error]);
         let response = |response: &Response| {
-            response.gain.iter().all(|gain| (0.0..1e3).contains(gain)) && response.delay.iter().all(|delay| delay.abs() < 1e3)
+            response.gain.iter().all(|gain| (0.0..1e3).contains(gain))
+                && response.delay.iter().all(|delay| delay.abs() < 1e3)
         };
         positive.all(|value| (1e-9..1e4).contains(&value))
             && self.sizes.is_valid()

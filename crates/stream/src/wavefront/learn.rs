@@ -31,8 +31,10 @@ pub(crate) fn learn(waves: &Waves, default: &Law, label_shares: [f64; 3], lesson
     for wave in [P, S] {
         law.slowness[wave] = learn_normal(default.slowness[wave], lessons, SLOWNESS + wave, 0.3);
         let of_wave = || arrivals().filter(move |arrival| arrival.wave == wave);
-        let (picked, expected) = of_wave().fold((0.0, 0.0), |sums, arrival| (sums.0 + arrival.belief, sums.1 + arrival.expected));
-        law.shares[wave] = ((picked + PRIOR_PICKS * default.shares[wave]) / (expected + PRIOR_PICKS)).clamp(0.01, 3.0);
+        let (picked, expected) =
+            of_wave().fold((0.0, 0.0), |sums, arrival| (sums.0 + arrival.belief, sums.1 + arrival.expected));
+        law.shares[wave] =
+            ((picked + PRIOR_PICKS * default.shares[wave]) / (expected + PRIOR_PICKS)).clamp(0.01, 3.0);
         law.labels[wave] = learn_labels(default.labels[wave], label_shares, lessons, wave);
     }
     // The sizes set the overall strength, so only the ratio of the shares is theirs to keep.
@@ -42,7 +44,8 @@ pub(crate) fn learn(waves: &Waves, default: &Law, label_shares: [f64; 3], lesson
     law.responses = learn_responses(&waves.law, waves.terrain.points.len(), arrivals());
     law.sizes.learn(lessons.iter().map(|lesson| &lesson.solution.posterior));
     let place = |lesson: &Lesson| (lesson.solution.front.epicentre(waves), lesson.solution.front.seed.floor);
-    law.places = Places::learn(&lessons.iter().map(place).collect::<Vec<_>>(), law.jitter[P] / law.slowness[P].mean);
+    law.places =
+        Places::learn(&lessons.iter().map(place).collect::<Vec<_>>(), law.jitter[P] / law.slowness[P].mean);
     law
 }
 
@@ -50,15 +53,20 @@ pub(crate) fn learn(waves: &Waves, default: &Law, label_shares: [f64; 3], lesson
 fn learn_normal(default: Normal, lessons: &[Lesson], unknown: usize, least: f64) -> Normal {
     let fronts = || lessons.iter().map(|lesson| &lesson.solution.front);
     let events = lessons.len() as f64;
-    let mean = (fronts().map(|front| front.unknowns[unknown]).sum::<f64>() + 0.3 * default.mean) / (events + 0.3);
-    let scatter: f64 = fronts().map(|front| (front.unknowns[unknown] - mean).powi(2) + front.covariance[unknown][unknown]).sum();
+    let mean =
+        (fronts().map(|front| front.unknowns[unknown]).sum::<f64>() + 0.3 * default.mean) / (events + 0.3);
+    let scatter: f64 = fronts()
+        .map(|front| (front.unknowns[unknown] - mean).powi(2) + front.covariance[unknown][unknown])
+        .sum();
     let deviation = ((scatter + PRIOR_EVENTS * default.deviation.powi(2)) / (events + PRIOR_EVENTS)).sqrt();
     Normal { mean, deviation: deviation.max(least * default.deviation) }
 }
 
 fn learn_labels(default: [f64; 3], label_shares: [f64; 3], lessons: &[Lesson], wave: usize) -> [f64; 3] {
     let mut counts = [0, 1, 2].map(|label| 5.0 * PRIOR_PICKS * default[label] * label_shares[label]);
-    for (arrival, &label) in lessons.iter().flat_map(|lesson| lesson.solution.arrivals.iter().zip(&lesson.labels)) {
+    for (arrival, &label) in
+        lessons.iter().flat_map(|lesson| lesson.solution.arrivals.iter().zip(&lesson.labels))
+    {
         counts[label as usize] += if arrival.wave == wave { arrival.belief } else { 0.0 };
     }
     let total: f64 = counts.iter().sum();
@@ -76,7 +84,8 @@ fn learn_timing<'a>(law: &mut Law, arrivals: impl Iterator<Item = &'a Arrival>) 
         let surprise = OVERFIT * arrival.error.powi(2) * timing_weight(arrival.error, variance);
         let near = law.jitter[arrival.wave].powi(2) / variance;
         for (part, share) in [(arrival.wave, near), (2, 1.0 - near)] {
-            sums[part] = (sums[part].0 + arrival.belief * share * surprise, sums[part].1 + arrival.belief * share);
+            sums[part] =
+                (sums[part].0 + arrival.belief * share * surprise, sums[part].1 + arrival.belief * share);
         }
     }
     let scales = sums.map(|(surprise, weight)| (surprise / weight).powf(0.7));
@@ -84,7 +93,11 @@ fn learn_timing<'a>(law: &mut Law, arrivals: impl Iterator<Item = &'a Arrival>) 
     law.path_error = (law.path_error * scales[2]).clamp(0.002, 0.1);
 }
 
-fn learn_responses<'a>(law: &Law, sensors: usize, arrivals: impl Iterator<Item = &'a Arrival>) -> Vec<Response> {
+fn learn_responses<'a>(
+    law: &Law,
+    sensors: usize,
+    arrivals: impl Iterator<Item = &'a Arrival>,
+) -> Vec<Response> {
     #[derive(Clone, Copy, Default)]
     struct Sums {
         picked: f64,
@@ -103,8 +116,12 @@ fn learn_responses<'a>(law: &Law, sensors: usize, arrivals: impl Iterator<Item =
         sums.lateness += weight * (arrival.error + f64::from(law.response(sensor).delay[wave]));
     }
     let response = |sums: &[Sums; 2]| Response {
-        gain: sums.map(|sums| ((sums.picked + PRIOR_PICKS) / (sums.expected + PRIOR_PICKS)).clamp(0.02, 8.0) as f32),
-        delay: [P, S].map(|wave| (sums[wave].lateness / (sums[wave].weight + PRIOR_PICKS / law.jitter[wave].powi(2))) as f32),
+        gain: sums.map(|sums| {
+            ((sums.picked + PRIOR_PICKS) / (sums.expected + PRIOR_PICKS)).clamp(0.02, 8.0) as f32
+        }),
+        delay: [P, S].map(|wave| {
+            (sums[wave].lateness / (sums[wave].weight + PRIOR_PICKS / law.jitter[wave].powi(2))) as f32
+        }),
     };
     sums.iter().map(response).collect()
 }

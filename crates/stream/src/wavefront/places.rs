@@ -27,18 +27,23 @@ impl Places {
     /// Chooses the bandwidth and share that best predict each epicentre from the others.
     /// Each comes with the floor's density there.
     pub fn learn(epicentres: &[(Point, f64)], narrowest: f64) -> Self {
-        let kept: Vec<_> = epicentres.iter().step_by(epicentres.len().div_ceil(MOST_EPICENTRES).max(1)).collect();
+        let kept: Vec<_> =
+            epicentres.iter().step_by(epicentres.len().div_ceil(MOST_EPICENTRES).max(1)).collect();
         let mut best = (0.0, Self::default());
         for bandwidth in (0..14).map(|step| narrowest * 1.5_f64.powi(step)) {
             let from_others = |&&(point, floor): &&(Point, f64)| {
-                let all: f64 = kept.iter().map(|other| kernel(distance(point, other.0).powi(2), bandwidth)).sum();
+                let all: f64 =
+                    kept.iter().map(|other| kernel(distance(point, other.0).powi(2), bandwidth)).sum();
                 (all - kernel(0.0, bandwidth)).max(0.0) / (kept.len() as f64 - 1.0).max(1.0) / floor
             };
             let ratios: Vec<f64> = kept.iter().map(from_others).collect();
             for share in [0.3, 0.55, 1.0 - UNSEEN_SHARE] {
                 let gain: f64 = ratios.iter().map(|ratio| (1.0 - share + share * ratio).ln()).sum();
                 if gain > best.0 {
-                    best = (gain, Self { epicentres: kept.iter().map(|kept| kept.0).collect(), bandwidth, share });
+                    best = (
+                        gain,
+                        Self { epicentres: kept.iter().map(|kept| kept.0).collect(), bandwidth, share },
+                    );
                 }
             }
         }

@@ -50,7 +50,8 @@ impl Witness {
     /// The likelihood ratio's terms: no pick is the event's; only P; only S; both.
     #[inline(always)]
     pub fn terms(&self, chance: f64) -> [f64; 4] {
-        let [p, s] = self.gain.map(|gain| if gain * chance < MOST_LIKELY { gain * chance } else { MOST_LIKELY });
+        let [p, s] =
+            self.gain.map(|gain| if gain * chance < MOST_LIKELY { gain * chance } else { MOST_LIKELY });
         let (no_p, no_s) = (1.0 - p * self.due[0], 1.0 - s * self.due[1]);
         let (with_p, with_s) = (p * self.odds[0], s * self.odds[1]);
         [no_p * no_s, with_p * no_s, with_s * no_p, if self.distinct { with_p * with_s } else { 0.0 }]
@@ -60,7 +61,9 @@ impl Witness {
 impl Sizes {
     /// Reaches from `shortest` to `longest` in equal ratios, all equally likely.
     pub fn between(shortest: f64, longest: f64) -> Self {
-        let reaches = std::array::from_fn(|step| shortest * (longest / shortest).powf(step as f64 / (REACHES - 1) as f64));
+        let reaches = std::array::from_fn(|step| {
+            shortest * (longest / shortest).powf(step as f64 / (REACHES - 1) as f64)
+        });
         Self { reaches, weights: [[1.0 / (REACHES * STRENGTHS.len()) as f64; REACHES]; STRENGTHS.len()] }
     }
 
@@ -103,7 +106,8 @@ impl Sizes {
             #[inline(always)]
             || {
                 for witness in witnesses {
-                    let falls = inverse.map(|inverse| 1.0 / (1.0 + (witness.squared_distance * inverse).powi(2)));
+                    let falls =
+                        inverse.map(|inverse| 1.0 / (1.0 + (witness.squared_distance * inverse).powi(2)));
                     for (row, strength) in products.iter_mut().zip(STRENGTHS) {
                         for (product, fall) in row.iter_mut().zip(falls) {
                             let [none, p, s, both] = witness.terms(strength * fall);
@@ -117,8 +121,12 @@ impl Sizes {
 
     /// The mean strength and geometric mean reach under some weights.
     pub fn mean(&self, weights: &PerSize) -> Size {
-        let strength = weights.iter().zip(STRENGTHS).map(|(row, strength)| strength * row.iter().sum::<f64>()).sum();
-        let step: f64 = weights.iter().flat_map(|row| row.iter().zip(0..).map(|(weight, step)| weight * f64::from(step))).sum();
+        let strength =
+            weights.iter().zip(STRENGTHS).map(|(row, strength)| strength * row.iter().sum::<f64>()).sum();
+        let step: f64 = weights
+            .iter()
+            .flat_map(|row| row.iter().zip(0..).map(|(weight, step)| weight * f64::from(step)))
+            .sum();
         Size { strength, reach: self.reaches[0] * (self.reaches[1] / self.reaches[0]).powf(step) }
     }
 
@@ -143,7 +151,10 @@ impl Sizes {
         let weights = self.weights.as_flattened_mut();
         weights.fill(unseen / weights.len() as f64);
         for posterior in posteriors {
-            weights.iter_mut().zip(posterior.as_flattened()).for_each(|(weight, share)| *weight += (1.0 - unseen) * share / events);
+            weights
+                .iter_mut()
+                .zip(posterior.as_flattened())
+                .for_each(|(weight, share)| *weight += (1.0 - unseen) * share / events);
         }
     }
 }

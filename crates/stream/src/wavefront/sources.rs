@@ -59,8 +59,12 @@ impl Splitter<'_> {
         if width < SQRT_2 * self.narrowest || radius <= 0.0 || !is_crowded() {
             return vec![(centre, width)];
         }
-        let quarter = |&(right, up): &(f64, f64)| self.leaves(east + right * width, north + up * width, width / 2.0);
-        [(-0.25, -0.25), (-0.25, 0.25), (0.25, -0.25), (0.25, 0.25)].par_iter().flat_map_iter(quarter).collect()
+        let quarter =
+            |&(right, up): &(f64, f64)| self.leaves(east + right * width, north + up * width, width / 2.0);
+        [(-0.25, -0.25), (-0.25, 0.25), (0.25, -0.25), (0.25, 0.25)]
+            .par_iter()
+            .flat_map_iter(quarter)
+            .collect()
     }
 }
 
@@ -102,15 +106,25 @@ fn pool(terrain: &Terrain, leaves: &[(Point, f64)], heard: usize) -> Vec<Site> {
     const FEW_HEARD: usize = 64;
     let fewest_pooled = if heard <= FEW_HEARD { 4 } else { 1 };
     let index = NeighbourIndex::new(&leaves.iter().map(|leaf| leaf.0).collect::<Vec<_>>());
-    let nearest_leaf = |(sensor, &point): (usize, &Point)| (index.nearest(point).next().map_or(0, |near| near.0), sensor as u32);
+    let nearest_leaf = |(sensor, &point): (usize, &Point)| {
+        (index.nearest(point).next().map_or(0, |near| near.0), sensor as u32)
+    };
     let mut homes: Vec<(usize, u32)> = terrain.points.par_iter().enumerate().map(nearest_leaf).collect();
     homes.par_sort_unstable();
     let site = |members: &[(usize, u32)]| {
         let sensors: Vec<u32> = members.iter().map(|member| member.1).collect();
-        let mean = |axis: usize| sensors.iter().map(|&sensor| terrain.points[sensor as usize][axis]).sum::<f64>() / sensors.len() as f64;
+        let mean = |axis: usize| {
+            sensors.iter().map(|&sensor| terrain.points[sensor as usize][axis]).sum::<f64>()
+                / sensors.len() as f64
+        };
         Site { centre: std::array::from_fn(mean), sensors }
     };
     let small_network = terrain.points.len() <= FEW_HEARD;
     let neighbours = homes.chunk_by(|a, b| a.0 == b.0);
-    neighbours.flat_map(|members| members.chunks(if members.len() >= fewest_pooled && !small_network { members.len() } else { 1 })).map(site).collect()
+    neighbours
+        .flat_map(|members| {
+            members.chunks(if members.len() >= fewest_pooled && !small_network { members.len() } else { 1 })
+        })
+        .map(site)
+        .collect()
 }

@@ -73,11 +73,6 @@ impl Terrain {
 
     /// The typical distance from a sensor to its `count`th nearest.
     pub fn typical_distance(&self, count: usize) -> f64 {
-        const SAMPLE: usize = 101;
-        let sample = self.points.iter().step_by(self.points.len().div_ceil(SAMPLE));
-        let reach = |&point: &Point| self.index.nearest(point).take(count + 1).last().map_or(0.0, |near| near.1);
-        let mut distances: Vec<f64> = sample.map(reach).collect();
-        distances.sort_by(f64::total_cmp);
-        distances[distances.len() / 2]
+        self.index.typical_distance(&self.points, count)
     }
 }

@@ -1,0 +1,93 @@
+//! Several detectors' evaluations side by side.
+
+use std::fmt;
+
+use serde::Serialize;
+use sparsense_core::{FalseAlarmRate, Progress, Quake, Seed};
+use sparsense_stream::{CountRule, Error as StreamError, Observation};
+
+use super::{Evaluation, Network, model::recording_of};
+use crate::Result;
+
+/// Named evaluations against one catalogue. It displays as a table.
+#[derive(Clone, Debug, Default)]
+pub struct Comparison {
+    /// Each detector's name and result.
+    pub rows: Vec<(String, Evaluation)>,
+}
+
+impl Comparison {
+    /// Adds a row.
+    pub fn add(&mut self, name: &str, evaluation: Evaluation) {
+        self.rows.push((name.into(), evaluation));
+    }
+
+    /// Adds the count rule that finds most of `quakes` within `window` seconds at this budget, and
+    /// soonest among equals. It is chosen with the catalogue in hand, which flatters it.
+    pub fn add_count_rule(
+        &mut self,
+        network: &Network,
+        picks: Vec<Observation>,
+        budget: FalseAlarmRate,
+        (quakes, window): (&[Quake], f64),
+        seed: Seed,
+        progress: &dyn Progress,
+    ) -> Result<()> {
+        let trials = match CountRule::trials(
+            &recording_of(picks, network, false)?,
+            budget,
+            seed.derive("count"),
+            progress,
+        ) {
+            Err(StreamError::BudgetPastSlides { .. }) => Vec::new(),
+            trials => trials?,
+        };
+        let scored = trials.iter().map(|trial| (trial, Evaluation::of_times(&trial.alarms, quakes, window)));
+        let delay = |evaluation: &Evaluation| evaluation.median_delay_s.unwrap_or(f64::MAX);
+        match scored.max_by(|(_, a), (_, b)| a.found.cmp(&b.found).then(delay(b).total_cmp(&delay(a)))) {
+            Some((trial, evaluation)) => {
+                let which = if trial.rule.skips_s { "P picks" } else { "sensors" };
+                self.add(
+                    &format!("best count rule ({} {which} in {:.2} s)", trial.rule.needed, trial.window),
+                    evaluation,
+                );
+            }
+            None => progress.remark(&format!("no count rule can be shown to keep {budget} on these picks")),
+        }
+        Ok(())
+    }
+
+    /// One JSON object a line, with the name as `detector`.
+    pub fn to_json_lines(&self) -> String {
+        #[derive(Serialize)]
+        struct Row<'a> {
+            detector: &'a str,
+            #[serde(flatten)]
+            evaluation: &'a Evaluation,
+        }
+        let line = |(detector, evaluation): &(String, Evaluation)| {
+            serde_json::to_string(&Row { detector, evaluation }).expect("the keys are text") + "\n"
+        };
+        self.rows.iter().map(line).collect()
+    }
+}
+
+impl fmt::Display for Comparison {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let width = self.rows.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+        let found =
+            self.rows.first().map_or(String::new(), |(_, first)| format!("found in {} s", first.window_s));
+        writeln!(f, "{:width$}  {found:>13}  recall  median delay  median error  unmatched alarms", "")?;
+        for (name, row) in &self.rows {
+            let found = format!("{} of {}", row.found, row.quakes);
+            let delay = row.median_delay_s.map_or("-".into(), |delay| format!("{delay:.2} s"));
+            let error = row.median_error_km.map_or("-".into(), |error| format!("{error:.1} km"));
+            writeln!(
+                f,
+                "{name:width$}  {found:>13}  {:>6.3}  {delay:>12}  {error:>12}  {:>16}",
+                row.recall, row.unmatched_alarms
+            )?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,118 @@
+//! Scores alarms against a catalogue of quakes.
+
+use serde::Serialize;
+use sparsense_core::{Frame, Quake, Time, distance};
+use sparsense_io::Catalogue;
+
+use super::EventRecord;
+
+/// What became of one quake.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Outcome {
+    /// The index of its alarm, if it had one.
+    pub alarm: Option<usize>,
+    /// Seconds from its origin to that alarm.
+    pub delay: Option<f64>,
+}
+
+/// How a list of alarms compares with a catalogue.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Evaluation {
+    /// An alarm counts if it comes within this many seconds after an origin.
+    pub window_s: f64,
+    /// The number of quakes.
+    pub quakes: usize,
+    /// The number that had an alarm. No alarm serves two.
+    pub found: usize,
+    /// `found` over `quakes`.
+    pub recall: f64,
+    /// The median seconds from origin to alarm, among those found.
+    pub median_delay_s: Option<f64>,
+    /// The median distance from epicentre to the alarm's centre, where both are known.
+    pub median_error_km: Option<f64>,
+    /// Alarms with no quake. Catalogues are incomplete, so these need not be false.
+    pub unmatched_alarms: usize,
+    /// One per quake, in the catalogue's order.
+    #[serde(skip)]
+    pub outcomes: Vec<Outcome>,
+}
+
+fn median(mut values: Vec<f64>) -> Option<f64> {
+    values.sort_by(f64::total_cmp);
+    Some(0.5 * (values.get(values.len() / 2)? + values[(values.len() - 1) / 2]))
+}
+
+/// 12 seconds for a local catalogue, and up to 60 for one so wide that waves take longer to reach sensors.
+pub fn default_window(catalogue: &Catalogue) -> f64 {
+    const KILOMETRES_PER_SECOND_ALLOWED: f64 = 10.0;
+    let frame = catalogue.frame.unwrap_or(Frame::Planar);
+    let points: Vec<_> =
+        catalogue.quakes.iter().filter_map(|quake| Some(frame.point(quake.epicentre?))).collect();
+    let apart =
+        points.iter().zip(points.iter().cycle().skip(points.len() / 2)).map(|(&a, &b)| distance(a, b));
+    (median(apart.collect()).unwrap_or(0.0) / KILOMETRES_PER_SECOND_ALLOWED).clamp(12.0, 60.0).round()
+}
+
+impl Evaluation {
+    /// Gives each quake, in order of origin, the first unused alarm within `window` seconds after it.
+    pub fn of_times(alarms: &[Time], quakes: &[Quake], window: f64) -> Self {
+        let in_order = |count: usize, time: &dyn Fn(usize) -> Time| {
+            let mut order: Vec<usize> = (0..count).collect();
+            order.sort_by_key(|&index| time(index));
+            order
+        };
+        let mut unused = in_order(alarms.len(), &|alarm| alarms[alarm]).into_iter().peekable();
+        let mut outcomes = vec![Outcome { alarm: None, delay: None }; quakes.len()];
+        for quake in in_order(quakes.len(), &|quake| quakes[quake].time) {
+            let delay = |alarm: usize| alarms[alarm].since(quakes[quake].time);
+            while unused.next_if(|&alarm| delay(alarm) < 0.0).is_some() {}
+            let alarm = unused.next_if(|&alarm| delay(alarm) <= window);
+            outcomes[quake] = Outcome { alarm, delay: alarm.map(delay) };
+        }
+        let delays: Vec<f64> = outcomes.iter().filter_map(|outcome| outcome.delay).collect();
+        Self {
+            window_s: window,
+            quakes: quakes.len(),
+            found: delays.len(),
+            recall: delays.len() as f64 / quakes.len().max(1) as f64,
+            unmatched_alarms: alarms.len() - delays.len(),
+            median_delay_s: median(delays),
+            median_error_km: None,
+            outcomes,
+        }
+    }
+}
+
+/// Compares alarms with a catalogue, allowing `window` seconds from each origin.
+pub fn evaluate<'a>(
+    alarms: impl IntoIterator<Item = &'a EventRecord>,
+    catalogue: &Catalogue,
+    window: f64,
+) -> Evaluation {
+    let alarms: Vec<&EventRecord> = alarms.into_iter().collect();
+    let times: Vec<Time> = alarms.iter().map(|alarm| alarm.time).collect();
+    let evaluation = Evaluation::of_times(&times, &catalogue.quakes, window);
+    let error = |(outcome, quake): (&Outcome, &Quake)| {
+        let (frame, centre) =
+            alarms[outcome.alarm?].centre().filter(|centre| Some(centre.0) == catalogue.frame)?;
+        Some(distance(frame.point(centre), frame.point(quake.epicentre?)))
+    };
+    let errors = evaluation.outcomes.iter().zip(&catalogue.quakes).filter_map(error).collect();
+    Evaluation { median_error_km: median(errors), ..evaluation }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_alarm_serves_two_quakes_or_comes_before_its_own() {
+        let quake =
+            |seconds| Quake { time: Time(0).plus(seconds), epicentre: None, depth: None, magnitude: None };
+        let alarms = [99.0, 104.0, 213.0, 312.0].map(|seconds| Time(0).plus(seconds));
+        let evaluation = Evaluation::of_times(&alarms, &[102.0, 100.0, 200.0, 300.0].map(quake), 12.0);
+        let delays: Vec<_> = evaluation.outcomes.iter().map(|outcome| outcome.delay).collect();
+        assert_eq!(delays, [None, Some(4.0), None, Some(12.0)]);
+        assert_eq!((evaluation.unmatched_alarms, evaluation.median_delay_s), (2, Some(8.0)));
+    }
+}

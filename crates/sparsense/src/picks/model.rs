@@ -1,0 +1,315 @@
+//! A trained stream detector with its threshold.
+
+use std::{hash::BuildHasher, ops::Range, path::Path};
+
+use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Serialize};
+use sparsense_core::{FalseAlarmRate, Progress, Seed, Sensors, Span};
+use sparsense_io::{Matcher, model};
+use sparsense_stream::{
+    Background, Checkpoint, Error as StreamError, Monitor, Observation, READINGS_PER_RUN, Recording, Scorer,
+    Signal, slides_for,
+};
+
+use super::{
+    Network, Record,
+    method::{Method, StreamInput},
+    network::Newcomer,
+};
+use crate::{Error, Result, catalogue::Spec};
+
+/// What to train.
+#[derive(Clone, Debug)]
+pub struct Training {
+    /// The detector; by default `wavefront` for picks and `shift` for readings.
+    pub detector: Option<Spec>,
+    /// The false alarms allowed.
+    pub budget: FalseAlarmRate,
+    /// The window of a snapshot detector; by default the time that a wave takes over nearby sensors.
+    pub window: Option<Span>,
+    /// The number of time slides; by default enough for the budget, within some tens of seconds of work.
+    pub slides: Option<u64>,
+    /// The source of the slides' and the fit's randomness.
+    pub seed: Seed,
+}
+
+impl Default for Training {
+    /// The default detector at 4 false alarms a day.
+    fn default() -> Self {
+        let budget = FalseAlarmRate::per_day(4.0).expect("4 a day is a valid rate");
+        Self { detector: None, budget, window: None, slides: None, seed: Seed(0) }
+    }
+}
+
+/// A detector for one network's stream, with the threshold that keeps a budget.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StreamModel {
+    pub(super) network: Network,
+    detector: Spec,
+    pub(super) method: Method,
+    pub(super) background: Background,
+    budget: FalseAlarmRate,
+    threshold: f64,
+    /// The sensors that it was trained with. Any others joined later.
+    trained_sensors: usize,
+    gap_seconds: f64,
+    /// Ties saved states to this training.
+    pub(super) fingerprint: u64,
+}
+
+/// Trains a detector on a network's own unlabelled messages, and sets its threshold on their time slides.
+pub fn train(
+    network: Network,
+    messages: Vec<Observation>,
+    training: &Training,
+    progress: &dyn Progress,
+) -> Result<StreamModel> {
+    network.check()?;
+    let has_readings = messages.iter().any(|message| matches!(message.signal, Signal::Reading(_)));
+    let detector = training
+        .detector
+        .clone()
+        .unwrap_or_else(|| Spec::named(if has_readings { "shift" } else { "wavefront" }));
+    if has_readings != (detector.name() == "shift") {
+        let cause = if has_readings {
+            "real-valued readings take the detector `shift`"
+        } else {
+            "`shift` needs readings, not picks"
+        };
+        return Err(Error::Request(format!("cannot use {detector} here: {cause}")));
+    }
+    let recording = recording_of(messages, &network, has_readings)?;
+    if let gaps @ 1.. = recording.gaps() {
+        let live = Span::describe(recording.live_seconds());
+        progress.remark(&format!(
+            "the recording covers {live}, with {gaps} gap{} left out",
+            if gaps == 1 { "" } else { "s" }
+        ));
+    }
+    let method = Method::fit(
+        &detector,
+        &StreamInput { network: &network, recording: &recording, training, progress },
+    )?;
+    let scorer = method.scorer(&network)?;
+    let slides =
+        training.slides.unwrap_or_else(|| slides_for(&recording, training.budget, scorer.habits().cost));
+    let background =
+        Background::measure(&*scorer, &recording, training.seed.derive("slides"), 0..slides, progress)?;
+    let (trained_sensors, gap_seconds) = (network.sensors.count(), recording.gap_seconds());
+    let fingerprint =
+        FxBuildHasher.hash_one(model::to_bytes(StreamModel::KIND, &(network.sensors.ids(), &method))?);
+    let (budget, threshold) = (training.budget, 0.0);
+    let mut model = StreamModel {
+        network,
+        detector,
+        method,
+        background,
+        budget,
+        threshold,
+        trained_sensors,
+        gap_seconds,
+        fingerprint,
+    };
+    model.set_threshold(&*scorer, progress)?;
+    Ok(model)
+}
+
+pub(super) fn recording_of(
+    messages: Vec<Observation>,
+    network: &Network,
+    has_readings: bool,
+) -> Result<Recording> {
+    let recording = Recording::new(messages, network.sensors.count())?;
+    Ok(if has_readings { recording.keeping_runs_of(READINGS_PER_RUN) } else { recording })
+}
+
+impl StreamModel {
+    /// The kind that its model files carry.
+    pub const KIND: &str = "stream";
+
+    /// Reads and checks a model file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        model::load::<Self>(path, Self::KIND)?.checked()
+    }
+
+    /// Writes a model file atomically.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        Ok(model::save(path, Self::KIND, self)?)
+    }
+
+    /// Checks and decodes the bytes of a model file.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        model::from_bytes::<Self>(bytes, Self::KIND)?.checked()
+    }
+
+    /// The bytes of its model file.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        Ok(model::to_bytes(Self::KIND, self)?)
+    }
+
+    fn checked(self) -> Result<Self> {
+        self.network.check()?;
+        sparsense_core::Error::check_consistent("threshold", self.threshold.is_finite())?;
+        Ok(self)
+    }
+
+    /// The network that it was trained on.
+    pub fn network(&self) -> &Network {
+        &self.network
+    }
+
+    /// The detector that was asked for.
+    pub fn detector(&self) -> &Spec {
+        &self.detector
+    }
+
+    /// The false alarms allowed.
+    pub fn budget(&self) -> FalseAlarmRate {
+        self.budget
+    }
+
+    /// The score that an alarm must exceed.
+    pub fn threshold(&self) -> f64 {
+        self.threshold
+    }
+
+    /// What its time slides showed.
+    pub fn background(&self) -> &Background {
+        &self.background
+    }
+
+    /// Whether it takes real-valued readings rather than picks.
+    pub fn takes_readings(&self) -> bool {
+        matches!(self.method, Method::Readings(_))
+    }
+
+    /// A scorer at the start of a stream.
+    pub fn scorer(&self) -> Result<Box<dyn Scorer>> {
+        self.method.scorer(&self.network)
+    }
+
+    /// The longest silence of the whole network that is not a gap in the feed.
+    pub fn gap_seconds(&self) -> f64 {
+        self.gap_seconds
+    }
+
+    pub(super) fn monitor(&self, lateness: Span, checkpoint: Option<Checkpoint>) -> Result<Monitor> {
+        Ok(Monitor::new(self.scorer()?, self.network.sensors.count(), self.threshold, lateness, checkpoint)?)
+    }
+
+    pub(super) fn takes_newcomers(&self) -> bool {
+        matches!(self.method, Method::Wavefront(_))
+    }
+
+    /// The sensors that have joined since training.
+    pub(super) fn joined(&self) -> Vec<Newcomer> {
+        Network::newcomers(&self.network.sensors, self.trained_sensors)
+    }
+
+    /// The same detector with these as the sensors that have joined.
+    pub(super) fn with_joined(mut self, joined: Vec<Newcomer>) -> Result<Self> {
+        if !joined.is_empty() {
+            self.network = self.network.with_newcomers(self.trained_sensors, joined)?;
+        }
+        Ok(self)
+    }
+
+    /// The same detector with any of `sensors` that it does not know added. No retraining is needed.
+    pub fn with_sensors(self, sensors: &Sensors) -> Result<Self> {
+        let (matcher, mut newcomers) = (Matcher::new(&self.network.sensors), Network::newcomers(sensors, 0));
+        newcomers.retain(|(id, _)| matcher.find(id).is_none());
+        let frames = [sensors, &self.network.sensors]
+            .map(|sensors| sensors.positions().map(|positions| positions.frame()));
+        match newcomers.first() {
+            Some((id, _)) if !self.takes_newcomers() => Err(Error::Request(format!(
+                "sensor {id:?} is new, and only a `wavefront` model takes new sensors; train again"
+            ))),
+            Some((id, _)) if frames[1].is_some() && frames[0] != frames[1] => Err(Error::Request(format!(
+                "sensor {id:?} is new, and needs coordinates of the model's kind"
+            ))),
+            _ => {
+                let joined = [self.joined(), newcomers].concat();
+                self.with_joined(joined)
+            }
+        }
+    }
+
+    /// The same detector with the threshold for another budget.
+    pub fn with_budget(mut self, budget: FalseAlarmRate, progress: &dyn Progress) -> Result<Self> {
+        self.budget = budget;
+        self.set_threshold(&*self.scorer()?, progress)?;
+        Ok(self)
+    }
+
+    /// Runs a range of time slides. Ranges run on many machines [`merge`](Background::merge) to the
+    /// result of one, and [`with_background`](Self::with_background) puts that to use.
+    pub fn slide(
+        &self,
+        messages: Vec<Observation>,
+        seed: Seed,
+        slides: Range<u64>,
+        progress: &dyn Progress,
+    ) -> Result<Background> {
+        let recording = recording_of(messages, &self.network, self.takes_readings())?;
+        Ok(Background::measure(&*self.scorer()?, &recording, seed.derive("slides"), slides, progress)?)
+    }
+
+    /// The same detector with its threshold set on other slides.
+    pub fn with_background(self, background: Background, progress: &dyn Progress) -> Result<Self> {
+        let budget = self.budget;
+        Self { background, ..self }.with_budget(budget, progress)
+    }
+
+    fn set_threshold(&mut self, scorer: &dyn Scorer, progress: &dyn Progress) -> Result<()> {
+        let (background, budget) = (&self.background, self.budget);
+        self.threshold = background.threshold(budget)?;
+        if background.alarms_above(self.threshold) == 0 {
+            let mut best = None;
+            for event in self.method.plainest_events(&self.network) {
+                let mut scorer = scorer.for_slides();
+                for pick in &event {
+                    best = Some(
+                        scorer.observe(pick, f64::INFINITY, &mut Vec::new())?.max(best.unwrap_or(f64::MIN)),
+                    );
+                }
+            }
+            if let Some(best) = best.filter(|&best| best <= self.threshold) {
+                let (sensors, best_interval) = (self.network.sensors.count(), background.interval(best));
+                return Err(StreamError::BudgetOutOfReach { budget, sensors, best_interval }.into());
+            }
+        }
+        let (slid, checked) = (Span::describe(background.seconds()), background.checked_interval());
+        let rule = match self.method {
+            Method::Count(rule) => format!("{} sensors within {:.2} s", rule.needed, (-self.threshold).exp()),
+            _ => format!("threshold {:.2}", self.threshold),
+        };
+        progress.remark(&if budget.interval() <= checked {
+            format!("{rule} keeps {budget} on {slid} of time slides")
+        } else {
+            let checked = Span::describe(checked);
+            format!("{rule} for {budget} is extrapolated from the model's tail: {slid} of time slides support only one false alarm in {checked}")
+        });
+        Ok(())
+    }
+
+    /// Replays messages in any order. `id_of` gives the caller's own id for a message's tag, if it has one.
+    pub fn detect(
+        &self,
+        mut messages: Vec<Observation>,
+        id_of: &dyn Fn(u64) -> Option<String>,
+        progress: &dyn Progress,
+    ) -> Result<Vec<Record>> {
+        const BATCH: usize = 1 << 16;
+        sparsense_stream::put_in_order(&mut messages);
+        let (mut scorer, mut findings) = (self.scorer()?, Vec::new());
+        progress.begin("detecting", messages.len() as u64);
+        for batch in messages.chunks(BATCH) {
+            for message in batch {
+                scorer.observe(message, self.threshold, &mut findings)?;
+            }
+            progress.advance(batch.len() as u64)?;
+        }
+        scorer.finish(&mut findings);
+        Ok(findings.iter().map(|finding| self.record(finding, id_of)).collect())
+    }
+}

@@ -1,0 +1,206 @@
+//! The records that `detect` and `watch` print, one JSON object a line.
+
+use serde::{Deserialize, Serialize};
+use sparsense_core::{Frame, Span, Time};
+use sparsense_stream::{Event, Finding, Trouble};
+
+use super::StreamModel;
+
+/// One line of output.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub enum Record {
+    /// An alarm. Each event has exactly one, and no later message played any part in it.
+    Event(EventRecord),
+    /// Everything known about an event once it is over.
+    Update(EventRecord),
+    /// Trouble with a sensor or the feed.
+    Health(HealthRecord),
+}
+
+/// An event as known at one time.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct EventRecord {
+    /// Names the event, and is the same in every replay.
+    pub id: String,
+    /// The time of the last message that played a part.
+    #[serde(with = "rfc3339")]
+    pub time: Time,
+    /// The detector's score.
+    pub score: f64,
+    /// The mean seconds between false alarms that score at least this.
+    pub false_alarm_interval_s: f64,
+    /// Whether that interval is longer than the time slides measured.
+    pub extrapolated: bool,
+    /// The centre, on a network with latitudes and longitudes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub latitude: Option<f64>,
+    /// See `latitude`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub longitude: Option<f64>,
+    /// The centre, on a network with planar coordinates.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub x: Option<f64>,
+    /// See `x`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub y: Option<f64>,
+    /// The source's depth, if the event spread as a wave.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub depth_km: Option<f64>,
+    /// The source's origin time in RFC 3339, if the event spread as a wave.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin_time: Option<String>,
+    /// Whether most of its picks came within a few milliseconds, as a shared fault's would.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub likely_glitch: bool,
+    /// The ids of the sensors behind it.
+    pub sensors: Vec<String>,
+    /// The own ids of the picks behind it, if they have any.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub picks: Vec<String>,
+    /// The tags of the picks behind it: their rows, when they came from a table.
+    #[serde(skip)]
+    pub tags: Vec<u64>,
+}
+
+/// Trouble with a sensor or the feed.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct HealthRecord {
+    /// The stream's time, in RFC 3339, once it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time: Option<String>,
+    /// A fixed word for the kind of trouble.
+    pub kind: &'static str,
+    /// The trouble in words.
+    pub message: String,
+    /// The sensor concerned.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sensor: Option<String>,
+    /// How many messages or sensors are concerned.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub count: Option<u64>,
+}
+
+mod rfc3339 {
+    use serde::{Deserialize, Deserializer, Serializer, de::Error};
+    use sparsense_core::Time;
+
+    pub fn serialize<S: Serializer>(time: &Time, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(time)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Time, D::Error> {
+        sparsense_io::parse_time(&String::deserialize(deserializer)?).map_err(D::Error::custom)
+    }
+}
+
+impl Record {
+    /// The event, if this is its alarm.
+    pub fn alarm(&self) -> Option<&EventRecord> {
+        if let Self::Event(event) = self { Some(event) } else { None }
+    }
+
+    /// The record as one line of JSON, without the line break.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("records have only text keys")
+    }
+}
+
+impl EventRecord {
+    /// The frame and coordinates of its centre.
+    pub fn centre(&self) -> Option<(Frame, [f64; 2])> {
+        let geographic = self.latitude.zip(self.longitude).map(|pair| (Frame::Geographic, pair.into()));
+        geographic.or(self.x.zip(self.y).map(|pair| (Frame::Planar, pair.into())))
+    }
+}
+
+fn rounded(value: f64, decimals: i32) -> f64 {
+    (value * 10_f64.powi(decimals)).round() / 10_f64.powi(decimals)
+}
+
+impl StreamModel {
+    /// A finding in the user's terms.
+    pub(super) fn record(&self, finding: &Finding, id_of: &dyn Fn(u64) -> Option<String>) -> Record {
+        match finding {
+            Finding::Raised(event) => Record::Event(self.event_record(event, id_of)),
+            Finding::Ended(event) => Record::Update(self.event_record(event, id_of)),
+            Finding::Health(time, trouble) => Record::Health(self.health_record(*time, *trouble)),
+        }
+    }
+
+    fn event_record(&self, event: &Event, id_of: &dyn Fn(u64) -> Option<String>) -> EventRecord {
+        let (network, sensors) = (&self.network.sensors, event.sensors());
+        let centre_in = |frame: Frame| {
+            let positions = network.positions().filter(|positions| positions.frame() == frame);
+            let source = positions.and(event.source).map(|source| frame.coordinates(source.epicentre));
+            let centre = source.or_else(|| positions?.centre(sensors.iter().copied()));
+            [0, 1].map(|axis| centre.map(|centre| rounded(centre[axis], 5)))
+        };
+        let ([latitude, longitude], [x, y]) = (centre_in(Frame::Geographic), centre_in(Frame::Planar));
+        let interval = self.background.interval(event.score).max(self.budget().interval());
+        let tags: Vec<u64> =
+            event.evidence.iter().filter(|message| message.phase().is_some()).map(|pick| pick.tag).collect();
+        EventRecord {
+            id: format!("{}-{}", event.raised.to_string().replace(['-', ':'], ""), event.trigger),
+            time: event.time,
+            score: rounded(event.score, 3),
+            false_alarm_interval_s: interval.ceil(),
+            extrapolated: interval > self.background.checked_interval(),
+            latitude,
+            longitude,
+            x,
+            y,
+            depth_km: event.source.map(|source| rounded(source.depth, 1)),
+            origin_time: event.source.map(|source| Time(source.origin.0 / 1000 * 1000).to_string()),
+            likely_glitch: event.is_likely_glitch(),
+            sensors: sensors.iter().map(|&sensor| network.ids()[sensor].clone()).collect(),
+            picks: tags.iter().filter_map(|&tag| id_of(tag)).collect(),
+            tags,
+        }
+    }
+
+    fn health_record(&self, time: Time, trouble: Trouble) -> HealthRecord {
+        let (ids, describe) = (self.network.sensors.ids(), Span::describe);
+        let (kind, message, sensor, count) = match trouble {
+            Trouble::Gap { seconds } => {
+                ("gap", format!("nothing was recorded for {}", describe(seconds)), None, None)
+            }
+            Trouble::Chatty { sensor, picks_per_hour } => (
+                "chatty",
+                format!("now picks about {picks_per_hour} times an hour, so its picks weigh less"),
+                Some(sensor),
+                None,
+            ),
+            Trouble::Offline { sensors } => (
+                "offline",
+                format!("{sensors} of {} sensors seem to be offline", ids.len()),
+                None,
+                Some(sensors as u64),
+            ),
+            Trouble::ClockAhead { sensor, seconds } => (
+                "clock",
+                format!("its clock is {} ahead of the others", describe(seconds)),
+                Some(sensor),
+                None,
+            ),
+            Trouble::Late { messages, sensor, seconds } => {
+                let message = format!(
+                    "dropped {messages} late or repeated, the last {} behind the stream",
+                    describe(seconds)
+                );
+                ("late", message, Some(sensor), Some(messages))
+            }
+            Trouble::Shed { messages } => {
+                ("shed", format!("dropped {messages} too far ahead to keep waiting"), None, Some(messages))
+            }
+        };
+        HealthRecord {
+            time: Some(time.to_string()),
+            kind,
+            message,
+            sensor: sensor.map(|sensor| ids[sensor as usize].clone()),
+            count,
+        }
+    }
+}

@@ -8,4 +8,13 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     #[error(transparent)]
     Core(#[from] sparsense_core::Error),
+    #[error(
+        "this detector's threshold comes from plain draws of noise, which reach a false-alarm probability of \
+         {deepest:.1e} on this network but not {budget:e}; the mixture and the linear detectors reach any depth"
+    )]
+    TooDeep { budget: f64, deepest: f64 },
+    #[error(
+        "no threshold could be set reliably for a false-alarm probability of {budget:e}; ask for a larger one"
+    )]
+    Uncalibrated { budget: f64 },
 }

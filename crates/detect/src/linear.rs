@@ -11,7 +11,8 @@ use sparsense_models::noise::Noise;
 use crate::{
     Layout, WEIGHT_LIMIT,
     batch::{self, Panels, Reading},
-    weights::for_each_weight,
+    threshold::proposal::{Term, Terms},
+    weights::{by_response, for_each_weight},
 };
 
 /// A sensor is named if it adds at least this share of what the leading sensor adds.
@@ -166,14 +167,25 @@ impl Linear {
                 let panels = self.panels.get_or_init(pack);
                 batch::in_blocks(self, snapshots, Panels::BLOCK_ROWS, |block| panels.score(block))
             }
-            Projection::Sparse(matrix) => batch::in_lanes(
-                self,
-                snapshots,
-                || self.by_response.get_or_init(|| matrix.transpose()),
-                |_| true,
-            ),
+            Projection::Sparse(_) => batch::in_lanes(self, snapshots, || self.by_response(), |_| true),
             _ => batch::score_rows(self, snapshots),
         }
+    }
+
+    fn by_response(&self) -> &SparseRows {
+        self.by_response.get_or_init(|| by_response(&self.projection))
+    }
+
+    /// The score is the largest of these.
+    pub(crate) fn terms(&self) -> Terms<'_> {
+        let sides: &[f64] = if self.two_sided { &[1.0, -1.0] } else { &[1.0] };
+        let term = |response: usize, side: f64| {
+            let scale = side * self.scales[response];
+            Term { response, scale, shift: -scale * self.centres[response] }
+        };
+        let terms =
+            (0..self.scales.len()).flat_map(|response| sides.iter().map(move |&side| term(response, side)));
+        Terms { weights: self.by_response(), terms: terms.collect() }
     }
 
     fn deviations<'a>(&'a self, responses: &'a [f64]) -> impl Iterator<Item = f64> + 'a {

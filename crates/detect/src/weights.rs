@@ -1,6 +1,6 @@
 //! The weights of any projection, one at a time.
 
-use sparsense_core::Projection;
+use sparsense_core::{Projection, SparseRows};
 
 /// Calls `visit(response, weight)` for each response that `sensor` feeds.
 pub(crate) fn for_each_weight(projection: &Projection, sensor: usize, mut visit: impl FnMut(usize, f64)) {
@@ -14,4 +14,17 @@ pub(crate) fn for_each_weight(projection: &Projection, sensor: usize, mut visit:
         }
         Projection::Tree(tree) => tree.for_each_weight(sensor, visit),
     }
+}
+
+/// The weights that are not zero, with one row per response.
+pub(crate) fn by_response(projection: &Projection) -> SparseRows {
+    if let Projection::Sparse(matrix) = projection {
+        return matrix.transpose();
+    }
+    let row = |sensor| {
+        let mut entries = Vec::new();
+        for_each_weight(projection, sensor, |response, weight| entries.push((response, weight)));
+        entries.into_iter().filter(|entry| entry.1 != 0.0)
+    };
+    SparseRows::from_rows(projection.responses(), (0..projection.sensors()).map(row)).transpose()
 }

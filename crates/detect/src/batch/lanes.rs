@@ -5,7 +5,8 @@ use sparsense_core::{Detector, Result, SparseRows, simd::vectorised};
 
 use super::{Reading, in_blocks, rows_of};
 
-const LANES: usize = 16;
+/// Snapshots projected at once.
+pub(crate) const LANES: usize = 16;
 
 /// Below this many nonzero readings per sensor in a block, visiting only those is quicker.
 const FEWEST_READINGS: usize = 1;
@@ -35,7 +36,7 @@ pub(crate) fn in_lanes<'a, T: Reading>(
             return None;
         }
         let weights = by_response();
-        let responses = project(weights, &interleave(block));
+        let responses = project_in_lanes(weights, block);
         responses
             .chunks_exact(weights.rows())
             .take(block.nrows())
@@ -55,7 +56,11 @@ fn interleave<T: Reading>(block: ArrayView2<'_, T>) -> Vec<Lanes> {
     (0..block.ncols()).map(sensor).collect()
 }
 
-/// The responses of each lane, one lane after another.
+/// The responses of up to [`LANES`] rows in standard layout, one row after another.
+pub(crate) fn project_in_lanes<T: Reading>(weights: &SparseRows, block: ArrayView2<'_, T>) -> Vec<f64> {
+    project(weights, &interleave(block))
+}
+
 fn project(weights: &SparseRows, readings: &[Lanes]) -> Vec<f64> {
     let count = weights.rows();
     let mut responses = vec![0.0; LANES * count];

@@ -10,7 +10,7 @@ use ndarray::{Array1, ArrayView2, Axis};
 use rayon::prelude::*;
 use sparsense_core::{Detector, Error, Result};
 
-pub(crate) use lanes::in_lanes;
+pub(crate) use lanes::{LANES, in_lanes, project_in_lanes};
 pub(crate) use panels::Panels;
 
 /// A type that readings are stored in, such as `bool`, `u8`, `f32` or `f64`. Its default is zero.

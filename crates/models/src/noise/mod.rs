@@ -15,6 +15,8 @@
 //! # Ok::<(), sparsense_core::Error>(())
 //! ```
 
+mod estimate;
+
 use std::{fmt, str::FromStr};
 
 use ndarray::{Array2, ArrayView2, Axis, parallel::prelude::*};

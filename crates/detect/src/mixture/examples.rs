@@ -1,0 +1,114 @@
+//! Example events: whether they carry noise, and their sparse form.
+
+use std::str::FromStr;
+
+use ndarray::{ArrayView2, Axis, parallel::prelude::*};
+use sparsense_core::{Error, Result, SparseRows};
+use sparsense_models::noise::{Noise, NoiseKind};
+
+/// Signals below this share of their example's largest are dropped.
+const NEGLIGIBLE: f64 = 0.02;
+
+/// What example events hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ExampleKind {
+    /// The signals themselves, as a simulator gives them.
+    Clean,
+    /// Readings of events, with the noise on them.
+    Noisy,
+}
+
+impl FromStr for ExampleKind {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text {
+            "clean" => Ok(Self::Clean),
+            "noisy" => Ok(Self::Noisy),
+            _ => Err(Error::Unreadable { text: text.into(), expected: "clean or noisy" }),
+        }
+    }
+}
+
+impl ExampleKind {
+    /// Examples are clean if the noise could not have produced them: they hold values that it never
+    /// does, or many of their rows or columns are far quieter than noise alone.
+    pub fn of(examples: ArrayView2<'_, f64>, noise: &Noise) -> Self {
+        /// Of a normal variable's values, this share lies within a quarter deviation of the mean.
+        const NEAR_ZERO: f64 = 0.1974;
+        /// Noise is as unlikely as this, on a log scale, in under 1% of lines.
+        const SURPRISE: f64 = 5.0;
+        const QUIET_SHARE: f64 = 0.1;
+
+        let kind = noise.kind();
+        let possible = |&value: &f64| {
+            value.is_nan() || kind.allows(value) && (kind != NoiseKind::Poisson || value.fract() == 0.0)
+        };
+        if !examples.iter().all(possible) {
+            return Self::Clean;
+        }
+        let loud_chance = |sensor| match kind {
+            NoiseKind::Binary => noise.level(sensor),
+            NoiseKind::Gaussian => 1.0 - NEAR_ZERO,
+            NoiseKind::Poisson => -(-noise.level(sensor)).exp_m1(),
+        };
+        let chances: Vec<_> = (0..examples.ncols()).map(loud_chance).collect();
+        // Each row and column counts its readings, those that are loud, and those that noise would make loud.
+        let (mut rows, mut columns) = (vec![[0.0; 3]; examples.nrows()], vec![[0.0; 3]; examples.ncols()]);
+        for ((row, sensor), value) in examples.indexed_iter().filter(|(_, value)| !value.is_nan()) {
+            let floor = if kind == NoiseKind::Gaussian { noise.level(sensor) / 4.0 } else { 0.0 };
+            for tally in [&mut rows[row], &mut columns[sensor]] {
+                *tally =
+                    [tally[0] + 1.0, tally[1] + f64::from(value.abs() > floor), tally[2] + chances[sensor]];
+            }
+        }
+        let too_quiet = |&&[all, loud, expected]: &&[f64; 3]| {
+            let term =
+                |found: f64, expected: f64| if found > 0.0 { found * (found / expected).ln() } else { 0.0 };
+            loud < expected && term(loud, expected) + term(all - loud, all - expected) > SURPRISE
+        };
+        let many = |lines: &[[f64; 3]]| {
+            lines.iter().filter(too_quiet).count() as f64 > QUIET_SHARE * lines.len() as f64
+        };
+        if many(&rows) || many(&columns) { Self::Clean } else { Self::Noisy }
+    }
+}
+
+/// Fails on a value that is neither missing nor possible for such examples.
+pub(super) fn check(examples: ArrayView2<'_, f64>, kind: ExampleKind, noise: NoiseKind) -> Result<()> {
+    let possible = |value: f64| match (kind, noise) {
+        (ExampleKind::Clean, NoiseKind::Binary) => (0.0..=1.0).contains(&value),
+        _ => noise.allows(value),
+    };
+    match examples.indexed_iter().find(|(_, value)| !value.is_nan() && !possible(**value)) {
+        Some(((row, sensor), &value)) => {
+            Err(Error::InSnapshot { row, cause: Box::new(Error::Reading { sensor, value }) })
+        }
+        None => Ok(()),
+    }
+}
+
+/// The signals of the clean examples that have any. A missing value is no signal.
+pub(super) fn signals(examples: ArrayView2<'_, f64>) -> SparseRows {
+    let sparse = |example: ndarray::ArrayView1<'_, f64>| {
+        let least = NEGLIGIBLE * example.fold(0.0, |most, value| value.abs().max(most));
+        example.iter().copied().enumerate().filter(|(_, value)| value.abs() > least).collect::<Vec<_>>()
+    };
+    let rows: Vec<_> = examples.axis_iter(Axis(0)).into_par_iter().map(sparse).collect();
+    SparseRows::from_rows(examples.ncols(), rows.into_iter().filter(|row| !row.is_empty()))
+}
+
+/// The readings of noisy examples. A missing one becomes its sensor's mean over the others.
+pub(super) fn readings(examples: ArrayView2<'_, f64>, noise: &Noise) -> SparseRows {
+    let mut totals: Vec<_> = (0..examples.ncols()).map(|sensor| (noise.mean(sensor), 1.0)).collect();
+    for ((_, sensor), value) in examples.indexed_iter().filter(|(_, value)| !value.is_nan()) {
+        totals[sensor] = (totals[sensor].0 + value, totals[sensor].1 + 1.0);
+    }
+    let filled = |(sensor, &value): (usize, &f64)| {
+        (sensor, if value.is_nan() { totals[sensor].0 / totals[sensor].1 } else { value })
+    };
+    let rows = examples
+        .outer_iter()
+        .map(|row| row.into_iter().enumerate().map(filled).filter(|entry| entry.1 != 0.0));
+    SparseRows::from_rows(examples.ncols(), rows)
+}

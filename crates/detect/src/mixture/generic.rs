@@ -1,0 +1,139 @@
+//! Shapes that need no examples: groups of sensors, each as faint as can just be detected.
+
+use rayon::prelude::*;
+use sparsense_core::{Error, Result, SparseRows};
+use sparsense_models::noise::{Noise, NoiseKind};
+
+use super::{Form, Shapes};
+use crate::{Layout, WEIGHT_LIMIT};
+
+/// The log likelihood ratio that a typical threshold asks for. Between 3 and 18 lie false-alarm
+/// probabilities from 1e-2 to 1e-9, and power changes little with this choice.
+const EVIDENCE: f64 = 6.0;
+
+/// About how many balls of each size hold a given sensor.
+const OVERLAP: usize = 8;
+
+/// Larger networks get less overlap and fewer sizes, to stay near this many entries.
+const ENTRY_BUDGET: usize = 12_000_000;
+
+/// The prior weight of an event on every sensor, and of one on a single sensor, beside 1 for each size of ball.
+const EXTREME_WEIGHT: f64 = 0.5;
+
+impl Shapes {
+    /// One shape per group of sensors, with a signal that is equal across the group and just detectable.
+    ///
+    /// A stronger event is detected anyway and a weaker one by no test, so one strength per group
+    /// serves for all. The signal follows the noise, so the unit of the readings does not matter.
+    pub fn of_groups(
+        sensors: usize,
+        mut groups: Vec<Vec<usize>>,
+        weights: Vec<f64>,
+        noise: &Noise,
+    ) -> Result<Self> {
+        noise.check_sensors(sensors)?;
+        Error::check_count("shape weights", groups.len(), weights.len())?;
+        groups.iter().flatten().try_for_each(|&sensor| Error::check_index("sensor", sensor, sensors))?;
+        let total: f64 = weights.iter().sum();
+        let settle = |(group, weight): (&mut Vec<usize>, &f64)| {
+            group.sort_unstable();
+            group.dedup();
+            faintest_signal(group, EVIDENCE + (total / weight).ln(), noise)
+        };
+        let signals: Vec<_> = groups.par_iter_mut().zip(&weights).map(settle).collect();
+        let rows = groups
+            .into_iter()
+            .zip(signals)
+            .map(|(group, signal)| group.into_iter().map(move |sensor| (sensor, signal)));
+        Self::new(SparseRows::from_rows(sensors, rows), weights, Form::One)
+    }
+
+    /// An event on any one sensor or on all of them: what can be said with no layout.
+    pub fn without_layout(sensors: usize, noise: &Noise) -> Result<Self> {
+        Self::of_scales(sensors, Vec::new(), noise)
+    }
+
+    /// Balls of every size all over a layout, each size with the same prior weight.
+    ///
+    /// Sizes double from one sensor to all. Larger balls are spaced further apart, so there are
+    /// O(p) shapes with O(p log p) entries.
+    pub fn of_layout(layout: &Layout<'_>, noise: &Noise) -> Result<Self> {
+        let sensors = layout.sensors();
+        let doublings = sensors.max(2).ilog2() as usize;
+        let affordable = ENTRY_BUDGET / (sensors.max(1) * doublings);
+        let (overlap, growth) = if affordable < 2 { (2, 4) } else { (affordable.min(OVERLAP), 2) };
+        let sizes: Vec<_> = std::iter::successors(Some(growth), |size| Some(size * growth))
+            .take_while(|size| 3 * size <= 2 * sensors)
+            .collect();
+        Error::check_size(
+            "a number of shape entries",
+            (sensors * overlap * sizes.len()) as u64,
+            WEIGHT_LIMIT,
+        )?;
+        let scales = sizes.into_par_iter().map(|size| balls(layout, size, overlap)).collect();
+        Self::of_scales(sensors, scales, noise)
+    }
+
+    fn of_scales(sensors: usize, scales: Vec<Vec<Vec<usize>>>, noise: &Noise) -> Result<Self> {
+        let singles = (0..sensors).map(|sensor| vec![sensor]).collect();
+        let extremes = [singles, vec![(0..sensors).collect()]].map(|groups| (groups, EXTREME_WEIGHT));
+        let (mut groups, mut weights) = (Vec::new(), Vec::new());
+        for (scale, weight) in extremes.into_iter().chain(scales.into_iter().map(|scale| (scale, 1.0))) {
+            weights.extend(std::iter::repeat_n(weight / scale.len() as f64, scale.len()));
+            groups.extend(scale);
+        }
+        Self::of_groups(sensors, groups, weights, noise)
+    }
+}
+
+/// Distinct balls of `size` sensors, with every sensor near the middle of one.
+fn balls(layout: &Layout<'_>, size: usize, overlap: usize) -> Vec<Vec<usize>> {
+    let sensors = layout.sensors();
+    // Cores chosen greedily overlap about twofold themselves.
+    let core = (2 * size / overlap).clamp(1, size);
+    let (mut covered, mut centres) = (vec![false; sensors], Vec::new());
+    // Round a hub, every core is the same few sensors. The cap bounds that, and the scrambled order spreads its loss.
+    let most = 3 * sensors.div_ceil(core);
+    let mut order: Vec<_> = (0..sensors).collect();
+    order.sort_unstable_by_key(|sensor| sensor.reverse_bits());
+    for centre in order {
+        if !covered[centre] && centres.len() < most {
+            layout.nearest(centre, core).into_iter().for_each(|sensor| covered[sensor] = true);
+            centres.push(centre);
+        }
+    }
+    let ball = |centre| {
+        let mut members = layout.nearest(centre, size);
+        members.sort_unstable();
+        members
+    };
+    // A component too small for this size is already covered by an earlier one.
+    let mut balls: Vec<_> =
+        centres.into_par_iter().map(ball).filter(|ball| ball.len() > (size / 4).max(1)).collect();
+    balls.sort_unstable();
+    balls.dedup();
+    balls
+}
+
+/// The signal on a group at which its mean log likelihood ratio is `evidence`, or the strongest there is.
+fn faintest_signal(group: &[usize], evidence: f64, noise: &Noise) -> f64 {
+    /// Evidence grows as the signal to a power between 1 and 2, so each step at least halves the error.
+    const STEPS: usize = 12;
+    /// A certain pick would let one dead sensor rule a shape out.
+    const STRONGEST_BINARY: f64 = 0.9;
+
+    let Some(&first) = group.first() else { return 0.0 };
+    let (members, copies) = if noise.levels().len() == 1 { (&group[..1], group.len()) } else { (group, 1) };
+    let strongest = if noise.kind() == NoiseKind::Binary { STRONGEST_BINARY } else { f64::MAX };
+    let mut signal = noise.deviation(first);
+    for _ in 0..STEPS {
+        let divergence =
+            |&sensor: &usize| noise.log_ratio(sensor, signal).at(noise.mean_with(sensor, signal));
+        let found = copies as f64 * members.iter().map(divergence).sum::<f64>();
+        let next = (signal * (evidence / found.max(0.0)).sqrt()).min(strongest);
+        if (next / std::mem::replace(&mut signal, next) - 1.0).abs() < 0.02 {
+            break;
+        }
+    }
+    signal
+}

@@ -1,0 +1,221 @@
+//! The likelihood ratio over event shapes.
+
+mod em;
+mod examples;
+mod generic;
+mod learn;
+mod patches;
+mod shapes;
+mod shrink;
+mod start;
+pub(crate) mod sums;
+
+use std::sync::OnceLock;
+
+use ndarray::{Array1, ArrayView1, ArrayView2};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use sparsense_core::{Detector, Error, Projection, Result, SparseRows};
+use sparsense_models::noise::{Noise, NoiseKind};
+
+pub use examples::ExampleKind;
+pub use learn::{Learned, Learner};
+pub use shapes::{Form, Shapes};
+
+use crate::{
+    batch::{self, Reading},
+    threshold::proposal::{Term, Terms},
+    weights::{by_response, for_each_weight},
+};
+
+/// A sensor is named if its expected activity is at least this share of the largest.
+const NAMED_SHARE: f64 = 0.5;
+
+/// The likelihood ratio of "an event of one of these shapes" to "noise alone": the most powerful test.
+///
+/// Under each kind of noise the log ratio of shape `k` is affine in the readings, `z_k = c_k + a_k'y`,
+/// so this too is a projection and a reduction. The [`Form`] says how the `z_k` combine. Noisy sensors
+/// weigh less, and a missing reading (NaN) drops out of both `c_k` and `a_k'y`.
+///
+/// A snapshot costs one pass over the shapes' entries and one exponential per shape.
+///
+/// ```
+/// use ndarray::array;
+/// use sparsense_core::{Detector, SparseRows};
+/// use sparsense_detect::{Form, Mixture, Shapes};
+///
+/// let signals = SparseRows::from_dense(array![[1.0, 1.0, 0.0, 0.0], [0.0, 0.0, 1.0, 1.0]].view());
+/// let mixture = Mixture::new(Shapes::new(signals, vec![0.5, 0.5], Form::One)?, "binary:0.1".parse()?)?;
+/// let readings = array![1.0, 1.0, 0.0, f64::NAN];
+/// assert!(mixture.score(readings.view())? > 3.0);
+/// assert_eq!(mixture.sensors_behind(readings.view())?, [0, 1]);
+/// # Ok::<(), sparsense_core::Error>(())
+/// ```
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "Stored")]
+pub struct Mixture {
+    shapes: Shapes,
+    noise: Noise,
+    /// The `a_k`, one row per sensor.
+    #[serde(skip_serializing)]
+    slopes: Projection,
+    /// `c_k` plus the shape's log weight, or its log odds in the product form.
+    #[serde(skip_serializing)]
+    constants: Vec<f64>,
+    /// `sum_k log(1 - w_k)`, which only the product form needs.
+    #[serde(skip_serializing)]
+    log_absence: f64,
+    #[serde(skip_serializing)]
+    slopes_by_shape: OnceLock<SparseRows>,
+}
+
+#[derive(Deserialize)]
+struct Stored {
+    shapes: Shapes,
+    noise: Noise,
+}
+
+impl TryFrom<Stored> for Mixture {
+    type Error = Error;
+
+    fn try_from(stored: Stored) -> Result<Self> {
+        Self::new(stored.shapes, stored.noise)
+    }
+}
+
+impl Mixture {
+    /// The test for these shapes in this noise.
+    pub fn new(shapes: Shapes, noise: Noise) -> Result<Self> {
+        noise.check_sensors(shapes.sensors())?;
+        let log_ratios = |shape: usize| {
+            let mut constant = shapes.log_prior(shape);
+            let slope = |(sensor, signal)| {
+                let ratio = noise.log_ratio(sensor, signal);
+                constant += ratio.offset;
+                ratio.slope
+            };
+            let slopes: Vec<_> = shapes.signals().entries(shape).map(slope).collect();
+            (slopes, constant)
+        };
+        let (slopes, constants): (Vec<_>, Vec<_>) =
+            (0..shapes.count()).into_par_iter().map(log_ratios).unzip();
+        let finite = constants.iter().chain(slopes.iter().flatten()).all(|value| value.is_finite());
+        Error::check_consistent("scales of the event shapes and the noise", finite)?;
+        let entries = slopes.iter().enumerate().flat_map(|(shape, slopes)| {
+            let sensors = shapes.signals().row(shape).0;
+            sensors.iter().zip(slopes).map(move |(&sensor, &slope)| (sensor as usize, shape, slope))
+        });
+        Ok(Self {
+            slopes: Projection::Sparse(SparseRows::from_entries(shapes.sensors(), shapes.count(), entries)),
+            constants,
+            log_absence: shapes.weights().iter().map(|weight| (-weight).ln_1p()).sum(),
+            slopes_by_shape: OnceLock::new(),
+            shapes,
+            noise,
+        })
+    }
+
+    /// The events it looks for.
+    pub fn shapes(&self) -> &Shapes {
+        &self.shapes
+    }
+
+    /// The noise it looks through.
+    pub fn noise(&self) -> &Noise {
+        &self.noise
+    }
+
+    /// The score of each row, for readings of any plain type, without copying them whole.
+    pub fn score_rows<T: Reading>(&self, snapshots: ArrayView2<'_, T>) -> Result<Array1<f64>> {
+        let kind = self.noise.kind();
+        batch::in_lanes(self, snapshots, || self.slopes_by_shape(), |reading| kind.allows(reading))
+    }
+
+    /// Each sensor's expected signal given a snapshot. For binary sensors, the probability that it is active.
+    ///
+    /// In the form [`Form::One`] this takes for granted that there is an event.
+    pub fn activity(&self, readings: ArrayView1<'_, f64>) -> Result<Array1<f64>> {
+        Error::check_count("sensors", self.shapes.sensors(), readings.len())?;
+        let mut responses = vec![0.0; self.shapes.count()];
+        self.respond(&readings.to_vec(), &mut responses)?;
+        let score = self.reduce(&responses)?;
+        let mut activity = Array1::<f64>::zeros(readings.len());
+        for (shape, (response, constant)) in responses.iter().zip(&self.constants).enumerate() {
+            let posterior = match self.shapes.form() {
+                Form::One => (response + constant - score).exp(),
+                Form::Several => 1.0 / (1.0 + (-response - constant).exp()),
+            };
+            for (sensor, signal) in self.shapes.signals().entries(shape) {
+                let (signal, held) = (posterior * signal, &mut activity[sensor]);
+                // Patches that overlap describe the same activity, so they do not add up.
+                *held = match self.shapes.form() {
+                    Form::One => *held + signal,
+                    Form::Several if signal.abs() > held.abs() => signal,
+                    Form::Several => *held,
+                };
+            }
+        }
+        if self.noise.kind() == NoiseKind::Binary {
+            for (sensor, &reading) in readings.iter().enumerate().filter(|(_, reading)| !reading.is_nan()) {
+                let prior = activity[sensor].clamp(0.0, 1.0);
+                let active = prior * self.noise.log_ratio(sensor, 1.0).at(reading).exp();
+                activity[sensor] = active / (active + 1.0 - prior);
+            }
+        }
+        Ok(activity)
+    }
+
+    /// Each shape's weighted log ratio.
+    pub(crate) fn terms(&self) -> Terms<'_> {
+        let term = |(response, &shift)| Term { response, scale: 1.0, shift };
+        Terms {
+            weights: self.slopes_by_shape(),
+            terms: self.constants.iter().enumerate().map(term).collect(),
+        }
+    }
+
+    fn slopes_by_shape(&self) -> &SparseRows {
+        self.slopes_by_shape.get_or_init(|| by_response(&self.slopes))
+    }
+}
+
+impl Detector for Mixture {
+    fn projection(&self) -> &Projection {
+        &self.slopes
+    }
+
+    fn reduce(&self, responses: &[f64]) -> Result<f64> {
+        Ok(match self.shapes.form() {
+            Form::One => sums::log_sum_exp(responses, &self.constants),
+            Form::Several => sums::sum_softplus(responses, &self.constants) + self.log_absence,
+        })
+    }
+
+    fn respond(&self, readings: &[f64], responses: &mut [f64]) -> Result<()> {
+        responses.fill(0.0);
+        for (sensor, &reading) in readings.iter().enumerate().filter(|(_, reading)| **reading != 0.0) {
+            if reading.is_nan() {
+                // A sensor's share of `c_k` is minus its cumulant, so this takes it back out.
+                for_each_weight(&self.slopes, sensor, |shape, slope| {
+                    responses[shape] += self.noise.cumulant(sensor, slope);
+                });
+            } else if self.noise.kind().allows(reading) {
+                self.slopes.add_sensor(sensor, reading, responses);
+            } else {
+                return Err(Error::Reading { sensor, value: reading });
+            }
+        }
+        Ok(())
+    }
+
+    /// The sensors with at least half the largest [`activity`](Mixture::activity).
+    fn sensors_behind(&self, readings: ArrayView1<'_, f64>) -> Result<Vec<usize>> {
+        let activity = self.activity(readings)?.mapv_into(f64::abs);
+        let least = NAMED_SHARE * activity.fold(0.0, |most, &value| value.max(most));
+        Ok((0..activity.len()).filter(|&sensor| activity[sensor] > least).collect())
+    }
+
+    fn score_all(&self, snapshots: ArrayView2<'_, f64>) -> Result<Array1<f64>> {
+        self.score_rows(snapshots)
+    }
+}

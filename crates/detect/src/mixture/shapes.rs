@@ -1,0 +1,133 @@
+//! The events that a mixture looks for.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use sparsense_core::{Error, Result, Sensors, SparseRows};
+
+/// How the shapes make up an event, and so how their log ratios `z_k` combine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Form {
+    /// An event has one shape, `k` with probability `w_k`: `log sum_k w_k exp(z_k)`.
+    One,
+    /// Each shape is a patch, present with probability `w_k` whatever the others do:
+    /// `sum_k log(1 - w_k + w_k exp(z_k))`. This is the exact ratio if no two patches share a sensor.
+    Several,
+}
+
+impl FromStr for Form {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text {
+            "one" => Ok(Self::One),
+            "several" => Ok(Self::Several),
+            _ => Err(Error::Unreadable { text: text.into(), expected: "one or several" }),
+        }
+    }
+}
+
+/// Event shapes with their prior weights.
+///
+/// A shape is each sensor's mean signal: the probability of being active for a binary sensor, the
+/// shift of a Gaussian one, and the extra count of a Poisson one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Unchecked")]
+pub struct Shapes {
+    signals: SparseRows,
+    weights: Vec<f64>,
+    form: Form,
+}
+
+#[derive(Deserialize)]
+struct Unchecked {
+    signals: SparseRows,
+    weights: Vec<f64>,
+    form: Form,
+}
+
+impl TryFrom<Unchecked> for Shapes {
+    type Error = Error;
+
+    fn try_from(Unchecked { signals, weights, form }: Unchecked) -> Result<Self> {
+        if signals.rows() == 0 || signals.columns() == 0 {
+            return Err(Error::Empty { what: "event shapes" });
+        }
+        Error::check_size("a sensor count", signals.columns() as u64, Sensors::LIMIT as u64)?;
+        Error::check_count("shape weights", signals.rows(), weights.len())?;
+        let inside = |weight: f64| weight > 0.0 && (weight < 1.0 || weight == 1.0 && form == Form::One);
+        if let Some(&value) = weights.iter().find(|&&weight| !inside(weight)) {
+            return Err(Error::OutOfRange {
+                what: "a shape's weight",
+                expected: "above 0 and below 1",
+                value,
+            });
+        }
+        let ascending = (0..signals.rows()).all(|shape| signals.row(shape).0.is_sorted_by(|a, b| a < b));
+        Error::check_consistent("order of sensors in an event shape", ascending)?;
+        Ok(Self { signals, weights, form })
+    }
+}
+
+impl Shapes {
+    /// One shape per row, with its sensors ascending. For [`Form::One`] the weights are scaled to sum to 1.
+    pub fn new(signals: SparseRows, mut weights: Vec<f64>, form: Form) -> Result<Self> {
+        if form == Form::One {
+            let total: f64 = weights.iter().map(|weight| weight.abs()).sum();
+            weights.iter_mut().for_each(|weight| *weight /= total);
+        }
+        Unchecked { signals, weights, form }.try_into()
+    }
+
+    /// One row per shape and one column per sensor.
+    pub fn signals(&self) -> &SparseRows {
+        &self.signals
+    }
+
+    /// Each shape's prior probability.
+    pub fn weights(&self) -> &[f64] {
+        &self.weights
+    }
+
+    /// How the shapes make up an event.
+    pub fn form(&self) -> Form {
+        self.form
+    }
+
+    /// The number of shapes.
+    pub fn count(&self) -> usize {
+        self.weights.len()
+    }
+
+    /// The number of sensors.
+    pub fn sensors(&self) -> usize {
+        self.signals.columns()
+    }
+
+    /// These shapes, with `share` of the prior handed to `others`.
+    pub fn blend(mut self, others: &Self, share: f64) -> Result<Self> {
+        Error::check_count("sensors", self.sensors(), others.sensors())?;
+        (0..others.count()).for_each(|shape| self.signals.push_row(others.signals.entries(shape)));
+        let kept = self.weights.iter().map(|weight| weight * (1.0 - share));
+        let weights = kept.chain(others.weights.iter().map(|weight| weight * share)).collect();
+        Self::new(self.signals, weights, self.form)
+    }
+
+    /// The same shapes and weights in another form.
+    pub fn in_form(self, form: Form) -> Result<Self> {
+        let weight = |weight| if form == Form::Several { below_certainty(weight) } else { weight };
+        Self::new(self.signals, self.weights.into_iter().map(weight).collect(), form)
+    }
+
+    /// The log of a shape's weight, or of its odds in the product form.
+    pub(super) fn log_prior(&self, shape: usize) -> f64 {
+        let weight = self.weights[shape];
+        weight.ln() - if self.form == Form::Several { (-weight).ln_1p() } else { 0.0 }
+    }
+}
+
+/// A patch that must be present would rule out every event without it.
+pub(super) fn below_certainty(weight: f64) -> f64 {
+    weight.min(0.9)
+}

@@ -1,0 +1,142 @@
+//! Sums of exponentials that neither overflow nor leave the vector units idle.
+
+use std::f64::consts::{LN_2, LOG2_E};
+
+use sparsense_core::simd::vectorised;
+
+const LANES: usize = 8;
+
+/// Terms multiplied before taking a logarithm. Each is at most 2, so the product stays finite.
+const FACTORS: usize = 1000;
+
+/// `exp(x)` for `x <= 0`, to 1e-13, in plain arithmetic that vectorises. Stops falling at `exp(-700)`.
+#[inline(always)]
+fn exp_negative(x: f64) -> f64 {
+    // Adding this rounds to a whole number and leaves it in the low bits.
+    const ROUND: f64 = 1.5 * (1u64 << 52) as f64;
+    const INVERSE_FACTORIALS: [f64; 12] = {
+        let (mut terms, mut n) = ([1.0; 12], 1);
+        while n < terms.len() {
+            terms[n] = terms[n - 1] / n as f64;
+            n += 1;
+        }
+        terms
+    };
+    let x = if x < -700.0 { -700.0 } else { x };
+    let shifted = x * LOG2_E + ROUND;
+    let rest = x - (shifted - ROUND) * LN_2;
+    let c = INVERSE_FACTORIALS;
+    let square = rest * rest;
+    let even = c[0] + square * (c[2] + square * (c[4] + square * (c[6] + square * (c[8] + square * c[10]))));
+    let odd = c[1] + square * (c[3] + square * (c[5] + square * (c[7] + square * (c[9] + square * c[11]))));
+    f64::from_bits((even + rest * odd).to_bits().wrapping_add(shifted.to_bits() << 52))
+}
+
+/// Folds `term(a + b)` over two slices in a fixed number of lanes, so that every processor gets the same bits.
+#[inline(always)]
+fn fold_lanes(
+    first: &[f64],
+    second: &[f64],
+    start: f64,
+    term: impl Fn(f64) -> f64,
+    join: impl Fn(f64, f64) -> f64,
+) -> f64 {
+    const BUFFER: usize = 32 * LANES;
+    let (mut lanes, mut terms) = ([start; LANES], [start; BUFFER]);
+    for (first, second) in first.chunks(BUFFER).zip(second.chunks(BUFFER)) {
+        for ((slot, a), b) in terms.iter_mut().zip(first).zip(second) {
+            *slot = term(a + b);
+        }
+        let used = first.len().next_multiple_of(LANES);
+        terms[first.len()..used].fill(start);
+        for run in terms[..used].as_chunks::<LANES>().0 {
+            for lane in 0..LANES {
+                lanes[lane] = join(lanes[lane], run[lane]);
+            }
+        }
+    }
+    lanes.into_iter().fold(start, join)
+}
+
+#[inline(always)]
+fn larger(a: f64, b: f64) -> f64 {
+    if b > a { b } else { a }
+}
+
+/// `max_k (a_k + b_k)`.
+pub(crate) fn largest(first: &[f64], second: &[f64]) -> f64 {
+    vectorised(
+        #[inline(always)]
+        || fold_lanes(first, second, f64::NEG_INFINITY, |x| x, larger),
+    )
+}
+
+/// `log sum_k exp(a_k + b_k)`.
+pub(crate) fn log_sum_exp(first: &[f64], second: &[f64]) -> f64 {
+    let top = largest(first, second);
+    if top.is_infinite() {
+        return top;
+    }
+    let sum = vectorised(
+        #[inline(always)]
+        || {
+            fold_lanes(
+                first,
+                second,
+                0.0,
+                #[inline(always)]
+                |x| exp_negative(x - top),
+                |a, b| a + b,
+            )
+        },
+    );
+    top + sum.ln()
+}
+
+/// `sum_k log(1 + exp(a_k + b_k))`.
+pub(crate) fn sum_softplus(first: &[f64], second: &[f64]) -> f64 {
+    vectorised(
+        #[inline(always)]
+        || {
+            let mut sum = fold_lanes(first, second, 0.0, |x| larger(0.0, x), |a, b| a + b);
+            for (first, second) in first.chunks(FACTORS).zip(second.chunks(FACTORS)) {
+                sum += fold_lanes(
+                    first,
+                    second,
+                    1.0,
+                    #[inline(always)]
+                    |x| 1.0 + exp_negative(-x.abs()),
+                    |a, b| a * b,
+                )
+                .ln();
+            }
+            sum
+        },
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 50, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn sums_match_the_plain_formulas(terms in prop::collection::vec(-1.0..1.0f64, 1..2500), scale in 0.0..300.0f64) {
+            let halves: Vec<_> = terms.iter().map(|term| term * scale).collect();
+            let exponentials = halves.iter().map(|half| (2.0 * half).exp());
+            prop_assert!((log_sum_exp(&halves, &halves) - exponentials.clone().sum::<f64>().ln()).abs() < 1e-10);
+            let plain: f64 = exponentials.map(f64::ln_1p).sum();
+            prop_assert!((sum_softplus(&halves, &halves) - plain).abs() < 1e-10 * (1.0 + plain));
+        }
+    }
+
+    #[test]
+    fn huge_terms_do_not_overflow() {
+        assert_eq!(log_sum_exp(&[1e300, -1e300], &[0.0, 0.0]), 1e300);
+        assert_eq!(sum_softplus(&[1e300, -1e300], &[0.0, 0.0]), 1e300);
+    }
+}

@@ -1,0 +1,173 @@
+//! Noise tilted towards a false alarm.
+//!
+//! A detector's score is large when one of its terms `u_k = scale_k a_k'y + shift_k` is. Tilting the
+//! noise by `exp(t u_k)` moves the mean of that term to a chosen aim and leaves the sensors independent.
+//! The proposal mixes one such tilt per term, in proportion to the term's Chernoff bound, and a draw's
+//! weight is one over the mixture's likelihood ratio. The weights are exact whatever the tilts are, so the
+//! tilts need only be solved roughly.
+
+use rand::{Rng, RngExt};
+use rayon::prelude::*;
+use sparsense_core::SparseRows;
+use sparsense_models::noise::{Noise, NoiseKind};
+
+use crate::mixture::sums::log_sum_exp;
+
+/// This share of draws is plain noise, which bounds every weight.
+const PLAIN_SHARE: f64 = 0.05;
+
+/// A term is solved from this many of its largest weights, and as many samples of the rest.
+const SKETCH: usize = 24;
+
+/// Every tilt moves its term by at least this many deviations.
+const LEAST_DEVIATIONS: f64 = 1.5;
+
+/// No count's odds are tilted by more than this on a log scale; a binary sensor is certain long before.
+const STEEPEST: f64 = 40.0;
+
+/// Tilts this much less likely than the likeliest, on a log scale, are left out.
+const NEGLIGIBLE: f64 = 25.0;
+
+/// `scale * response + shift`.
+#[derive(Clone, Copy)]
+pub(crate) struct Term {
+    pub response: usize,
+    pub scale: f64,
+    pub shift: f64,
+}
+
+/// The terms of a detector whose score is at least, and not far above, the largest of them.
+pub(crate) struct Terms<'a> {
+    /// One row per response.
+    pub weights: &'a SparseRows,
+    pub terms: Vec<Term>,
+}
+
+impl Terms<'_> {
+    /// The largest term.
+    pub(super) fn peak(&self, responses: &[f64]) -> f64 {
+        self.terms
+            .iter()
+            .map(|term| term.scale * responses[term.response] + term.shift)
+            .fold(f64::MIN, f64::max)
+    }
+
+    /// The largest that any term can be on binary readings.
+    pub(super) fn binary_ceiling(&self) -> f64 {
+        let most = |term: &Term| {
+            let weights = self.weights.row(term.response).1;
+            weights.iter().map(|weight| (term.scale * weight).max(0.0)).sum::<f64>() + term.shift
+        };
+        self.terms.iter().map(most).fold(f64::MIN, f64::max)
+    }
+}
+
+/// Where tilts should move the terms: `reach` of the way from their means to `peak`.
+#[derive(Clone, Copy)]
+pub(super) struct Aim {
+    pub peak: f64,
+    pub reach: f64,
+}
+
+/// Noise reweighted by `exp(slope * response - cumulant)`.
+struct Tilt {
+    response: usize,
+    slope: f64,
+    cumulant: f64,
+    log_share: f64,
+}
+
+pub(super) struct Proposal<'a> {
+    weights: &'a SparseRows,
+    noise: &'a Noise,
+    tilts: Vec<Tilt>,
+    /// Each tilt's log share less its cumulant.
+    constants: Vec<f64>,
+    /// The running total of the shares.
+    cumulative: Vec<f64>,
+}
+
+impl<'a> Proposal<'a> {
+    /// Gives each aim an equal share of the draws.
+    pub fn new(terms: &Terms<'a>, noise: &'a Noise, aims: &[Aim]) -> Self {
+        let mut tilts = vec![Tilt { response: 0, slope: 0.0, cumulant: 0.0, log_share: PLAIN_SHARE.ln() }];
+        for &aim in aims {
+            let mut aimed: Vec<_> =
+                terms.terms.par_iter().filter_map(|term| tilt(terms.weights, term, noise, aim)).collect();
+            let likeliest = aimed.iter().map(|tilt| tilt.log_share).fold(f64::MIN, f64::max);
+            aimed.retain(|tilt| tilt.log_share > likeliest - NEGLIGIBLE);
+            let total: f64 = aimed.iter().map(|tilt| (tilt.log_share - likeliest).exp()).sum();
+            let offset = ((1.0 - PLAIN_SHARE) / aims.len() as f64 / total).ln() - likeliest;
+            tilts.extend(aimed.into_iter().map(|tilt| Tilt { log_share: tilt.log_share + offset, ..tilt }));
+        }
+        let add = |total: &mut f64, tilt: &Tilt| {
+            *total += tilt.log_share.exp();
+            Some(*total)
+        };
+        let cumulative: Vec<_> = tilts.iter().scan(0.0, add).collect();
+        let log_total = cumulative[tilts.len() - 1].ln();
+        let constants = tilts.iter().map(|tilt| tilt.log_share - log_total - tilt.cumulant).collect();
+        Self { weights: terms.weights, noise, tilts, constants, cumulative }
+    }
+
+    /// Overwrites `readings`, which must be zero, with one draw.
+    pub fn draw(&self, readings: &mut [f64], rng: &mut impl Rng) {
+        let last = self.tilts.len() - 1;
+        let place = rng.random::<f64>() * self.cumulative[last];
+        let tilt = &self.tilts[self.cumulative.partition_point(|&total| total <= place).min(last)];
+        self.noise.corrupt(readings, rng);
+        for (sensor, weight) in self.weights.entries(tilt.response) {
+            let mean = self.noise.tilted_mean(sensor, tilt.slope * weight);
+            readings[sensor] = self.noise.read_with_mean(sensor, mean, rng);
+        }
+    }
+
+    /// The probability of a draw under the noise, over that under this proposal.
+    pub fn weight(&self, responses: &[f64]) -> f64 {
+        let exponents: Vec<_> = self.tilts.iter().map(|tilt| tilt.slope * responses[tilt.response]).collect();
+        (-log_sum_exp(&exponents, &self.constants)).exp()
+    }
+}
+
+/// The tilt that takes one term to the aim, or as near as it can go. `None` for a constant term.
+fn tilt(weights: &SparseRows, term: &Term, noise: &Noise, aim: Aim) -> Option<Tilt> {
+    let entries = || weights.entries(term.response).map(|(sensor, weight)| (sensor, term.scale * weight));
+    let mean: f64 = entries().map(|(sensor, weight)| weight * noise.mean(sensor)).sum();
+    let variance: f64 = entries().map(|(sensor, weight)| (weight * noise.deviation(sensor)).powi(2)).sum();
+    let rise = (aim.reach * (aim.peak - term.shift - mean)).max(LEAST_DEVIATIONS * variance.sqrt());
+    let steepness = match noise.kind() {
+        NoiseKind::Gaussian => rise / variance,
+        _ => solve(entries().collect(), noise, rise, rise / variance)?,
+    };
+    let cumulant: f64 = entries().map(|(sensor, weight)| noise.cumulant(sensor, steepness * weight)).sum();
+    let log_share = cumulant - steepness * (mean + rise);
+    log_share.is_finite().then_some(Tilt {
+        response: term.response,
+        slope: steepness * term.scale,
+        cumulant,
+        log_share,
+    })
+}
+
+/// The steepness at which the mean of the weighted sum rises by `rise`, by bisection of its logarithm.
+fn solve(mut entries: Vec<(usize, f64)>, noise: &Noise, rise: f64, guess: f64) -> Option<f64> {
+    const BISECTIONS: usize = 11;
+
+    entries.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
+    let steepest = STEEPEST / entries.first()?.1.abs();
+    let (leading, rest) = entries.split_at(SKETCH.min(entries.len()));
+    let samples =
+        rest.chunks(rest.len().div_ceil(SKETCH).max(1)).map(|run| (run[run.len() / 2], run.len() as f64));
+    let sketch: Vec<_> = leading.iter().map(|&entry| (entry, 1.0)).chain(samples).collect();
+    let risen = |steepness: f64| -> f64 {
+        let rise_of =
+            |sensor, weight| weight * (noise.tilted_mean(sensor, steepness * weight) - noise.mean(sensor));
+        sketch.iter().map(|&((sensor, weight), copies)| copies * rise_of(sensor, weight)).sum()
+    };
+    let (mut low, mut high) = (guess.min(steepest) / 100.0, steepest.min(guess * 100.0));
+    for _ in 0..BISECTIONS {
+        let middle = low * (high / low).sqrt();
+        *(if risen(middle) < rise { &mut low } else { &mut high }) = middle;
+    }
+    Some(high)
+}

@@ -15,32 +15,32 @@ const SPACING_SAMPLE: usize = 500;
 
 pub(super) const AVG: Entry = Entry {
     name: "avg",
-    summary: "The mean reading",
+    summary: "the mean reading",
     keys: &[],
     fit: |_, input| Ok(Linear::average(input.sensors)?.into()),
 };
 
 pub(super) const MAX: Entry = Entry {
     name: "max",
-    summary: "The largest reading",
+    summary: "the largest reading",
     keys: &[],
     fit: |_, input| Ok(Linear::maximum(input.sensors)?.into()),
 };
 
 pub(super) const COUNT: Entry = Entry {
     name: "count",
-    summary: "The number of sensors that pick, or that read above a level",
+    summary: "the number of sensors that pick, or that read above a level",
     keys: &[Key {
         name: "above",
-        help: "the level [one deviation above the noise mean; 0 if no noise is given]",
+        help: "the level [default: one deviation above the noise mean; 0 if no noise is given]",
     }],
     fit: count,
 };
 
 pub(super) const SS_K: Entry = Entry {
     name: "ss-k",
-    summary: "The best group of a sensor and its nearest others",
-    keys: &[Key { name: "k", help: "sensors in a group [20, or a quarter of a small network]" }],
+    summary: "the best group of a sensor and its nearest others",
+    keys: &[Key { name: "k", help: "sensors in a group [default: 20, or a quarter of a small network]" }],
     fit: |spec, input| {
         let size = spec.get("k")?.unwrap_or(group_size(input.sensors));
         input.with_layout(|layout| {
@@ -52,8 +52,11 @@ pub(super) const SS_K: Entry = Entry {
 
 pub(super) const SS_R: Entry = Entry {
     name: "ss-r",
-    summary: "The best group of all sensors within a radius of one",
-    keys: &[Key { name: "radius", help: "in km, or the unit of x and y [what usually holds ss-k's group]" }],
+    summary: "the best group of all sensors within a radius of one",
+    keys: &[Key {
+        name: "radius",
+        help: "in km, or the unit of x and y [default: what usually holds ss-k's group]",
+    }],
     fit: |spec, input| {
         let points = input.positions.ok_or_else(|| needs("sensor positions"))?.points();
         let radius = spec.get("radius")?.unwrap_or_else(|| usual_radius(&points));

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use ndarray::{Array1, ArrayView2};
 use serde::{Deserialize, Serialize};
 use sparsense_core::Detector;
-use sparsense_detect::{self as detect, Reading};
+use sparsense_detect::{self as detect, Calibration, Reading, Threshold};
 
 use crate::Result;
 
@@ -47,6 +47,7 @@ fitted! {
     Less(detect::graph::Less),
     BlockScan(detect::graph::BlockScan),
     ExhaustiveScan(detect::graph::ExhaustiveScan),
+    Mixture(detect::Mixture),
 }
 
 impl Fitted {
@@ -54,7 +55,17 @@ impl Fitted {
     pub fn score_rows<T: Reading>(&self, snapshots: ArrayView2<'_, T>) -> Result<Array1<f64>> {
         Ok(match self {
             Self::Linear(linear) => linear.score_rows(snapshots),
+            Self::Mixture(mixture) => mixture.score_rows(snapshots),
             other => detect::score_rows(&**other, snapshots),
+        }?)
+    }
+
+    /// The threshold for a false-alarm probability, by the deepest method that suits this detector.
+    pub fn threshold(&self, calibration: &Calibration<'_>) -> Result<Threshold> {
+        Ok(match self {
+            Self::Linear(linear) => calibration.linear(linear),
+            Self::Mixture(mixture) => calibration.mixture(mixture),
+            other => calibration.monte_carlo(&**other),
         }?)
     }
 }

@@ -13,9 +13,11 @@
 //! ```
 
 mod baselines;
+mod bases;
 mod fitted;
 mod graph;
 mod input;
+mod mixture;
 mod spec;
 
 pub use fitted::Fitted;
@@ -29,11 +31,16 @@ pub type Fit = fn(&Spec, &FitInput<'_>) -> Result<Fitted>;
 
 /// The snapshot detectors.
 pub const DETECTORS: &[Entry] = &[
+    mixture::MIXTURE,
     baselines::AVG,
     baselines::MAX,
     baselines::COUNT,
     baselines::SS_K,
     baselines::SS_R,
+    bases::HAAR,
+    bases::WAVELET,
+    bases::ICA,
+    bases::SLSA,
     graph::HC,
     graph::SSS,
     graph::GFSS,
@@ -41,6 +48,11 @@ pub const DETECTORS: &[Entry] = &[
     graph::BLOCK_SCAN,
     graph::EXHAUSTIVE,
 ];
+
+/// The detector to use unless there is a reason not to: the mixture.
+pub fn default_detector() -> Spec {
+    Spec::named(mixture::MIXTURE.name)
+}
 
 /// Fits the detector that `spec` names.
 pub fn fit(spec: &Spec, input: &FitInput<'_>) -> Result<Fitted> {

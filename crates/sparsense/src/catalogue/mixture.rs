@@ -1,0 +1,59 @@
+//! The default detector.
+
+use sparsense_detect::{ExampleKind, Form, Learner, Mixture, Shapes};
+
+use super::{Entry, FitInput, Fitted, Key, Spec, input::needs};
+use crate::Result;
+
+pub(super) const MIXTURE: Entry = Entry {
+    name: "mixture",
+    summary: "the likelihood ratio over event shapes, from examples, a graph or positions (the default)",
+    keys: &[
+        Key { name: "examples", help: "clean or noisy [default: told from the examples]" },
+        Key {
+            name: "form",
+            help: "one shape per event, or several patches [default: told from the examples]",
+        },
+        Key { name: "shapes", help: "the most shapes to learn [default: as many as the examples support]" },
+        Key { name: "iterations", help: "the most rounds of EM [default: 60]" },
+    ],
+    fit,
+};
+
+fn fit(spec: &Spec, input: &FitInput<'_>) -> Result<Fitted> {
+    let noise = input.noise.ok_or_else(|| needs("to be told the noise, such as binary:0.1"))?;
+    let learner = Learner {
+        examples: spec.get("examples")?,
+        form: spec.get("form")?,
+        shapes: spec.get("shapes")?,
+        iterations: spec.get("iterations")?.unwrap_or(Learner::default().iterations),
+    };
+    let generic = input.with_layout(|layout| match layout {
+        Some(layout) => Shapes::of_layout(layout, noise),
+        None => Shapes::without_layout(input.sensors, noise),
+    })?;
+    let shapes = match input.examples {
+        Some(examples) => {
+            let learned = learner.fit(examples, noise, input.seed, input.progress)?;
+            if let Some(shapes) = &learned.shapes {
+                let (noun, count) =
+                    (if shapes.form() == Form::One { "shapes" } else { "patches" }, shapes.count());
+                let kind = if learned.examples == ExampleKind::Clean { "clean" } else { "noisy" };
+                input
+                    .progress
+                    .remark(&format!("learned {count} {noun} from {} {kind} examples", examples.nrows()));
+            }
+            learned.backed_by(generic)?
+        }
+        None => {
+            if input.graph.is_none() && input.positions.is_none() {
+                input.progress.remark(
+                    "with no examples, graph or positions, the mixture looks only at single sensors and at all together",
+                );
+            }
+            generic
+        }
+    };
+    let form = learner.form.unwrap_or(shapes.form());
+    Ok(Mixture::new(shapes.in_form(form)?, noise.clone())?.into())
+}

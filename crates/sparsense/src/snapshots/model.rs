@@ -1,0 +1,158 @@
+//! A fitted detector with its threshold, as a model file holds it.
+
+use std::path::Path;
+
+use ndarray::ArrayView2;
+use serde::{Deserialize, Serialize};
+use sparsense_core::{Error as CoreError, Probability, Progress, Seed};
+use sparsense_detect::{Calibration, Threshold};
+use sparsense_io::model;
+use sparsense_models::noise::Noise;
+
+use crate::{
+    Error, Result,
+    catalogue::{self, FitInput, Fitted, Spec},
+};
+
+/// A detector fitted to one network, with the threshold that holds a false-alarm probability if one was given.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "Unchecked")]
+pub struct SnapshotModel {
+    spec: Spec,
+    detector: Fitted,
+    noise: Option<Noise>,
+    threshold: Option<Threshold>,
+    sensor_ids: Option<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+struct Unchecked {
+    spec: Spec,
+    detector: Fitted,
+    noise: Option<Noise>,
+    threshold: Option<Threshold>,
+    sensor_ids: Option<Vec<String>>,
+}
+
+impl TryFrom<Unchecked> for SnapshotModel {
+    type Error = Error;
+
+    fn try_from(Unchecked { spec, detector, noise, threshold, sensor_ids }: Unchecked) -> Result<Self> {
+        if let Some(noise) = &noise {
+            noise.check_sensors(detector.projection().sensors())?;
+        }
+        let sound =
+            |threshold: Threshold| threshold.level.is_finite() && (0.0..=1.0).contains(&threshold.estimate);
+        CoreError::check_consistent("threshold", threshold.is_none_or(sound))?;
+        Self { spec, detector, noise, threshold, sensor_ids: None }.with_ids(sensor_ids)
+    }
+}
+
+impl SnapshotModel {
+    /// What a model file says that it holds.
+    pub const KIND: &str = "snapshot";
+
+    /// Fits the detector that `spec` names and, given a false-alarm probability per snapshot, sets its threshold.
+    pub fn train(spec: &Spec, input: &FitInput<'_>, false_alarms: Option<Probability>) -> Result<Self> {
+        if false_alarms.is_some() && input.noise.is_none() {
+            return Err(needs_noise());
+        }
+        let detector = catalogue::fit(spec, input)?;
+        let model = Self {
+            spec: spec.clone(),
+            detector,
+            noise: input.noise.cloned(),
+            threshold: None,
+            sensor_ids: None,
+        };
+        match false_alarms {
+            Some(budget) => model.calibrated(budget, input.seed, input.progress),
+            None => Ok(model),
+        }
+    }
+
+    /// As [`train`](Self::train), but noise that is needed and not given is estimated from mostly quiet snapshots.
+    pub fn train_beside(
+        snapshots: ArrayView2<'_, f64>,
+        spec: &Spec,
+        input: &FitInput<'_>,
+        false_alarms: Option<Probability>,
+    ) -> Result<Self> {
+        let needed = false_alarms.is_some() || spec.name() == catalogue::default_detector().name();
+        if input.noise.is_some() || !needed {
+            return Self::train(spec, input, false_alarms);
+        }
+        let noise = Noise::estimate(snapshots)?;
+        let mean = noise.levels().iter().sum::<f64>() / noise.levels().len() as f64;
+        let (kind, rows) = (noise.kind().name(), snapshots.nrows());
+        input
+            .progress
+            .remark(&format!("no noise was given; {rows} snapshots suggest about {kind}:{mean:.2e}"));
+        Self::train(spec, &FitInput { noise: Some(&noise), ..*input }, false_alarms)
+    }
+
+    /// The same detector with the threshold for another false-alarm probability.
+    pub fn calibrated(self, budget: Probability, seed: Seed, progress: &dyn Progress) -> Result<Self> {
+        let noise = self.noise.as_ref().ok_or_else(needs_noise)?;
+        let threshold = self.detector.threshold(&Calibration {
+            noise,
+            budget,
+            seed: seed.derive("threshold"),
+            progress,
+        })?;
+        progress.remark(&threshold.to_string());
+        Ok(Self { threshold: Some(threshold), ..self })
+    }
+
+    /// Names the sensors, so that a table's columns are matched by name and not by place.
+    pub fn with_ids(self, sensor_ids: Option<Vec<String>>) -> Result<Self> {
+        if let Some(ids) = &sensor_ids {
+            CoreError::check_count("sensor ids", self.sensors(), ids.len())?;
+        }
+        Ok(Self { sensor_ids, ..self })
+    }
+
+    /// Reads and checks a model file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Ok(model::load(path, Self::KIND)?)
+    }
+
+    /// Writes a model file atomically.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        Ok(model::save(path, Self::KIND, self)?)
+    }
+
+    /// What was asked for.
+    pub fn spec(&self) -> &Spec {
+        &self.spec
+    }
+
+    /// The fitted detector.
+    pub fn detector(&self) -> &Fitted {
+        &self.detector
+    }
+
+    /// The noise it was fitted and calibrated for, if any.
+    pub fn noise(&self) -> Option<&Noise> {
+        self.noise.as_ref()
+    }
+
+    /// The threshold, if a false-alarm probability was given.
+    pub fn threshold(&self) -> Option<&Threshold> {
+        self.threshold.as_ref()
+    }
+
+    /// The number of sensors.
+    pub fn sensors(&self) -> usize {
+        self.detector.projection().sensors()
+    }
+
+    /// The sensors' names, if they have any.
+    pub fn ids(&self) -> Option<&[String]> {
+        self.sensor_ids.as_deref()
+    }
+}
+
+fn needs_noise() -> Error {
+    Error::Request("a threshold needs to be told the noise, such as binary:0.1".into())
+}

@@ -8,4 +8,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     #[error(transparent)]
     Core(#[from] sparsense_core::Error),
+    #[error(transparent)]
+    Io(#[from] sparsense_io::Error),
+    #[error("cannot tell what to write to {file}; end its name in .html, .geojson or .csv")]
+    Format { file: String },
 }

@@ -1,5 +1,31 @@
-//! Self-contained HTML reports of clusters and events.
+//! Self-contained HTML reports of clusters and events, and the same findings as GeoJSON or CSV.
+//!
+//! A [`Report`] is plain data: groups of [`Finding`]s, with whatever is known of where and when.
+//! The page leaves out the map or the timeline when there is nothing to put on it.
+//!
+//! ```
+//! use sparsense_core::Time;
+//! use sparsense_report::{Finding, Format, Group, Report, Tone};
+//!
+//! let alarm = Finding {
+//!     start: Some(Time::from_seconds(1.7e9)?.into()),
+//!     score: Some(21.5),
+//!     details: vec![("delay_s", 3.2.into())],
+//!     ..Finding::new("event 1")
+//! };
+//! let groups = vec![Group::new("Alarms", Tone::Alert, vec![alarm])];
+//! let csv = Report { groups, ..Report::new("One day") }.render(Format::Csv)?;
+//! assert!(csv.ends_with("Alarms,event 1,2023-11-14T22:13:20.000Z,21.5,3.2\n"));
+//! # Ok::<(), sparsense_report::Error>(())
+//! ```
 
+mod content;
+mod drawing;
 mod error;
+mod export;
+mod output;
+mod page;
 
+pub use content::{Finding, Group, Moment, Report, Shading, Tone, Value};
 pub use error::{Error, Result};
+pub use output::{Destination, Format};

@@ -1,0 +1,67 @@
+//! The HTML page. Users' text reaches it only as JSON, which the script sets as text.
+
+use serde_json::json;
+use sparsense_core::{Frame, Sensors};
+
+use crate::{Finding, Group, Moment, Report, drawing};
+
+const SKELETON: &str = include_str!("page.html");
+const STYLE: &str = include_str!("page.css");
+const SCRIPT: &str = concat!(
+    include_str!("shared.js"),
+    include_str!("map.js"),
+    include_str!("timeline.js"),
+    include_str!("tables.js")
+);
+/// More edges than this are a grey wash, and slow to draw.
+const MOST_EDGES: usize = 300_000;
+
+pub(crate) fn html(report: &Report<'_>) -> String {
+    // With no "<" in it, the data can neither close its element nor open a comment.
+    let data = data(report).to_string().replace('<', "\\u003c");
+    SKELETON.replace("/*STYLE*/", STYLE).replace("/*SCRIPT*/", SCRIPT).replace("/*DATA*/", &data)
+}
+
+fn data(report: &Report<'_>) -> serde_json::Value {
+    let positions = report.sensors.and_then(Sensors::positions);
+    let drawn = report.graph.filter(|_| positions.is_none());
+    let places = match positions {
+        Some(positions) => positions.coordinates().iter().map(|&place| report.east_north(place)).collect(),
+        None => drawn.map(drawing::draw).unwrap_or_default(),
+    };
+    let graph = report.graph.filter(|graph| graph.edge_count() <= MOST_EDGES);
+    let edges = graph.iter().flat_map(|graph| graph.edges()).flat_map(|edge| [edge.from, edge.to]);
+    let mark = |finding: &Finding| {
+        json!({
+            "sensors": finding.sensors,
+            "centre": finding.centre.filter(|_| drawn.is_none()).map(|centre| report.east_north(centre)),
+            "start": finding.start.map(Moment::position),
+            "end": finding.end.or(finding.start).map(Moment::position),
+            "score": finding.score,
+        })
+    };
+    let group = |group: &Group| {
+        let (columns, rows) = report.tabulate(group.findings.iter());
+        let marks: Vec<_> = group.findings.iter().map(mark).collect();
+        json!({"name": group.name, "tone": group.tone, "columns": columns, "rows": rows, "marks": marks})
+    };
+    let mut moments =
+        report.findings().filter_map(|(_, finding)| finding.start).chain(report.span.into_iter().flatten());
+    json!({
+        "title": report.title,
+        "figures": report.figures,
+        "notes": report.notes,
+        "ids": report.ids(),
+        "places": places,
+        "ground": match (drawn, report.coordinate_frame()) {
+            (Some(_), _) => "graph",
+            (None, Frame::Geographic) => "earth",
+            (None, Frame::Planar) => "plane",
+        },
+        "edges": edges.collect::<Vec<_>>(),
+        "shading": report.shading,
+        "dated": moments.any(|moment| matches!(moment, Moment::Time(_))),
+        "span": report.span.map(|span| span.map(Moment::position)),
+        "groups": report.groups.iter().map(group).collect::<Vec<_>>(),
+    })
+}

@@ -54,7 +54,7 @@ pub(crate) struct Study<'a> {
     pub metric: &'a Metric<'a>,
     pub handicaps: &'a Handicaps,
     pub null: &'a NullScores,
-    pub settings: &'a Settings,
+    pub settings: &'a Settings<'a>,
 }
 
 impl Study<'_> {

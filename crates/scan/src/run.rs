@@ -17,7 +17,7 @@ use crate::{
 const ALWAYS_LISTED: usize = 10;
 
 /// Finds the clusters of a table, each with a p-value that covers every shape, place and period searched.
-pub fn scan(table: &Table, settings: &Settings, progress: &dyn Progress) -> Result<Outcome> {
+pub fn scan(table: &Table, settings: &Settings<'_>, progress: &dyn Progress) -> Result<Outcome> {
     settings.check()?;
     let metric = Metric::of(table);
     let links = match settings.search {
@@ -78,7 +78,7 @@ pub fn scan(table: &Table, settings: &Settings, progress: &dyn Progress) -> Resu
     Ok(Outcome { clusters, model: baseline.model, null: baseline.traits.join(", "), power })
 }
 
-fn advise(table: &Table, metric: &Metric<'_>, settings: &Settings, progress: &dyn Progress) {
+fn advise(table: &Table, metric: &Metric<'_>, settings: &Settings<'_>, progress: &dyn Progress) {
     if matches!((metric, &settings.search), (Metric::Apart, Search::Auto)) {
         progress.remark("with neither coordinates nor a graph, each sensor is tested alone");
     }

@@ -1,12 +1,12 @@
 //! What to search for, and under which null.
 
-use std::{fmt, str::FromStr, sync::Arc};
+use std::{fmt, str::FromStr};
 
 use sparsense_core::{Detector, Error as CoreError, Probability, Seed};
 
 /// The shapes that a cluster may take.
 #[derive(Clone, Debug, Default)]
-pub enum Search {
+pub enum Search<'a> {
     /// Circles of every size, shortest paths, winding paths and connected patches, under one p-value.
     #[default]
     Auto,
@@ -20,7 +20,7 @@ pub enum Search {
         neighbours: usize,
     },
     /// Any detector, given each sensor's standardised excess.
-    Detector(Arc<dyn Detector>),
+    Detector(&'a dyn Detector),
 }
 
 /// How large a window may grow.
@@ -100,9 +100,9 @@ impl Direction {
 
 /// How to scan. The default needs no tuning.
 #[derive(Clone, Debug)]
-pub struct Settings {
+pub struct Settings<'a> {
     /// The shapes searched.
-    pub search: Search,
+    pub search: Search<'a>,
     /// A textbook model to take on trust. By default, the simplest that the table does not contradict.
     pub model: Option<Model>,
     /// Whether to look for high clusters, low ones or both.
@@ -121,7 +121,7 @@ pub struct Settings {
     pub seed: Seed,
 }
 
-impl Settings {
+impl Settings<'_> {
     /// The most replicates that may be asked for.
     pub const REPLICATE_LIMIT: usize = 10_000_000;
 
@@ -144,7 +144,7 @@ impl Settings {
     }
 }
 
-impl Default for Settings {
+impl Default for Settings<'_> {
     fn default() -> Self {
         Self {
             search: Search::Auto,

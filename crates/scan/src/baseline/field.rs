@@ -7,9 +7,9 @@
 use ndarray::Array2;
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
-use sparsense_core::Seed;
 
 use super::{
+    Context,
     robust::{CLIP, CLIPPED_VARIANCE, mean, median},
     variogram::{Measured, Prediction, Variogram, ladder},
 };
@@ -74,10 +74,11 @@ pub(super) fn is_smooth(values: &Array2<f64>, pairs: &[(usize, usize)], directio
 
 impl Field {
     /// Fits standardised values with normal tails.
-    pub fn fit(values: &Array2<f64>, metric: &Metric<'_>, pairs: &[(usize, usize)], seed: Seed) -> Self {
+    pub fn fit(values: &Array2<f64>, centred: bool, context: &Context<'_>) -> Self {
+        let &Context { metric, close_pairs: ref pairs, seed, .. } = context;
         let (likeness, error) = likeness(&values.mapv(|value| value.clamp(-CLIP, CLIP)), pairs);
         // Centring each period makes independent sensors slightly unlike.
-        let alike = likeness + (values.ncols() as f64).recip() > EVIDENCE * error;
+        let alike = likeness + f64::from(centred) / values.ncols() as f64 > EVIDENCE * error;
         let series = values.t().as_standard_layout().into_owned();
         let halved_squares = |a: usize, b: usize| {
             series.row(a).into_iter().zip(series.row(b)).map(|(a, b)| (a - b).powi(2) / 2.0)

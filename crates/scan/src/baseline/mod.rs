@@ -75,7 +75,7 @@ fn natural_model(table: &Table) -> Model {
 }
 
 impl Baseline {
-    pub fn fit(table: &Table, metric: &Metric<'_>, settings: &Settings) -> Result<Self> {
+    pub fn fit(table: &Table, metric: &Metric<'_>, settings: &Settings<'_>) -> Result<Self> {
         let is_kulldorffs = matches!(settings.search, Search::Circles(_)) && table.periods() == 1;
         let textbook = settings.model.is_some() || is_kulldorffs;
         let needs_pairs = !textbook || table.periods() > 1;

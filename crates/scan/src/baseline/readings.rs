@@ -119,7 +119,7 @@ pub(super) fn one_period(mut values: Array2<f64>, context: &Context<'_>) -> Base
     let (_, mut unit) = standardise(&mut values);
     if !context.textbook && is_smooth(&values, &context.close_pairs, context.direction) {
         unit *= tame(&mut values);
-        let field = Field::fit(&values, context.metric, &context.close_pairs, context.seed);
+        let field = Field::fit(&values, true, context);
         let process =
             Process { seen: seen.clone(), memory: Memory::none(), field, level: None, centred: true };
         fill_holes(&mut values);
@@ -159,7 +159,7 @@ pub(super) fn series(values: Array2<f64>, context: &Context<'_>) -> Baseline {
     let restlessness = equalise(&mut news, Axis(0));
     let unit = median(scales.iter().zip(news_scales).map(|(a, b)| a * b)) * median(restlessness);
     let unit = unit * standardise(&mut news).1 * tame(&mut news);
-    let field = Field::fit(&news, context.metric, &context.close_pairs, context.seed);
+    let field = Field::fit(&news, shared, context);
 
     let mut traits = vec!["a level and a scale for each sensor".to_owned()];
     traits.extend(cycles.iter().map(|cycle| format!("a {cycle} cycle")));

@@ -171,7 +171,7 @@ pub(crate) struct Ground<'a> {
 
 /// The families of a search over this many intervals.
 pub(crate) fn families<'a>(
-    search: &'a Search,
+    search: &Search<'a>,
     ground: &Ground<'a>,
     intervals: usize,
 ) -> Result<Vec<Box<dyn Shapes + 'a>>> {
@@ -187,7 +187,7 @@ pub(crate) fn families<'a>(
             vec![Box::new(Circles::capped(&hops, sizes, *cap)?)]
         }
         Search::Subsets { neighbours } => vec![Box::new(Subsets::new(metric, sizes.len(), *neighbours)?)],
-        Search::Detector(detector) => vec![Box::new(Borrowed(detector.as_ref()))],
+        Search::Detector(detector) => vec![Box::new(Borrowed(*detector))],
         Search::Auto => {
             let reach = (WINDOW_BUDGET / (sizes.len() * intervals)).max(LEAST_REACH);
             let second = hops.as_ref().filter(|_| matches!(metric, Metric::Distance(..)));

@@ -135,6 +135,9 @@ impl<'a> Walks<'a> {
             }
             std::mem::swap(&mut tips, &mut next);
             next.clear();
+            if tips.is_empty() {
+                break;
+            }
         }
         (trail, arrivals)
     }

@@ -1,0 +1,289 @@
+//! Tables with a header: a row per sensor, a row per reading (long), or a row per period (wide).
+
+use std::path::Path;
+
+use sparsense_core::{Error as CoreError, Positions, Sensors};
+use sparsense_io::{
+    Header, PlaceColumns, Result, Row, SensorColumn, Table, TimeColumn, columns, parse_time, read_snapshots,
+};
+use sparsense_scan::Exposure;
+
+use super::{Census, Moment, Records, records::Record};
+
+const AREA: &[&str] =
+    &["location", "region", "district", "county", "area", "tract", "zip", "zipcode", "fips"];
+const CASES: &[&str] = &["count", "counts", "cases", "case", "events", "deaths"];
+const OBSERVED: &[&str] = &["observed", "obs", "measurement"];
+const POPULATION: &[&str] = &["population", "pop", "exposure"];
+const EXPECTED: &[&str] = &["expected", "baseline"];
+const TRIALS: &[&str] = &["trials", "tests", "tested"];
+const CONTROLS: &[&str] = &["controls"];
+const PERIOD: &[&str] = &["period", "step", "hour", "day", "week", "month", "year"];
+const ROW_NUMBER: &[&str] = &["index", "unnamed0", "row", "snapshot"];
+/// As seconds since 1970 this is in 1973; smaller numbers count periods.
+const LEAST_EPOCH: f64 = 1e8;
+
+/// A number is a period's own, unless it spells a date or is large enough to be an epoch time.
+pub(super) fn moment(row: &Row<'_>, column: usize) -> Result<Moment> {
+    let text = row.text(column);
+    let compact_date =
+        || parse_time(&format!("{}-{}-{}", text.get(..4)?, text.get(4..6)?, text.get(6..)?)).ok();
+    let month = || parse_time(&format!("{text}{}01", text.get(4..5)?)).ok();
+    match row.number(column) {
+        Ok(number) if number.abs() < LEAST_EPOCH => {
+            Ok((text.len() == 8).then(compact_date).flatten().map_or(Moment::Number(number), Moment::Time))
+        }
+        _ => row.time(column).or_else(|error| month().ok_or(error)).map(Moment::Time),
+    }
+}
+
+/// A number that cannot be negative.
+pub(super) fn amount(row: &Row<'_>, column: usize) -> Result<f64> {
+    match row.optional_number(column)? {
+        Some(number) if number < 0.0 => Err(row.cell_error(column, "is negative")),
+        number => Ok(number.unwrap_or(f64::NAN)),
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Clock {
+    column: usize,
+    joined: TimeColumn,
+}
+
+impl Clock {
+    fn of(table: &Table) -> Result<Option<Self>> {
+        if let Some(column) = table.column(columns::TIME)? {
+            return Ok(Some(Self { column, joined: table.time_column(columns::TIME)? }));
+        }
+        match named(table, PERIOD).collect::<Vec<_>>()[..] {
+            [] => Ok(None),
+            [column] => Ok(Some(Self { column, joined: column.into() })),
+            [first, second, ..] => {
+                let [first, second] = [first, second].map(|column| &table.names()[column]);
+                Err(table.error(format!(
+                    "the time is split over {first:?} and {second:?}; give it in one column, \"time\""
+                )))
+            }
+        }
+    }
+
+    fn read(self, row: &Row<'_>) -> Result<Moment> {
+        if self.joined == self.column.into() {
+            moment(row, self.column)
+        } else {
+            row.time(self.joined).map(Moment::Time)
+        }
+    }
+}
+
+fn named<'a>(table: &'a Table, aliases: &'a [&str]) -> impl Iterator<Item = usize> + 'a {
+    (0..table.names().len())
+        .filter(|&column| aliases.contains(&columns::key(&table.names()[column]).as_str()))
+}
+
+fn has_row_names(table: &Table) -> bool {
+    table.names().first().is_some_and(String::is_empty)
+}
+
+/// Where a row's sensor is named: in a column of ids, in one of areas, or nowhere.
+enum Ids {
+    Sensors(SensorColumn),
+    Column(usize),
+    RowNumbers,
+}
+
+impl Ids {
+    fn of(table: &Table) -> Result<Self> {
+        Ok(match (table.column(columns::SENSOR)?, table.column(AREA)?) {
+            (Some(_), _) => Self::Sensors(SensorColumn::of(table)?),
+            (None, Some(column)) => Self::Column(column),
+            (None, None) if has_row_names(table) => Self::Column(0),
+            (None, None) => Self::RowNumbers,
+        })
+    }
+
+    fn read<'a>(&self, row: &Row<'a>, number: usize) -> Result<std::borrow::Cow<'a, str>> {
+        match self {
+            Self::Sensors(column) => column.read(row),
+            Self::Column(column) => row.id(*column).map(Into::into),
+            Self::RowNumbers => Ok(number.to_string().into()),
+        }
+    }
+}
+
+/// A table's records, and its sensors if it gives their positions.
+pub(super) fn read_table(
+    path: &Path,
+    value: Option<&str>,
+    known: Option<&Sensors>,
+) -> crate::Result<(Records, Option<Sensors>)> {
+    let table = (!sparsense_io::is_npy(path)).then(|| Table::open(path, Header::Detect)).transpose()?;
+    let Some(table) = table.filter(|table| !table.names().is_empty()) else {
+        return Ok((read_array(path, known)?, None));
+    };
+    let names_sensors = named(&table, columns::SENSOR).chain(named(&table, AREA)).next().is_some();
+    let names_values =
+        value.is_some() || named(&table, columns::VALUE).chain(named(&table, CASES)).next().is_some();
+    if names_sensors || names_values && Clock::of(&table)?.is_none() {
+        read_long(table, value)
+    } else {
+        Ok((read_wide(table)?, None))
+    }
+}
+
+/// Columns that nothing names are the known sensors in order, or else are numbered from 1.
+fn read_array(path: &Path, known: Option<&Sensors>) -> crate::Result<Records> {
+    let snapshots = read_snapshots(path, known.map(Sensors::ids))?;
+    let values = snapshots.readings.into_f64();
+    let numbered = || (1..=values.ncols()).map(|number| number.to_string()).collect();
+    let ids = snapshots.ids.or(known.map(|known| known.ids().to_vec())).unwrap_or_else(numbered);
+    let moments: Option<Vec<_>> = snapshots.times.map(|times| times.into_iter().map(Moment::Time).collect());
+    Records::wide(&ids, moments.as_deref(), values.view())
+}
+
+fn check_length(records: &Records, row: &Row<'_>) -> Result<()> {
+    let limit = sparsense_scan::Table::CELL_LIMIT;
+    CoreError::check_size("a count of values", records.rows.len() as u64, limit)
+        .map_err(|cause| row.error(cause))
+}
+
+fn read_wide(mut table: Table) -> crate::Result<Records> {
+    let is_labelled = has_row_names(&table)
+        || table.preview().any(|row| row.optional_number(0).is_err() && moment(&row, 0).is_ok());
+    let reads_as_time = is_labelled && table.preview().all(|row| moment(&row, 0).is_ok());
+    let clock = Clock::of(&table)?.or(reads_as_time.then_some(Clock { column: 0, joined: 0.into() }));
+    let mut labels: Vec<_> = named(&table, PERIOD).chain(named(&table, ROW_NUMBER)).collect();
+    labels.extend(is_labelled.then_some(0));
+    let is_sensor =
+        |column: &usize| !labels.contains(column) && !clock.is_some_and(|clock| clock.joined.covers(*column));
+    let sensors: Vec<_> = (0..table.width()).filter(is_sensor).collect();
+    let ids: Vec<_> = sensors.iter().map(|&column| table.names()[column].clone()).collect();
+    let mut records = Records::of_sensors(&ids).map_err(|cause| table.error(cause))?;
+    let (mut number, is_alone) = (0.0, table.preview().len() == 1);
+    while let Some(row) = table.next_row()? {
+        number += 1.0;
+        let moment = clock
+            .map(|clock| clock.read(&row))
+            .transpose()?
+            .or((!is_alone).then_some(Moment::Number(number)));
+        for (sensor, &column) in sensors.iter().enumerate() {
+            let value = row.optional_number(column)?.unwrap_or(f64::NAN);
+            records.rows.push(Record { sensor, moment, value, exposure: None });
+        }
+        check_length(&records, &row)?;
+    }
+    Ok(records)
+}
+
+/// The column called `wanted`, or by a usual name, or else the only one of numbers with no other use.
+fn value_column(table: &Table, wanted: Option<&str>) -> Result<usize> {
+    if let Some(name) = wanted {
+        return table.require(name, &[name]);
+    }
+    let usual = [columns::VALUE, CASES, OBSERVED].concat();
+    let uses = [
+        columns::SENSOR,
+        AREA,
+        columns::TIME,
+        PERIOD,
+        ROW_NUMBER,
+        &[""],
+        POPULATION,
+        EXPECTED,
+        TRIALS,
+        CONTROLS,
+    ];
+    let uses =
+        [uses.concat(), [columns::LATITUDE, columns::LONGITUDE, columns::X, columns::Y].concat()].concat();
+    let used: Vec<_> = named(table, &uses).collect();
+    let is_spare = |column: &usize| {
+        !used.contains(column) && table.preview().all(|row| row.optional_number(*column).is_ok())
+    };
+    match (table.column(&usual)?, &(0..table.width()).filter(is_spare).collect::<Vec<_>>()[..]) {
+        (None, &[only]) => Ok(only),
+        _ => table.require("value", &usual),
+    }
+}
+
+fn read_long(mut table: Table, wanted: Option<&str>) -> crate::Result<(Records, Option<Sensors>)> {
+    let (ids, clock, place) = (Ids::of(&table)?, Clock::of(&table)?, PlaceColumns::of(&table)?);
+    let (values, controls) = (value_column(&table, wanted)?, table.column(CONTROLS)?);
+    let exposures = [
+        (Exposure::Expected, table.column(EXPECTED)?),
+        (Exposure::Trials, controls.or(table.column(TRIALS)?)),
+        (Exposure::Population, table.column(POPULATION)?),
+    ];
+    let exposure = exposures
+        .into_iter()
+        .find_map(|(kind, column)| Some((kind, column.filter(|&column| column != values)?)));
+    let mut records = Records::default();
+    records.exposure = exposure.map(|(kind, _)| kind);
+    records.are_cases = named(&table, CASES).any(|column| column == values);
+    let mut coordinates = Vec::new();
+    while let Some(row) = table.next_row()? {
+        let value = if records.are_cases {
+            amount(&row, values)?
+        } else {
+            row.optional_number(values)?.unwrap_or(f64::NAN)
+        };
+        let beside = match exposure {
+            Some((Exposure::Expected, column)) if !records.are_cases => {
+                Some(row.optional_number(column)?.unwrap_or(f64::NAN))
+            }
+            Some((Exposure::Trials, column)) if controls.is_some() => Some(amount(&row, column)? + value),
+            Some((_, column)) => Some(amount(&row, column)?),
+            None => None,
+        };
+        let id = ids.read(&row, records.rows.len() + 1)?;
+        if records.are_cases && value > 0.0 && beside.is_some_and(|beside| beside == 0.0 || beside.is_nan()) {
+            return Err(row.error(format!("sensor {id:?} has {value} cases but no population")).into());
+        }
+        let known = records.ids.len();
+        let sensor = records.push(&id, clock.map(|clock| clock.read(&row)).transpose()?, value, beside);
+        if sensor < known && clock.is_none() && !records.are_cases {
+            return Err(row
+                .error(format!("sensor {id:?} is listed twice, and the table has no time column"))
+                .into());
+        }
+        if let Some(here) = place.map(|place| place.read(&row)).transpose()? {
+            coordinates.extend((sensor == known).then_some(here));
+            if coordinates[sensor] != here {
+                return Err(row
+                    .error(format!("sensor {id:?} stood at another position on an earlier line"))
+                    .into());
+            }
+        }
+        check_length(&records, &row)?;
+    }
+    let positions = place
+        .filter(|_| !coordinates.is_empty())
+        .map(|place| Positions::new(place.frame(), coordinates))
+        .transpose()?;
+    let sensors =
+        positions.map(|positions| Sensors::new(records.ids.clone(), Some(positions))).transpose()?;
+    Ok((records, sensors))
+}
+
+/// The populations in a table of sensors. Unless `required`, a table with no such column gives `None`.
+pub(super) fn read_census(path: &Path, required: bool) -> Result<Option<Census>> {
+    let mut table = Table::open(path, Header::Naming(&[columns::SENSOR, AREA, POPULATION]))?;
+    // Such as "pop2020" or "popFrac": any multiple of the population serves.
+    let prefixed = table.names().iter().rposition(|name| columns::key(name).starts_with("pop"));
+    let column = match table.column(POPULATION)?.or(prefixed) {
+        Some(column) => column,
+        None if required => table.require("population", POPULATION)?,
+        None => return Ok(None),
+    };
+    let (ids, clock) = (Ids::of(&table)?, Clock::of(&table)?);
+    let (mut census, mut number) = (Census::default(), 0);
+    while let Some(row) = table.next_row()? {
+        number += 1;
+        census.add(
+            &ids.read(&row, number)?,
+            clock.map(|clock| clock.read(&row)).transpose()?,
+            amount(&row, column)?,
+        );
+    }
+    Ok(Some(census))
+}

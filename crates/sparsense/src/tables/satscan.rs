@@ -1,0 +1,115 @@
+//! SaTScan's files, which have no header: `.cas` and `.ctl` (id, count, time), `.pop` (id, time,
+//! population) and `.geo` (id, two coordinates).
+
+use std::path::Path;
+
+use sparsense_core::{Frame, Positions, Progress, Sensors};
+use sparsense_io::{Header, Table};
+use sparsense_scan::Exposure;
+
+use super::{
+    Census, Records,
+    formats::{amount, moment},
+};
+use crate::Result;
+
+/// Coordinates that begin this close to the origin, as a share of their range, are a grid's.
+const NEAR_ORIGIN: f64 = 0.15;
+
+fn open(path: &Path, columns: &str, least: usize) -> Result<Table> {
+    let table = Table::open(path, Header::Absent)?;
+    if table.width() < least {
+        Err(table.error(format!("each line needs {columns}")).into())
+    } else {
+        Ok(table)
+    }
+}
+
+/// Cases, and any controls, which make each record's exposure its number of trials.
+pub(super) fn read_cases(
+    cases: &Path,
+    controls: Option<&Path>,
+    timed: bool,
+    progress: &dyn Progress,
+) -> Result<Records> {
+    let mut records = Records::default();
+    records.are_cases = true;
+    records.exposure = controls.map(|_| Exposure::Trials);
+    for (path, share) in [(cases, 1.0)].into_iter().chain(controls.map(|path| (path, 0.0))) {
+        let mut table = open(path, "an id and a count", 2)?;
+        let timed = timed && table.width() > 2;
+        if table.width() > 3 {
+            progress.remark(&format!("{}: covariates are pooled, not adjusted for", table.name()));
+        }
+        while let Some(row) = table.next_row()? {
+            let count = amount(&row, 1)?;
+            if count.fract() != 0.0 {
+                return Err(row.cell_error(1, "is not a count").into());
+            }
+            // Zeros may be listed or not, and both mean the same.
+            if count > 0.0 {
+                records.push(
+                    row.id(0)?,
+                    timed.then(|| moment(&row, 2)).transpose()?,
+                    share * count,
+                    Some(count),
+                );
+            } else {
+                records.index(row.id(0)?);
+            }
+        }
+    }
+    Ok(records)
+}
+
+pub(super) fn read_population(path: &Path) -> Result<Census> {
+    let mut table = open(path, "an id, a time and a population", 2)?;
+    let (mut census, column) = (Census::default(), table.width().min(3) - 1);
+    let first = table.preview().next().map(|row| row.text(1).to_owned());
+    // One census needs no date, and some files hold a placeholder.
+    let dated = column == 2
+        && table.preview().any(|row| Some(row.text(1)) != first.as_deref() || moment(&row, 1).is_ok());
+    while let Some(row) = table.next_row()? {
+        census.add(row.id(0)?, dated.then(|| moment(&row, 1)).transpose()?, amount(&row, column)?);
+    }
+    Ok(census)
+}
+
+/// The file does not say what its coordinates are, so without a `frame` the choice is announced.
+pub(super) fn read_coordinates(
+    path: &Path,
+    frame: Option<Frame>,
+    progress: &dyn Progress,
+) -> Result<Sensors> {
+    let mut table = open(path, "an id and two coordinates", 3)?;
+    if table.width() > 3 {
+        return Err(table.error("coordinates in more than two dimensions are not supported").into());
+    }
+    let (mut ids, mut coordinates) = (Vec::new(), Vec::new());
+    while let Some(row) = table.next_row()? {
+        let place = [row.number(1)?, row.number(2)?];
+        frame.unwrap_or(Frame::Planar).check(place).map_err(|cause| row.error(cause))?;
+        ids.push(row.id(0)?.to_owned());
+        coordinates.push(place);
+    }
+    let starts_at_origin = |axis: usize| {
+        let along = || coordinates.iter().map(|place| place[axis]);
+        let (least, most) = (along().fold(f64::MAX, f64::min), along().fold(f64::MIN, f64::max));
+        (0.0..=NEAR_ORIGIN * most).contains(&least)
+    };
+    let on_earth = coordinates.iter().all(|&place| Frame::Geographic.check(place).is_ok());
+    let likely = if on_earth && !(starts_at_origin(0) && starts_at_origin(1)) {
+        Frame::Geographic
+    } else {
+        Frame::Planar
+    };
+    if frame.is_none() && on_earth {
+        progress.remark(&format!(
+            "{}: taking the coordinates as {}",
+            table.name(),
+            likely.names().join(", ")
+        ));
+    }
+    let positions = Positions::new(frame.unwrap_or(likely), coordinates)?;
+    Ok(Sensors::new(ids, Some(positions)).map_err(|cause| table.error(cause))?)
+}

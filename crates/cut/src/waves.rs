@@ -11,10 +11,12 @@ use crate::{Cut, Link, spread::spread};
 const DECIDED: u32 = u32::MAX;
 /// The label of an undecided vertex with no known way to a deficit.
 const UNREACHED: u32 = u32::MAX - 1;
-/// This many waves stop searching at their last source. Later ones label exactly, so each raises a distance
-/// and the solve ends, however the arithmetic rounds.
-const HASTY_WAVES: usize = 100;
-/// A wave ends with one local repair for every so many undecided vertices.
+/// The first wave reaches this far from the deficits, and each later one further by `DEPTH_GROWTH`. Nearby
+/// excess then fills a narrow way out before distant excess is swept up to it for nothing. Once the depth is
+/// unlimited every wave raises a distance, so the solve ends however the arithmetic rounds.
+const FIRST_DEPTH: u32 = 2;
+const DEPTH_GROWTH: u32 = 3;
+/// A wave ends with one local repair for every so many vertices that it reached.
 const VERTICES_PER_REPAIR: usize = 2;
 
 /// One direction of a link.
@@ -95,19 +97,20 @@ impl Waves {
     /// Completes the flow for the gains last loaded. Excess within `tolerance` of zero stays where it is.
     pub(crate) fn solve(&mut self, arcs: &Adjacency, links: &mut [Link], tolerance: f64) -> Cut<'_> {
         self.start(links, tolerance);
-        for wave in 0.. {
-            let (sources, sinks) = self.find_terminals();
-            if sources == 0 || sinks == 0 {
-                self.decide(|_| true, sources > 0);
+        let mut depth = FIRST_DEPTH;
+        loop {
+            let (any_source, sinks) = self.find_terminals();
+            if !any_source || sinks == 0 {
+                self.decide(|_| true, any_source);
                 break;
             }
-            let (reached, exhausted) =
-                self.label(arcs, sinks, if wave < HASTY_WAVES { sources } else { usize::MAX });
+            let (reached, exhausted) = self.label(arcs, sinks, depth);
+            depth = depth.saturating_mul(DEPTH_GROWTH);
             if exhausted {
                 self.decide(|label| label == UNREACHED, true);
             }
             self.sweep(arcs, links, reached);
-            self.repair(arcs, links);
+            self.repair(arcs, links, reached);
         }
         let (mut value, mut surplus, mut deficit) = (0.0, false, false);
         for &excess in &self.excess {
@@ -140,30 +143,29 @@ impl Waves {
         }
     }
 
-    /// Puts the deficits first in `order`, and counts the sources and the deficits.
-    fn find_terminals(&mut self) -> (usize, usize) {
+    /// Puts the deficits first in `order`, and returns whether any surplus is left and how many deficits are.
+    fn find_terminals(&mut self) -> (bool, usize) {
         let (excess, labels, order) = (&self.excess[..], &mut self.labels[..], &mut self.order[..]);
-        let (mut sources, mut sinks) = (0, 0);
+        let (mut any_source, mut sinks) = (false, 0);
         for &vertex in &self.undecided {
             let is_sink = excess[vertex as usize] < -self.tolerance;
             labels[vertex as usize] = UNREACHED * u32::from(!is_sink);
             order[sinks] = vertex;
             sinks += usize::from(is_sink);
-            sources += usize::from(excess[vertex as usize] > self.tolerance);
+            any_source |= excess[vertex as usize] > self.tolerance;
         }
-        (sources, sinks)
+        (any_source, sinks)
     }
 
-    /// Searches breadth first from the deficits until `sources` sources have been passed. Returns how many
-    /// vertices it passed, and whether those are all that can reach a deficit.
-    fn label(&mut self, arcs: &Adjacency, sinks: usize, mut sources: usize) -> (usize, bool) {
+    /// Searches breadth first from the deficits as far as `depth`. Returns how many vertices it
+    /// passed, and whether those are all that can reach a deficit.
+    fn label(&mut self, arcs: &Adjacency, sinks: usize, depth: u32) -> (usize, bool) {
         let (labels, order, open) = (&mut self.labels[..], &mut self.order[..], &self.open[..]);
         let inward = u32::from(!self.reversed);
         let (mut passed, mut found) = (0, sinks);
-        while passed < found && sources > 0 {
+        while passed < found && labels[order[passed] as usize] <= depth {
             let vertex = order[passed] as usize;
             passed += 1;
-            sources -= usize::from(self.excess[vertex] > self.tolerance);
             let next = labels[vertex] + 1;
             // No branch here could be predicted, so there is none.
             for arc in arcs.leaving(vertex) {
@@ -203,8 +205,8 @@ impl Waves {
     }
 
     /// Moves stuck excess round small obstacles, which is cheaper than another wave.
-    fn repair(&mut self, arcs: &Adjacency, links: &mut [Link]) {
-        let mut allowance = self.undecided.len() / VERTICES_PER_REPAIR;
+    fn repair(&mut self, arcs: &Adjacency, links: &mut [Link], reached: usize) {
+        let mut allowance = reached / VERTICES_PER_REPAIR;
         while (1..=allowance).contains(&self.stuck.len()) {
             allowance -= self.stuck.len();
             std::mem::swap(&mut self.stuck, &mut self.repairing);

@@ -52,7 +52,7 @@ pub(super) fn average(similarity: ArrayView2<'_, f64>) -> Dendrogram {
     while linkage.log.len() + 1 < sensors {
         linkage.clusters[next].in_chain = true;
         let row = linkage.current_row(next);
-        let nearest = first_largest(row);
+        let nearest = place_of_largest(row);
         let is_mutual = chain.last().is_some_and(|&previous: &usize| row[previous] >= row[nearest]);
         // Only rounding can point further back along the chain, and then the last two are as good as tied.
         if is_mutual || linkage.clusters[nearest].in_chain {
@@ -98,23 +98,24 @@ impl Linkage<'_> {
     }
 }
 
-fn first_largest(row: &[f64]) -> usize {
-    const BLOCK: usize = 128;
-    vectorised(
+fn place_of_largest(row: &[f64]) -> usize {
+    // One running maximum does not vectorise, but one per lane does.
+    const LANES: usize = 32;
+    let (blocks, rest) = row.as_chunks::<LANES>();
+    let maxima = vectorised(
         #[inline(always)]
         || {
-            let (mut best, mut largest) = (0, EXCLUDED);
-            for (block, values) in row.chunks(BLOCK).enumerate() {
-                // Counting vectorises where a running maximum does not, and few blocks hold a new record.
-                if values.iter().filter(|&&value| value > largest).count() > 0 {
-                    for (index, &value) in values.iter().enumerate() {
-                        if value > largest {
-                            (best, largest) = (block * BLOCK + index, value);
-                        }
-                    }
+            let mut maxima = [EXCLUDED; LANES];
+            for block in blocks {
+                for lane in 0..LANES {
+                    maxima[lane] = if block[lane] > maxima[lane] { block[lane] } else { maxima[lane] };
                 }
             }
-            best
+            maxima
         },
-    )
+    );
+    let largest = maxima.iter().chain(rest).copied().fold(EXCLUDED, f64::max);
+    let lane = maxima.iter().position(|&maximum| maximum == largest);
+    let (start, stride) = lane.map_or((row.len() - rest.len(), 1), |lane| (lane, LANES));
+    (start..row.len()).step_by(stride).find(|&index| row[index] == largest).expect("the maximum is an entry")
 }

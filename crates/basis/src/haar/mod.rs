@@ -6,7 +6,7 @@
 mod bisect;
 mod linkage;
 
-use ndarray::{ArrayView2, Axis};
+use ndarray::{ArrayView2, Axis, Zip, s};
 use rayon::prelude::*;
 use sparsense_core::{Dendrogram, Error as CoreError, Point, Progress, Sensors};
 
@@ -60,18 +60,26 @@ fn check_sensors(sensors: usize) -> Result<()> {
     Ok(CoreError::check_size("a sensor count", sensors as u64, Sensors::LIMIT as u64)?)
 }
 
-/// Compares each entry with its mirror image, a strip at a time so that both stay in cache.
+/// Compares each entry with its mirror image, a tile at a time so that memory is read along rows.
 fn check_symmetric(matrix: ArrayView2<'_, f64>) -> Result<()> {
-    const STRIP: usize = 16;
+    const TILE: usize = 200;
     const ROUNDING: f64 = 1e-6;
     let agree = |one: f64, other: f64| (one - other).abs() <= ROUNDING * one.abs().min(other.abs());
-    let size = matrix.nrows();
-    let fault = (0..size).into_par_iter().step_by(STRIP).find_map_first(|start| {
-        (start..size).find_map(|second| {
-            let differs = |&first: &usize| !agree(matrix[[first, second]], matrix[[second, first]]);
-            (start..second.min(start + STRIP)).find(differs).map(|first| (first, second))
+    let span = |start: usize| start..matrix.nrows().min(start + TILE);
+    let fault_in = |top: usize, left: usize| {
+        let mirror = matrix.slice(s![span(left), span(top)]).to_owned();
+        let tile = matrix.slice(s![span(top), span(left)]);
+        if Zip::from(tile).and(mirror.t()).all(|one, other| one - other == 0.0) {
+            return None;
+        }
+        let mut pairs = span(top).flat_map(|first| span(left).map(move |second| (first, second)));
+        pairs.find(|&(first, second)| {
+            first < second && !agree(matrix[[first, second]], matrix[[second, first]])
         })
-    });
+    };
+    let tops = (0..matrix.nrows()).into_par_iter().step_by(TILE);
+    let fault =
+        tops.find_map_first(|top| (top..matrix.nrows()).step_by(TILE).find_map(|left| fault_in(top, left)));
     let Some((first, second)) = fault else { return Ok(()) };
     let not_finite = [(first, second), (second, first)].into_iter().find(|&at| !matrix[at].is_finite());
     Err(not_finite.map_or(Error::Asymmetric { first, second }, |(row, column)| Error::NotFinite {

@@ -15,12 +15,12 @@ use crate::{
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Contrast {
     /// Minimises `log cosh u`.
+    #[default]
     LogCosh,
     /// Minimises `-exp(-u² / 2)`. It is flat on large coefficients, so outliers do not sway it, but it
     /// has more local optima than the other two.
     Gaussian,
     /// Maximises `u⁴`: under a fixed sum of squares, that is what favours a few large coefficients.
-    #[default]
     FourthPower,
 }
 

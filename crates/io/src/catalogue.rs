@@ -7,7 +7,7 @@ use sparsense_core::{Frame, Progress, Quake};
 use crate::{Header, PlaceColumns, Result, Table, columns, error::reserve, places::units_per_kilometre};
 
 const EVENT_TYPE: &[&str] = &["eventtype", "type"];
-/// Words in the QuakeML and USGS names of events that are not earthquakes.
+/// Endings of words in the QuakeML and USGS names of events that are not earthquakes.
 const NOT_QUAKES: [&str; 22] = [
     "blast",
     "explosion",
@@ -81,5 +81,6 @@ pub fn read_catalogue(path: impl AsRef<Path>, progress: &dyn Progress) -> Result
 
 fn is_other_event(kind: &str) -> bool {
     let kind = kind.to_ascii_lowercase();
-    ["qb", "ex", "nt", "sn"].contains(&kind.as_str()) || NOT_QUAKES.iter().any(|word| kind.contains(word))
+    ["qb", "ex", "nt", "sn"].contains(&kind.as_str())
+        || kind.split([' ', '_']).any(|word| NOT_QUAKES.iter().any(|ending| word.ends_with(ending)))
 }

@@ -44,6 +44,7 @@ pub const TIME: &[&str] = &[
     "timeutc",
     "utc",
     "times",
+    "seconds",
     "epoch",
     "t",
     "date",

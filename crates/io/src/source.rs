@@ -1,14 +1,15 @@
 //! Opens a file, or standard input, as bytes.
 
 use std::{
+    fmt,
     fs::File,
-    io::{self, Cursor, Read},
+    io::{self, BufRead, BufReader, Cursor, Read},
     path::Path,
 };
 
 use flate2::read::MultiGzDecoder;
 
-use crate::{Error, Result};
+use crate::{Error, Result, limits};
 
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 const LONGEST_MAGIC: u64 = 16;
@@ -59,5 +60,36 @@ impl Source {
 
     pub fn into_reader(self) -> impl Read + Send + 'static {
         Cursor::new(self.start).chain(self.rest)
+    }
+}
+
+/// Lines as bytes, for JSON, in which a stray quote must not join one line to the next.
+pub(crate) struct RawLines {
+    pub name: String,
+    reader: Box<dyn BufRead + Send>,
+    line: Vec<u8>,
+}
+
+impl RawLines {
+    pub fn new(source: Source) -> Self {
+        Self {
+            name: source.name.clone(),
+            reader: Box::new(BufReader::new(source.into_reader())),
+            line: Vec::new(),
+        }
+    }
+
+    /// A line past the limit comes in pieces, none of which parses.
+    pub fn next(&mut self) -> Result<Option<&[u8]>> {
+        self.line.clear();
+        let read = self.reader.by_ref().take(limits::LINE_BYTES as u64).read_until(b'\n', &mut self.line);
+        let count = read.map_err(|cause| Error::read(&self.name, cause))?;
+        Ok((count > 0).then(|| self.line.trim_ascii_end()))
+    }
+}
+
+impl fmt::Debug for RawLines {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RawLines").field("name", &self.name).finish_non_exhaustive()
     }
 }

@@ -62,7 +62,7 @@ fn layout(table: &mut Table) -> Result<([usize; 2], Weights)> {
         && table.names().iter().enumerate().any(|(column, name)| {
             !is_value(name)
                 && table.preview().all(|row| is_value(row.text(column)))
-                && (column > 1 || !is_value(&table.names()[1 - column]))
+                && (column > 1 || !table.names().iter().take(2).any(|name| is_value(name)))
         });
     if !is_header {
         table.take_header_as_first_row();
@@ -100,7 +100,7 @@ fn number(id: &str) -> Option<usize> {
     const EXACT_BELOW: f64 = 1e15;
     match whole_number(id) {
         Some(number) => (id.len() == 1 || !id.starts_with('0')).then_some(number),
-        None if id.ends_with(".0") || id.contains("e+") => {
+        None if id.ends_with(".0") || id.contains("e+") || id.contains("E+") => {
             let is_whole = |number: &f64| number.fract() == 0.0 && (0.0..EXACT_BELOW).contains(number);
             id.parse().ok().filter(is_whole).map(|number| number as usize)
         }

@@ -111,6 +111,9 @@ impl GraphFile {
 
     /// Each vertex's column, or `None` if they are in order already.
     fn places_by_id(&self, ids: &[String]) -> Result<Option<Vec<usize>>> {
+        if matches!(self.labels, Labels::Counted(count) if count > ids.len()) {
+            return self.places_in_order(ids.len());
+        }
         let matcher = Matcher::new(&Sensors::new(ids.to_vec(), None)?);
         let own = self.ids();
         let places: Vec<_> = own.iter().map(|id| matcher.find(id).map(|sensor| sensor as usize)).collect();

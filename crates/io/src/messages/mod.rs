@@ -32,6 +32,17 @@ pub struct Message<'a> {
     pub place: Option<(Frame, [f64; 2])>,
 }
 
+impl Message<'_> {
+    pub(crate) fn into_owned(self) -> Message<'static> {
+        let body = match self.body {
+            Body::Pick { phase, id } => Body::Pick { phase, id: id.map(|id| id.into_owned().into()) },
+            Body::Heartbeat => Body::Heartbeat,
+            Body::Reading(value) => Body::Reading(value),
+        };
+        Message { sensor: self.sensor.into_owned().into(), time: self.time, body, place: self.place }
+    }
+}
+
 /// The kinds of [`Message`].
 #[derive(Clone, Debug, PartialEq)]
 pub enum Body<'a> {
@@ -194,6 +205,9 @@ fn unheaded(record: &Record) -> Result<Fields<Cow<'_, str>>, String> {
         return Err(format!("{} has too many cells to read without a header", quoted(&record.text)));
     }
     let (time, sensor) = if is_time_first { (first, second) } else { (second, first) };
+    if sensor.contains(['"', '{', '}']) {
+        return Err(format!("{} is a piece of JSON; a message must be on one line", quoted(&record.text)));
+    }
     let third = (if is_reading { Role::Value } else { Role::Phase }, third);
     Ok(Fields::of([(Role::Time, time), (Role::Sensor, sensor), third, (Role::Id, fourth)]))
 }

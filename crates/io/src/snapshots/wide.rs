@@ -52,6 +52,9 @@ impl Reader {
         if table.names().is_empty() {
             return Ok(Self { table, time, ids: None, sources: columns.into_iter().map(Some).collect() });
         }
+        if let Some(column) = columns.iter().find(|&&column| table.names()[column].is_empty()) {
+            return Err(table.error(format!("column {} has no name", column + 1)));
+        }
         let names = columns.iter().map(|&column| table.names()[column].clone()).collect();
         let named = Sensors::new(names, None).map_err(|cause| table.error(cause))?;
         let (ids, sources) = match known_ids {

@@ -56,7 +56,7 @@ impl Layout {
                 !body.is_title(&rows[at]) || may_have_header && body.is_short_header(&rows[at..])
             });
             rows.drain(..start.unwrap_or(0));
-            let is_header = body.is_short_header(&rows) || !is_all_values(&rows[0]) || has_corner(&rows);
+            let is_header = body.is_short_header(&rows) || holds_names(&rows[0]) || has_corner(&rows);
             (may_have_header && is_header).then(|| rows.remove(0))
         };
 
@@ -150,6 +150,14 @@ impl Body {
 
 fn is_all_values(row: &Record) -> bool {
     row.cells().all(|cell| is_value(cell) || is_missing(cell))
+}
+
+/// Words make a header, unless they stand beside a fraction or a date, which no name is but a depth or a
+/// frequency after `time`.
+fn holds_names(row: &Record) -> bool {
+    let is_measurement = |cell: &str| is_value(cell) && cell.contains(['.', ',', ':']);
+    let starts_with_time = columns::TIME.contains(&columns::key(row.cell(0)).as_str());
+    !is_all_values(row) && (starts_with_time || !row.cells().any(is_measurement))
 }
 
 fn is_all_values_past_label(row: &Record) -> bool {

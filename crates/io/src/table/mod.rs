@@ -12,12 +12,19 @@ pub(crate) use lines::Lines;
 pub(crate) use record::{Record, Separator};
 pub use row::{Row, TimeColumn};
 
-use crate::{Error, Result, cell::Spelling, columns, error::some_of, source::Source};
+use crate::{
+    Error, Result,
+    cell::{Spelling, is_value},
+    columns,
+    error::{quoted, some_of},
+    source::Source,
+};
 
 /// The layout is worked out from this many lines, or fewer if they are long.
 const SAMPLE_LINES: usize = 200;
 const SAMPLE_BYTES: usize = 1 << 18;
 const LEAST_SAMPLE_LINES: usize = 4;
+const SAMPLE_CELLS: usize = 4096;
 const SAMPLE_COMMENTS: usize = 200;
 
 /// What a caller knows about a table's header.
@@ -80,7 +87,7 @@ impl Table {
         else {
             return Err(Error::content(&lines.name, "the file is empty"));
         };
-        let spelling = Spelling::learn(separator, rows.iter().flat_map(Record::cells));
+        let spelling = Spelling::learn(separator, rows.iter().flat_map(Record::cells).take(SAMPLE_CELLS));
         let names =
             header.iter().flat_map(|header| short_header.then_some("").into_iter().chain(header.cells()));
         let names = names.take(width).map(str::to_owned).collect();
@@ -131,9 +138,27 @@ impl Table {
     /// The column of times, joined to a `date` column if its cells hold only the time of day.
     pub fn time_column(&self, aliases: &[&str]) -> Result<TimeColumn> {
         let time = self.require("time", aliases)?;
+        if self.could_be_day_numbers(time) {
+            return Err(self.error(format!(
+                "the numbers in column {} could be seconds or a spreadsheet's dates; save dates as \
+                 2024-01-31 12:00:00.000, or name the column \"seconds\"",
+                quoted(&self.names[time])
+            )));
+        }
         let is_clock = |cell: &str| cell.split_once(':').is_some_and(|(hour, _)| hour.len() <= 2);
         let lacks_date = self.preview().any(|row| is_clock(row.text(time)));
         Ok(TimeColumn { time, date: if lacks_date { self.column(&["date", "day"])? } else { None } })
+    }
+
+    /// Spreadsheets count days from 1900, in whole numbers or with many decimals.
+    fn could_be_day_numbers(&self, column: usize) -> bool {
+        const YEARS_1982_TO_2064: std::ops::Range<f64> = 30_000.0..60_000.0;
+        const DECIMALS_OF_SECONDS: std::ops::RangeInclusive<usize> = 1..=4;
+        let decimals =
+            |row: Row<'_>| row.text(column).split_once(['.', ',']).map_or(0, |(_, digits)| digits.len());
+        !["seconds", "times", "epoch"].contains(&columns::key(&self.names[column]).as_str())
+            && self.preview().all(|row| row.number(column).is_ok_and(|day| YEARS_1982_TO_2064.contains(&day)))
+            && self.preview().map(decimals).max().is_some_and(|most| !DECIMALS_OF_SECONDS.contains(&most))
     }
 
     /// The first rows, without consuming them: up to 200, or at least one if there is any.
@@ -158,9 +183,7 @@ impl Table {
     /// The next row, or `None` at the end.
     #[inline]
     pub fn next_row(&mut self) -> Result<Option<Row<'_>>> {
-        if let Some(record) = self.ahead.pop_front() {
-            self.current = record;
-        } else if !self.read_row()? {
+        if !self.read_row()? {
             return Ok(None);
         }
         let found = self.current.width();
@@ -171,8 +194,14 @@ impl Table {
     }
 
     fn read_row(&mut self) -> Result<bool> {
+        while let Some(record) = self.ahead.pop_front() {
+            self.current = record;
+            if !self.is_header_again() {
+                return Ok(true);
+            }
+        }
         while self.lines.read(&mut self.current)? {
-            if !self.current.is_comment() {
+            if !self.current.is_comment() && !self.is_header_again() {
                 self.current.split(self.separator);
                 if self.current.filled_width() > 0 {
                     return Ok(true);
@@ -180,6 +209,14 @@ impl Table {
             }
         }
         Ok(false)
+    }
+
+    /// Files that were joined end to end repeat their header.
+    #[inline]
+    fn is_header_again(&self) -> bool {
+        self.header
+            .as_ref()
+            .is_some_and(|header| header.text == self.current.text && !header.cells().all(is_value))
     }
 
     /// The row that [`next_row`](Self::next_row) last gave.

@@ -49,9 +49,12 @@ impl Record {
         record
     }
 
+    /// A spreadsheet's error value in the first cell does not make a comment.
     #[inline]
     pub fn is_comment(&self) -> bool {
-        self.text.trim_ascii_start().starts_with('#')
+        const ERRORS: [&str; 7] = ["N/A", "DIV/0!", "VALUE!", "REF!", "NUM!", "NAME?", "NULL!"];
+        let rest = self.text.trim_ascii_start().strip_prefix('#');
+        rest.is_some_and(|rest| !ERRORS.iter().any(|error| rest.starts_with(error)))
     }
 
     /// Finds the cells, without their quotes and outer blanks.

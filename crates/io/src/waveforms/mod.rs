@@ -3,15 +3,15 @@
 mod openeew;
 mod table;
 
-use std::{
-    io::{BufRead, BufReader, Read},
-    path::Path,
-};
+use std::path::Path;
 
 pub use openeew::OpenEewParser;
 use sparsense_core::{Progress, Time};
 
-use crate::{Error, limits, source::Source};
+use crate::{
+    Error,
+    source::{RawLines, Source},
+};
 
 /// Consecutive samples of one sensor.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -54,15 +54,9 @@ pub fn read_waveforms<E: From<Error>>(
     if !source.is_json() {
         return table::read(source, layout, take);
     }
-    let name = source.name.clone();
-    let (mut reader, mut line) = (BufReader::new(source.into_reader()), Vec::new());
-    let mut parser = OpenEewParser::default();
-    loop {
-        line.clear();
-        let read = reader.by_ref().take(limits::LINE_BYTES as u64).read_until(b'\n', &mut line);
-        if read.map_err(|cause| Error::read(&name, cause))? == 0 {
-            return Ok(parser.finish(progress).map_err(|cause| Error::content(&name, cause))?);
-        }
-        parser.parse(&line, progress).map_or(Ok(()), &mut take)?;
+    let (mut lines, mut parser) = (RawLines::new(source), OpenEewParser::default());
+    while let Some(line) = lines.next()? {
+        parser.parse(line, progress).map_or(Ok(()), &mut take)?;
     }
+    Ok(parser.finish(progress).map_err(|cause| Error::content(&lines.name, cause))?)
 }

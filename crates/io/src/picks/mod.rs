@@ -1,38 +1,22 @@
 //! Tables of picks, streamed or read whole.
 
+mod rows;
+
 use std::path::Path;
 
 use rayon::slice::ParallelSliceMut;
-use sparsense_core::{Phase, Pick, Progress, Sensors, Silent};
+pub(crate) use rows::is_heartbeat;
+pub use rows::parse_phase;
+use rows::{RawPick, Rows};
+use sparsense_core::{Pick, Progress, Sensors, Silent};
 
 use crate::{
-    Header, Matcher, Result, SensorColumn, Table, TimeColumn, columns, error::reserve, interner::Interner,
-    limits, merge_channels,
+    Error, Matcher, Result, error::reserve, interner::Interner, limits, merge_channels, source::Source,
 };
 
-const HEADER: Header<'_> = Header::Naming(&[columns::SENSOR, columns::TIME, columns::PHASE]);
-const NO_PICKS: &str = "the file has a header but no picks";
+const NO_PICKS: &str = "the file holds no picks";
 /// How many picks are read between chances to interrupt.
 const PICKS_PER_CHECK: usize = 1 << 20;
-
-/// The phase that a label such as `P`, `s` or `Pg` names; any other label is unknown.
-#[inline]
-pub fn parse_phase(label: &str) -> Phase {
-    match label.as_bytes() {
-        [b'P' | b'p', rest @ ..] if is_phase_suffix(rest) => Phase::P,
-        [b'S' | b's', rest @ ..] if is_phase_suffix(rest) => Phase::S,
-        _ => Phase::Unknown,
-    }
-}
-
-#[inline]
-fn is_phase_suffix(rest: &[u8]) -> bool {
-    rest.len() <= 1 || rest[1..].eq_ignore_ascii_case(b"wave")
-}
-
-pub(crate) fn is_heartbeat(label: &str) -> bool {
-    label.eq_ignore_ascii_case("heartbeat")
-}
 
 /// The picks of a file in its own order, in constant memory.
 ///
@@ -40,56 +24,52 @@ pub(crate) fn is_heartbeat(label: &str) -> bool {
 /// A pick's tag is its row, counting from 0.
 #[derive(Debug)]
 pub struct PickReader {
-    table: Table,
+    name: String,
+    rows: Rows,
     matcher: Matcher,
     /// Takes the matcher's place when every id is a sensor.
     named: Option<Interner>,
-    sensor: SensorColumn,
-    time: TimeColumn,
-    phase: Option<usize>,
-    kind: Option<usize>,
-    id: Option<usize>,
-    rows: u64,
+    rows_read: u64,
 }
 
 impl PickReader {
-    /// Opens a file with a sensor and a time column; `-` is standard input.
+    /// Opens a table with a sensor and a time column, or JSON lines with such keys; `-` is standard input.
     pub fn open(path: impl AsRef<Path>, sensors: &Sensors) -> Result<Self> {
         Self::with(path.as_ref(), Matcher::new(sensors), None)
     }
 
     fn with(path: &Path, matcher: Matcher, named: Option<Interner>) -> Result<Self> {
-        let table = Table::open(path, HEADER)?;
-        let (sensor, time) = (SensorColumn::of(&table)?, table.time_column(columns::TIME)?);
-        let (phase, kind) = (table.column(columns::PHASE)?, table.column(columns::KIND)?);
-        let id = table.column(columns::PICK_ID)?.filter(|&column| column != sensor.index());
-        Ok(Self { table, matcher, named, sensor, time, phase, kind, id, rows: 0 })
+        let source = Source::open(path)?;
+        Ok(Self { name: source.name.clone(), rows: Rows::new(source)?, matcher, named, rows_read: 0 })
     }
 
-    /// The own id of the pick last given, if the file has an id column.
+    /// The own id of the pick last given, if it has one.
     pub fn id(&self) -> Option<&str> {
-        self.id.map(|column| self.table.row().text(column))
+        self.rows.id()
     }
 
     /// Call at the end: remarks on unmatched stations, and fails if no pick was read or none matched.
     pub fn finish(&self, progress: &dyn Progress) -> Result<()> {
-        self.matcher.report(progress).map_err(|cause| self.table.error(cause))?;
-        if self.matcher.matched == 0 { Err(self.table.error(NO_PICKS)) } else { Ok(()) }
+        self.matcher.report(progress).map_err(|cause| Error::content(&self.name, cause))?;
+        if self.matcher.matched == 0 { Err(Error::content(&self.name, NO_PICKS)) } else { Ok(()) }
     }
 
     fn read_all(&mut self, progress: &dyn Progress) -> Result<(Vec<Pick>, Option<PickIds>)> {
-        let (mut picks, mut ids) = (Vec::new(), self.id.map(|_| PickIds::default()));
+        let (mut picks, mut ids) = (Vec::new(), None::<PickIds>);
         while let Some(pick) = self.read()? {
             if picks.len() % PICKS_PER_CHECK == 0 {
                 progress.advance(0)?;
             }
             if picks.len() == limits::PICKS {
-                return Err(self.table.error(format!("more than the limit of {} picks", limits::PICKS)));
+                return Err(Error::content(
+                    &self.name,
+                    format!("more than the limit of {} picks", limits::PICKS),
+                ));
             }
-            reserve(&mut picks, 1, self.table.name())?;
+            reserve(&mut picks, 1, &self.name)?;
             picks.push(pick);
-            if let (Some(ids), Some(id)) = (&mut ids, self.id()) {
-                ids.push(pick.tag, id);
+            if let Some(id) = self.id() {
+                ids.get_or_insert_default().push(pick.tag, id);
             }
         }
         Ok((picks, ids))
@@ -97,20 +77,15 @@ impl PickReader {
 
     #[inline]
     fn read(&mut self) -> Result<Option<Pick>> {
-        while let Some(row) = self.table.next_row()? {
-            let (time, tag) = (row.time(self.time)?, self.rows);
-            self.rows += 1;
-            if self.phase.into_iter().chain(self.kind).any(|column| is_heartbeat(row.text(column))) {
-                continue;
-            }
-            let id = self.sensor.read(&row)?;
+        while let Some(RawPick { sensor, time, phase }) = self.rows.next()? {
+            self.rows_read += 1;
+            let Some(phase) = phase else { continue };
             let sensor = match &mut self.named {
-                Some(named) => Some(named.index(&id) as u32),
-                None => self.matcher.resolve(&id),
+                Some(named) => Some(named.index(&sensor) as u32),
+                None => self.matcher.resolve(&sensor),
             };
             if let Some(sensor) = sensor {
-                let phase = self.phase.map_or(Phase::Unknown, |column| parse_phase(row.text(column)));
-                return Ok(Some(Pick { time, sensor, phase, tag }));
+                return Ok(Some(Pick { time, sensor, phase, tag: self.rows_read - 1 }));
             }
         }
         Ok(None)
@@ -139,6 +114,7 @@ impl PickIds {
         let row = usize::try_from(tag).ok()?;
         let end = *self.ends.get(row)?;
         Some(&self.text[row.checked_sub(1).map_or(0, |before| self.ends[before])..end])
+            .filter(|id| !id.is_empty())
     }
 
     fn push(&mut self, tag: u64, id: &str) {
@@ -198,7 +174,7 @@ pub fn read_picks_and_sensors(
     let (mut picks, ids) = reader.read_all(progress)?;
     let named = reader.named.take().unwrap_or_default().ids;
     if named.is_empty() {
-        return Err(reader.table.error(NO_PICKS));
+        return Err(Error::content(&reader.name, NO_PICKS));
     }
     let mut sorted = named.clone();
     sorted.sort_unstable();

@@ -54,6 +54,7 @@ pub struct Context<'a> {
     pub seed: Seed,
     /// Hears how the work goes.
     pub progress: &'a dyn Progress,
+    fits: bases::Fits,
 }
 
 impl<'a> Context<'a> {
@@ -62,7 +63,7 @@ impl<'a> Context<'a> {
         if let Some(folder) = data.as_ref().filter(|folder| !folder.is_dir()) {
             return Err(Error::Request(format!("the data folder {} does not exist", folder.display())));
         }
-        Ok(Self { quick, data, seed, progress })
+        Ok(Self { quick, data, seed, progress, fits: bases::Fits::default() })
     }
 
     /// `full`, or `quick` in a quick run.

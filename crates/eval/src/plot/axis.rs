@@ -65,6 +65,10 @@ impl Axis {
         names.get(place.round() as usize).map(String::as_str)
     }
 
+    pub(super) fn is_hidden(&self) -> bool {
+        self.scale == Scale::Hidden
+    }
+
     pub(super) fn shows(&self, value: f64) -> bool {
         self.warp(value).is_finite()
     }

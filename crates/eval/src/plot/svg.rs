@@ -79,6 +79,11 @@ fn draw_panel(area: &Area<'_>, panel: &Panel, colours: &marks::Colours<'_>) -> D
         .x_label_area_size(room(&panel.x.label, 38))
         .y_label_area_size(room(&panel.y.label, 54))
         .build_cartesian_2d(x, y)?;
+    if panel.x.is_hidden() && panel.y.is_hidden() {
+        let (x, y) = (chart.x_range(), chart.y_range());
+        chart.draw_series([Rectangle::new([(x.start, y.start), (x.end, y.end)], GRID)])?;
+        return marks::draw(&mut chart, panel, colours);
+    }
     chart
         .configure_mesh()
         .x_desc(&panel.x.label)

@@ -1,0 +1,141 @@
+//! The detectors that the figures compare, and the curves that compare them.
+
+use cpu_time::ProcessTime;
+use ndarray::ArrayView2;
+use sparsense::{
+    Positions, Probability, Projection,
+    basis::{Ica, Slsa, haar},
+    catalogue::{self, FitInput, Fitted, Spec},
+    detect::{ExampleKind, Layout, Learned, Learner, Linear, Mixture, Shapes},
+    models::noise::Noise,
+};
+
+use crate::{Bootstrap, Contender, Experiment, Result, Scores, figures::Context, plot::Panel};
+
+/// The paper's three bases and the mixture's shapes. None depends on the noise, so one fit serves a sweep.
+#[derive(Clone)]
+pub(super) struct Trained {
+    pub haar: Projection,
+    pub slsa: Projection,
+    pub ica: Projection,
+    pub mixture: Learned,
+    /// The processor time that each took to learn, in the order above.
+    pub seconds: [f64; 4],
+}
+
+impl Trained {
+    pub const NAMES: [&str; 4] = ["haar", "slsa", "ica", "mixture"];
+
+    pub fn learn(examples: ArrayView2<'_, f64>, slsa: Slsa, context: &Context<'_>) -> Result<Self> {
+        let Context { seed, progress, .. } = *context;
+        let mut start = ProcessTime::now();
+        let mut lap = || std::mem::replace(&mut start, ProcessTime::now()).elapsed().as_secs_f64();
+        let haar = (Projection::Tree(haar::from_examples(examples, progress)?), lap());
+        let slsa = (Projection::Dense(slsa.fit(examples, seed, progress)?.vectors), lap());
+        let ica = (Projection::Dense(Ica::default().fit(examples, seed, progress)?.vectors), lap());
+        let learner = Learner { examples: Some(ExampleKind::Clean), ..Learner::default() };
+        let mixture = (learner.fit(examples, &Noise::gaussian(1.0)?, seed, progress)?, lap());
+        let seconds = [haar.1, slsa.1, ica.1, mixture.1];
+        Ok(Self { haar: haar.0, slsa: slsa.0, ica: ica.0, mixture: mixture.0, seconds })
+    }
+
+    /// The baselines that `specs` name, the three basis detectors and the mixture, for one noise.
+    pub fn field(
+        &self,
+        specs: &[&str],
+        positions: Option<&Positions>,
+        noise: &Noise,
+    ) -> Result<Vec<(String, Fitted)>> {
+        let sensors = self.haar.sensors();
+        let input = FitInput { positions, noise: Some(noise), ..FitInput::new(sensors) };
+        let mut field = Vec::new();
+        for text in specs {
+            let spec: Spec = text.parse()?;
+            field.push((spec.name().to_owned(), catalogue::fit(&spec, &input)?));
+        }
+        for (name, basis) in Self::NAMES.into_iter().zip([&self.haar, &self.slsa, &self.ica]) {
+            field.push((name.into(), Linear::basis(basis.clone(), noise)?.into()));
+        }
+        let generic = match positions {
+            Some(positions) => Shapes::of_layout(&Layout::of_points(&positions.points()), noise),
+            None => Shapes::without_layout(sensors, noise),
+        };
+        let mixture = Mixture::new(self.mixture.clone().backed_by(generic?)?, noise.clone())?;
+        field.push(("mixture".into(), mixture.into()));
+        Ok(field)
+    }
+}
+
+pub(super) fn contenders(field: Vec<(String, Fitted)>) -> Vec<Contender<'static>> {
+    field
+        .into_iter()
+        .map(|(name, fitted)| Contender::batch(name, move |rows| fitted.score_rows(rows)))
+        .collect()
+}
+
+/// A probability that is written into a figure's code.
+pub(super) fn chance(value: f64) -> Probability {
+    value.try_into().expect("a constant between 0 and 1")
+}
+
+/// Test scores of several detectors at several settings of one quantity.
+#[derive(Default)]
+pub(super) struct Sweep {
+    /// Each detector's name, and its scores at each setting.
+    series: Vec<(String, Vec<(f64, Scores)>)>,
+}
+
+impl Sweep {
+    /// Tests the contenders, and files their scores under `setting`.
+    pub fn run(
+        &mut self,
+        setting: f64,
+        experiment: &Experiment<'_>,
+        contenders: &[Contender<'_>],
+        (noise, trials): (&Noise, usize),
+        context: &Context<'_>,
+    ) -> Result<()> {
+        for (contender, scores) in
+            contenders.iter().zip(experiment.test(contenders, noise, trials, context.progress)?)
+        {
+            match self.series.iter_mut().find(|(name, _)| *name == contender.name) {
+                Some((_, results)) => results.push((setting, scores)),
+                None => self.series.push((contender.name.clone(), vec![(setting, scores)])),
+            }
+        }
+        Ok(())
+    }
+
+    /// Each detector's scores at one setting.
+    pub fn at(&self, setting: f64) -> impl Iterator<Item = (&str, &Scores)> {
+        self.series.iter().filter_map(move |(name, results)| {
+            results.iter().find(|result| result.0 == setting).map(|(_, scores)| (name.as_str(), scores))
+        })
+    }
+
+    /// Draws each detector's AUC_f against the setting.
+    pub fn draw(&self, panel: Panel, up_to: f64) -> Panel {
+        self.series.iter().fold(panel, |panel, (name, results)| {
+            let points = results.iter().map(|(setting, scores)| [*setting, scores.roc().auc(chance(up_to))]);
+            if name == "limit" { panel.dashed(name, points) } else { panel.line(name, points) }
+        })
+    }
+
+    /// Differences in AUC_f at one setting, with their intervals, in words.
+    pub fn gaps(
+        &self,
+        setting: f64,
+        pairs: &[[&str; 2]],
+        up_to: f64,
+        context: &Context<'_>,
+    ) -> Result<String> {
+        let bootstrap =
+            Bootstrap { replicates: context.size(1000, 100), seed: context.seed, ..Bootstrap::default() };
+        let scores = |wanted| self.at(setting).find(|&(name, _)| name == wanted).expect("a contender").1;
+        let describe = |&[first, second]: &[_; 2]| {
+            let gap = bootstrap.auc_difference(scores(first), scores(second), chance(up_to))?;
+            Ok(format!("{first} - {second} = {:.3} ({:.3} to {:.3})", gap.estimate, gap.low, gap.high))
+        };
+        Ok(pairs.iter().map(describe).collect::<Result<Vec<_>>>()?.join("; "))
+    }
+}

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use sparsense_core::{Progress, Sensors};
 
-use crate::{Error, Result, error::some_of};
+use crate::{Error, Result, error::some_of, interner::IdMap};
 
 /// How many other spellings and unknown ids are remembered, so that memory stays bounded.
 const REMEMBERED: usize = 100_000;
@@ -26,7 +26,7 @@ const LONGEST_REMEMBERED: usize = 64;
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Matcher {
-    exact: FxHashMap<Box<str>, u32>,
+    exact: IdMap,
     /// Shorter forms of the sensors' ids; `None` where two sensors share one.
     shortened: FxHashMap<Box<str>, Option<u32>>,
     /// Other spellings that have matched, which spares working them out again.
@@ -42,14 +42,14 @@ impl Matcher {
     pub fn new(sensors: &Sensors) -> Self {
         let mut matcher =
             Self { examples: sensors.ids().iter().take(4).cloned().collect(), ..Self::default() };
-        matcher.exact.reserve(sensors.count());
+
         sensors.ids().iter().zip(0..).for_each(|(id, index)| matcher.insert(id, index));
         matcher
     }
 
     /// Adds a sensor that has joined.
     pub fn insert(&mut self, id: &str, index: u32) {
-        self.exact.insert(id.into(), index);
+        self.exact.insert(id, index);
         self.spellings.clear();
         let Some(station) = station_of(id) else { return };
         let (_, code) = station.split_once('.').unwrap_or_default();
@@ -61,22 +61,22 @@ impl Matcher {
 
     /// The index of the sensor that `id` names.
     pub fn find(&self, id: &str) -> Option<u32> {
-        let lookup = |id: &str| self.exact.get(id).copied().or_else(|| *self.shortened.get(id)?);
+        let lookup = |id: &str| self.exact.get(id).or_else(|| *self.shortened.get(id)?);
         lookup(id).or_else(|| {
             // Our own tables put an apostrophe before an id that a spreadsheet would run.
             if let Some(guarded) = id.strip_prefix('\'') {
-                return self.exact.get(guarded).copied();
+                return self.exact.get(guarded);
             }
             let station = station_of(id)?;
             let (_, code) = station.split_once('.')?;
-            lookup(location_of(id)).or_else(|| lookup(station)).or_else(|| self.exact.get(code).copied())
+            lookup(location_of(id)).or_else(|| lookup(station)).or_else(|| self.exact.get(code))
         })
     }
 
     /// As [`find`](Self::find), and counts the outcome for [`report`](Self::report).
     #[inline]
     pub fn resolve(&mut self, id: &str) -> Option<u32> {
-        let known = self.exact.get(id).or_else(|| self.spellings.get(id)).copied();
+        let known = self.exact.get(id).or_else(|| self.spellings.get(id).copied());
         let found = known.or_else(|| self.resolve_new(id));
         *if found.is_some() { &mut self.matched } else { &mut self.unmatched } += 1;
         found

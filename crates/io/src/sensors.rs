@@ -1,6 +1,6 @@
 //! Tables of sensors.
 
-use std::{collections::hash_map::Entry, path::Path};
+use std::path::Path;
 
 use rustc_hash::FxHashMap;
 use sparsense_core::{Positions, Sensors, Time, distance};
@@ -8,7 +8,7 @@ use sparsense_core::{Positions, Sensors, Time, distance};
 use crate::{
     Header, PlaceColumns, Result, SensorColumn, Table, columns,
     error::{quoted, reserve},
-    is_missing,
+    interner::Interner,
     matcher::station_of,
 };
 
@@ -31,41 +31,33 @@ pub fn read_sensors(path: impl AsRef<Path>) -> Result<Sensors> {
     let may_repeat = start.or(table.column(CHANNEL)?).is_some();
     let name = table.name().to_owned();
 
-    let mut seen = FxHashMap::<String, (usize, u64, Option<Time>)>::default();
-    let (mut ids, mut coordinates) = (Vec::new(), Vec::new());
+    let (mut named, mut coordinates) = (Interner::default(), Vec::new());
+    // The line and the start of the epoch that each sensor's position comes from.
+    let mut sources = Vec::<(u64, Option<Time>)>::new();
     while let Some(row) = table.next_row()? {
         let here = place.map(|place| place.read(&row)).transpose()?;
-        let since =
-            start.filter(|&column| !is_missing(row.text(column))).and_then(|column| row.time(column).ok());
-        match seen.entry(sensor.read(&row)?.into_owned()) {
-            Entry::Vacant(entry) => {
-                sparsense_core::Error::check_size(
-                    "a sensor count",
-                    ids.len() as u64 + 1,
-                    Sensors::LIMIT as u64,
-                )
-                .map_err(|cause| row.error(cause))?;
-                reserve(&mut ids, 1, &name)?;
-                ids.push(entry.key().clone());
+        let since = start.and_then(|column| row.time(column).ok());
+        let index = named.index(&sensor.read(&row)?);
+        match (sources.get(index), here) {
+            (None, _) => {
+                sparsense_core::Error::check_size("a sensor count", index as u64 + 1, Sensors::LIMIT as u64)
+                    .map_err(|cause| row.error(cause))?;
+                reserve(&mut sources, 1, &name)?;
+                sources.push((row.line(), since));
                 coordinates.extend(here);
-                entry.insert((ids.len() - 1, row.line(), since));
             }
-            Entry::Occupied(mut entry) => {
-                let (index, line, latest) = *entry.get();
-                let Some(here) = here else { continue };
-                if !may_repeat && here != coordinates[index] {
-                    let id = quoted(entry.key());
-                    return Err(row.error(format!("sensor {id} is also on line {line}, at another position")));
-                }
-                if since > latest {
-                    coordinates[index] = here;
-                    entry.insert((index, row.line(), since));
-                }
+            (Some((line, _)), Some(here)) if !may_repeat && here != coordinates[index] => {
+                let id = quoted(&named.ids[index]);
+                return Err(row.error(format!("sensor {id} is also on line {line}, at another position")));
             }
+            (Some(&(_, latest)), Some(here)) if since > latest => {
+                (coordinates[index], sources[index]) = (here, (row.line(), since));
+            }
+            _ => {}
         }
     }
     let positions = place.map(|place| Positions::new(place.frame(), coordinates)).transpose()?;
-    merge_channels(Sensors::new(ids, positions).map_err(|cause| table.error(cause))?)
+    merge_channels(Sensors::new(named.ids, positions).map_err(|cause| table.error(cause))?)
 }
 
 /// One id a line, with no header.

@@ -57,6 +57,38 @@ pub(super) fn could_have_decimal_comma(text: &str) -> bool {
 /// `mark` settles the cells that could be read either way, such as `1,234`.
 #[inline]
 pub(super) fn parse(text: &str, mark: Option<DecimalMark>) -> Result<f64, Fault> {
+    if mark != Some(DecimalMark::Comma)
+        && let Some(number) = parse_short(text.as_bytes())
+    {
+        return Ok(number);
+    }
+    parse_any(text, mark)
+}
+
+/// Up to 15 digits and a point: both the digits and the power of ten are exact, so their quotient is
+/// rounded correctly.
+#[inline]
+fn parse_short(text: &[u8]) -> Option<f64> {
+    const POWERS: [f64; 16] =
+        [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+    let is_negative = *text.first()? == b'-';
+    let text = &text[usize::from(is_negative)..];
+    if text.len() >= POWERS.len() || !text.first()?.is_ascii_digit() {
+        return None;
+    }
+    let (mut digits, mut point) = (0i64, None);
+    for (at, &byte) in text.iter().enumerate() {
+        match byte {
+            b'0'..=b'9' => digits = digits * 10 + i64::from(byte - b'0'),
+            b'.' if point.is_none() => point = Some(at),
+            _ => return None,
+        }
+    }
+    let magnitude = digits as f64 / POWERS[point.map_or(0, |at| text.len() - 1 - at)];
+    Some(f64::from_bits(magnitude.to_bits() | u64::from(is_negative) << 63))
+}
+
+fn parse_any(text: &str, mark: Option<DecimalMark>) -> Result<f64, Fault> {
     let number = match fast_float2::parse::<f64, _>(text) {
         Ok(number) if mark != Some(DecimalMark::Comma) || !text.contains('.') => number,
         _ => parse_marked(text, mark)?,

@@ -58,7 +58,42 @@ impl Record {
     }
 
     /// Finds the cells, without their quotes and outer blanks.
+    #[inline]
     pub fn split(&mut self, separator: Separator) {
+        if !matches!(separator, Separator::Byte(byte) if self.split_plain(byte)) {
+            self.split_any(separator);
+        }
+    }
+
+    /// The usual line, eight bytes at a time. False if it has a quote, a blank at the edge of a cell, or
+    /// anything but ASCII.
+    #[inline]
+    fn split_plain(&mut self, separator: u8) -> bool {
+        self.cells.clear();
+        let bytes = self.text.as_bytes();
+        let (words, rest) = bytes.as_chunks::<8>();
+        let last = rest.iter().rev().fold(every_byte(b'0'), |word, &byte| word << 8 | u64::from(byte));
+        let (mut start, mut has_blank) = (0, false);
+        for (word, offset) in
+            words.iter().map(|&word| u64::from_le_bytes(word)).chain([last]).zip((0..).step_by(8))
+        {
+            if word & HIGH_BITS != 0 || bytes_equal(word, b'"') != 0 {
+                return false;
+            }
+            let mut separators = bytes_equal(word, separator);
+            has_blank |= bytes_below(word, b'!') & !separators != 0;
+            while separators != 0 {
+                let end = offset + separators.trailing_zeros() / 8;
+                self.cells.push(start..end);
+                start = end + 1;
+                separators &= separators - 1;
+            }
+        }
+        self.cells.push(start..bytes.len() as u32);
+        !has_blank || self.cells().all(|cell| cell.len() == cell.trim().len())
+    }
+
+    fn split_any(&mut self, separator: Separator) {
         self.cells.clear();
         self.unescaped.clear();
         let bytes = self.text.as_bytes();
@@ -113,6 +148,23 @@ impl Record {
     }
 }
 
+const HIGH_BITS: u64 = every_byte(0x80);
+
+const fn every_byte(byte: u8) -> u64 {
+    u64::from_ne_bytes([byte; 8])
+}
+
+/// The high bit of each byte of an ASCII word that is below `limit`.
+#[inline]
+fn bytes_below(word: u64, limit: u8) -> u64 {
+    !(word + every_byte(0x80 - limit)) & HIGH_BITS
+}
+
+#[inline]
+fn bytes_equal(word: u64, byte: u8) -> u64 {
+    bytes_below(word ^ every_byte(byte), 1)
+}
+
 /// Where the quote that opens at `start` closes, if one opens there.
 #[inline]
 pub(super) fn closing_quote(bytes: &[u8], start: usize) -> Option<usize> {
@@ -140,4 +192,27 @@ fn trimmed(text: &str, range: Range<usize>) -> Range<usize> {
     let rest = text[range.clone()].trim_start();
     let start = range.end - rest.len();
     start..start + rest.trim_end().len()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn the_fast_split_agrees_with_the_general_one(text in "[a-z0-9,,;|\t]{0,30}[ \"é\u{a0}]?[a,\t]{0,9}") {
+            for separator in Separator::ALL {
+                let fast = Record::new(1, &text, separator);
+                let mut general = fast.clone();
+                general.split_any(separator);
+                prop_assert!(fast.cells().eq(general.cells()));
+            }
+        }
+    }
 }

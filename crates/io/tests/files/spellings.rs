@@ -126,6 +126,13 @@ proptest! {
     }
 
     #[test]
+    fn numbers_agree_with_the_standard_library(text in "-?[0-9]{1,12}(\\.[0-9]{0,8})?") {
+        let mut table = Table::from_reader("number", std::io::Cursor::new(text.clone()), Header::Absent).unwrap();
+        let number = table.next_row().unwrap().unwrap().number(0).unwrap();
+        prop_assert_eq!(number.to_bits(), text.parse::<f64>().unwrap().to_bits());
+    }
+
+    #[test]
     fn what_is_written_reads_back(rows in prop::collection::vec(("[a#\"é]([a ,;|\t\n\"#]{0,6}b)?", -1e20..1e20f64), 1..8)) {
         let mut csv = CsvWriter::new(Vec::new());
         csv.header(["sensor", "value"]).unwrap();

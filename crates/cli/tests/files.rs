@@ -1,0 +1,91 @@
+//! `simulate`, `pick` and `inspect`, as a user runs them.
+
+use std::{
+    fs,
+    path::Path,
+    process::{Command, Output},
+};
+
+use sparsense::io::{Readings, parse_time, read_snapshots};
+
+fn attempt(folder: &Path, line: &str, zone: &str) -> Output {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_sparsense"));
+    command.args(line.split(' ')).current_dir(folder).env("TZ", zone).output().unwrap()
+}
+
+fn run(folder: &Path, line: &str) -> String {
+    let output = attempt(folder, line, "UTC");
+    assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[test]
+fn onsets_are_obspys_to_the_sample_once_its_averages_have_settled() {
+    const SETTLED_SAMPLE: i64 = 500;
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/picker");
+    let picks = run(&fixtures, "pick waveform.csv --sample-rate 20 --lta 5s --threshold 1.8 --high-pass 0");
+    let sample = |row: &str| parse_time(row.strip_prefix("waveform,").unwrap()).unwrap().0 / 50_000;
+    let ours: Vec<_> = picks.lines().skip(1).map(sample).filter(|&at| at > SETTLED_SAMPLE).collect();
+    let onsets = fs::read_to_string(fixtures.join("obspy-onsets.csv")).unwrap();
+    let theirs = onsets.lines().skip(1).map(|row| row.parse::<i64>().unwrap());
+    assert!(ours.len() > 10);
+    assert_eq!(ours, theirs.filter(|&at| at > SETTLED_SAMPLE).collect::<Vec<_>>());
+}
+
+#[test]
+fn a_simulated_network_is_healthy_until_its_files_are_tampered_with() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    run(folder, "simulate --sensors 30 --duration 6h -o .");
+    let inspect = "inspect picks.csv --sensors sensors.csv";
+    assert_eq!(run(folder, inspect), "sensor,fault,picks,detail\n");
+
+    let picks = fs::read_to_string(folder.join("picks.csv")).unwrap();
+    fs::write(folder.join("picks.csv"), picks.replace("\ns7,", "\n=stranger,").replace("Z,", ",")).unwrap();
+    let report = run(folder, inspect);
+    assert!(report.contains("\ns7,dead,0,") && report.contains("\n'=stranger,unmatched,"), "{report}");
+    let [here, there] = ["UTC", "Asia/Tokyo"].map(|zone| attempt(folder, inspect, zone));
+    assert_eq!(here, there);
+    assert_eq!(run(folder, "inspect picks.csv").lines().count(), 1);
+}
+
+#[test]
+fn snapshots_of_each_kind_do_not_depend_on_the_threads() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    fs::write(folder.join("ring.txt"), "0 1\n1 2\n2 0\n").unwrap();
+    for (kind, sensors) in [
+        ("quake --sensors 20 --sensors-output sensors.csv", 20),
+        ("latent-tree --degree 3 --depth 3 --noise binary:0.1", 27),
+        ("cascade --graph ring.txt", 3),
+        ("noise --sensors 5 --noise poisson:2", 5),
+    ] {
+        let [one, two] = [1, 2].map(|threads| {
+            run(folder, &format!("simulate {kind} --count 200 -o x.npy --threads {threads}"));
+            read_snapshots(folder.join("x.npy"), None).unwrap().readings
+        });
+        assert!(matches!(&one, Readings::Bytes(readings) if readings.iter().any(|&reading| reading > 0)));
+        assert!(one.dim() == (200, sensors) && one == two, "{kind}");
+    }
+    assert_eq!(fs::read_to_string(folder.join("sensors.csv")).unwrap().lines().count(), 21);
+}
+
+#[test]
+fn bad_input_exits_2_and_leaves_the_old_output() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    fs::write(folder.join("wave.csv"), "time,z\n0,1\n0.01,2\n0.02,loud\n").unwrap();
+    fs::write(folder.join("out.csv"), "old").unwrap();
+    for (line, cause) in [
+        ("pick wave.csv -o out.csv", "wave.csv, line 4: \"loud\""),
+        ("pick wave.csv --threshold 50 -o out.csv", "the threshold must be"),
+        ("simulate latent-tree --count 100000000 -o out.csv", "past the limit"),
+        ("simulate quake --sensors 0 -o out.csv", "no sensors"),
+        ("inspect absent.csv", "absent.csv"),
+    ] {
+        let output = attempt(folder, line, "UTC");
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(2) && message.contains(cause), "{line}: {message}");
+        assert_eq!(fs::read_to_string(folder.join("out.csv")).unwrap(), "old");
+    }
+}

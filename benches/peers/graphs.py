@@ -1,0 +1,136 @@
+"""The edge lasso against cut-pursuit, and LESS against HiGHS, through the command line.
+
+Our times include starting the process, reading both files and writing the result; the peers' do not.
+Cut-pursuit takes minutes on the 1000 x 1000 lattice at the lower lambda.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from harness import THREADS, Comparison, command, seconds
+from numpy.typing import NDArray
+from pycut_pursuit.cp_d1_ql1b import cp_d1_ql1b
+from scipy import sparse
+from scipy.optimize import linprog
+from scipy.spatial import KDTree
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+# Cut-pursuit numbers its regions in 16 bits. More noise than this leaves too many on the largest lattice.
+NOISE = 0.3
+
+
+@dataclass(frozen=True)
+class Network:
+    """Points in the unit square, and each edge once, sorted."""
+
+    name: str
+    points: Floats
+    edges: Integers
+
+    def save(self, folder: Path, readings: Floats) -> tuple[Path, Path]:
+        """Writes the readings and the graph, and returns their paths."""
+        snapshots, graph = folder / "readings.npy", folder / "graph.mtx"
+        np.save(snapshots, readings[None])
+        size = len(self.points)
+        header = f"%%MatrixMarket matrix coordinate pattern symmetric\n{size} {size} {len(self.edges)}"
+        np.savetxt(graph, self.edges[:, ::-1] + 1, fmt="%d", header=header, comments="")
+        return snapshots, graph
+
+    def disc(self, radius: float, level: float, noise: float) -> Floats:
+        """A raised disc under Gaussian noise."""
+        inside = np.hypot(*(self.points - 0.4).T) < radius
+        return np.asarray(level * inside + noise * np.random.default_rng(1).normal(size=len(inside)))
+
+
+def distinct(pairs: Integers) -> Integers:
+    return np.unique(np.sort(pairs, axis=1), axis=0)
+
+
+def lattice(side: int, *, wraps: bool = False) -> Network:
+    cells = np.arange(side * side).reshape(side, side)
+    kept = side if wraps else side - 1
+    pairs = [np.stack([grid[:kept], np.roll(grid, -1, axis=0)[:kept]], axis=-1) for grid in (cells, cells.T)]
+    points = np.stack(np.divmod(cells.ravel(), side), axis=1) / side
+    name = f"{side} x {side} {'torus' if wraps else 'lattice'}"
+    return Network(name, points, distinct(np.concatenate(pairs).reshape(-1, 2)))
+
+
+def nearest_neighbours(count: int, neighbours: int) -> Network:
+    points = np.random.default_rng(2).random((count, 2))
+    nearest = KDTree(points).query(points, neighbours + 1)[1][:, 1:]
+    pairs = np.stack([np.repeat(np.arange(count), neighbours), nearest.ravel()], axis=1)
+    return Network(f"{neighbours}-NN graph of {count:,}", points, distinct(pairs))
+
+
+def edge_lasso(folder: Path, network: Network, penalty: float) -> Comparison:
+    readings = network.disc(0.25, 1.0, NOISE)
+    snapshots, graph = network.save(folder, readings)
+    tails, heads = network.edges.T
+    first_edges = np.searchsorted(tails, np.arange(len(readings) + 1)).astype(np.uint32)
+    estimates: list[Floats] = []
+
+    def cut_pursuit() -> None:
+        regions, values = cp_d1_ql1b(
+            readings,
+            np.ones(1),
+            first_edges,
+            heads.astype(np.uint32),
+            edge_weights=np.array([penalty]),
+            verbose=0,
+            max_num_threads=THREADS,
+        )
+        estimates.append(values.ravel()[regions])
+
+    def objective(estimate: Floats) -> float:
+        variation = np.abs(estimate[tails] - estimate[heads]).sum()
+        return float(((readings - estimate) ** 2).sum() / 2 + penalty * variation)
+
+    output = folder / "estimate.npy"
+    method = f"edge-lasso:lambda={penalty}"
+    ours = seconds(lambda: command("denoise", snapshots, "--graph", graph, "--method", method, "-o", output))
+    theirs = seconds(cut_pursuit, repeats=1)
+    excess = objective(estimates[0]) / objective(np.load(output)[0]) - 1
+    if excess < -1e-12:
+        raise RuntimeError(f"cut-pursuit found a lower objective on the {network.name}")
+    job = f"edge lasso, {network.name}, lambda {penalty}"
+    return Comparison(job, "command line", "cut-pursuit", ours, theirs, 3.0, f"its objective is {excess:.0e} higher")
+
+
+def less(folder: Path, side: int) -> Comparison:
+    network = lattice(side, wraps=True)
+    vertices, edges, size, cut = side * side, len(network.edges), side, 4 * side**0.5
+    readings = network.disc((size / vertices / np.pi) ** 0.5, 4 / size**0.5, 1.0)
+    snapshots, graph = network.save(folder, readings)
+    rows = np.repeat(np.arange(edges), 2)
+    steps = sparse.coo_array((np.tile([1.0, -1.0], edges), (rows, network.edges.ravel())))
+    slack = -sparse.eye(edges)
+    limits = sparse.bmat([[steps, slack], [-steps, slack], [None, np.ones((1, edges))]])
+    scores: list[float] = []
+
+    def highs() -> None:
+        found = linprog(
+            np.concatenate([-readings, np.zeros(edges)]),
+            A_ub=limits,
+            b_ub=np.concatenate([np.zeros(2 * edges), [cut]]),
+            A_eq=np.concatenate([np.ones(vertices), np.zeros(edges)])[None],
+            b_eq=[size],
+            bounds=(0, 1),
+        )
+        scores.append(-found.fun / size**0.5)
+
+    arguments = ("score", snapshots, "--graph", graph, "--detector", f"less:size={size},cut={cut}")
+    ours, theirs = seconds(lambda: command(*arguments)), seconds(highs, repeats=1)
+    if abs(float(command(*arguments).split()[1]) / scores[0] - 1) > 1e-6:
+        raise RuntimeError(f"HiGHS found another score on the {network.name}")
+    return Comparison(f"LESS, {network.name}", "command line", "SciPy HiGHS", ours, theirs, 50.0)
+
+
+def comparisons(folder: Path) -> Iterator[Comparison]:
+    for network in (lattice(200), nearest_neighbours(100_000, 6), lattice(1000)):
+        for penalty in (1.0, 0.3):
+            yield edge_lasso(folder, network, penalty)
+    yield less(folder, 100)

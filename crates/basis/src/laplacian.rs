@@ -10,6 +10,8 @@ const TIE: f64 = 1e-9;
 const ROUNDING: f64 = 1e-14;
 /// Spare eigenvalues computed in the hope of seeing where a tie ends.
 const LOOKAHEAD: usize = 8;
+/// On a large graph, a tie is followed to at most this many vectors past twice the size wanted.
+const LONGEST_TIE: usize = 128;
 
 /// The lowest eigenvectors of a Laplacian, in which smooth signals are sparse (Sharpnack and Singh, 2010).
 ///
@@ -43,6 +45,16 @@ impl<'a> Eigenbasis<'a> {
                 return Ok(basis);
             }
             reach *= 2;
+            if laplacian.vertices() > Laplacian::QUICK_SPECTRUM && reach > 2 * (size + LONGEST_TIE) {
+                let cause = format!(
+                    "eigenvalues {} to at least {} of this graph are equal, so its first {size} eigenvectors are not \
+                     defined; take {}",
+                    basis.size() + 1,
+                    reach / 2,
+                    basis.size()
+                );
+                return Err(Error::Solver { cause });
+            }
         }
     }
 
@@ -164,5 +176,11 @@ mod tests {
         );
         assert_eq!(Eigenbasis::at_least(&laplacian, 3, &Silent).unwrap().size(), 3);
         assert!([0, 4].iter().all(|&size| Eigenbasis::at_least(&laplacian, size, &Silent).is_err()));
+    }
+
+    #[test]
+    fn a_tie_of_thousands_is_refused() {
+        let star = Laplacian::new(Graph::new(3100, (1..3100).map(|leaf| Edge::unit(0, leaf))).unwrap());
+        assert!(Eigenbasis::at_least(&star, 5, &Silent).unwrap_err().to_string().contains("take 1"));
     }
 }

@@ -100,3 +100,31 @@ fn bad_input_is_named_and_writes_nothing() {
         assert!(!folder.path().join("x.npy").exists());
     }
 }
+
+#[test]
+fn graph_detectors_give_the_worked_scores() {
+    let folder = folder();
+    for (graph, detector, expected) in [
+        ("path", "sss:rho=0", [0.0, 0.0]),
+        ("path", "sss:rho=9", [16.25, 0.0]),
+        ("pairs", "sss:rho=0", [16.0, 0.0]),
+        ("pairs", "gfss:rho=1", [16.125, 0.0]),
+        ("edgeless", "sss", [16.25, 0.0]),
+        ("edgeless", "less:size=1", [4.25, 2.0]),
+        ("path", "less:size=1,cut=0", [2.0, 2.0]),
+        ("pairs", "less:cut=0", [32_f64.sqrt(), 4.0]),
+    ] {
+        let printed =
+            run(folder.path(), &format!("score y.npy --graph {graph}.mtx --detector {detector}")).unwrap();
+        let scores: Vec<f64> = printed.lines().skip(1).map(|line| line.parse().unwrap()).collect();
+        assert!(
+            (0..2).all(|row| (scores[row] - expected[row]).abs() < 1e-9),
+            "{graph} {detector}: {printed}"
+        );
+    }
+    assert!(
+        run(folder.path(), "score y.npy --graph path.mtx --detector less:size=5")
+            .unwrap_err()
+            .contains("limit of 4")
+    );
+}

@@ -12,6 +12,8 @@ use super::{
 const SETTLED: f64 = 1e-4;
 const FIRST_STEPS: usize = 32;
 const STEP_LIMIT: usize = 12_000;
+/// Past this ratio of the Laplacian's norm to `rho`, a few sparse solves are quicker than many products.
+const STIFFNESS_LIMIT: f64 = 1e5;
 
 /// The graph Fourier scan statistic, also called the ellipsoid scan (Sharpnack, Rinaldo and Singh, 2013).
 ///
@@ -42,16 +44,26 @@ impl FourierScan {
     }
 
     fn estimate(&self, centred: &Centred) -> Result<f64> {
-        let mut lanczos = self.0.laplacian.lanczos(&centred.within)?;
+        let Smoothness { laplacian, rho, .. } = &self.0;
+        let solver =
+            (laplacian.norm_bound() > STIFFNESS_LIMIT * rho).then(|| laplacian.solver(*rho)).transpose()?;
+        let mut lanczos = match &solver {
+            Some(solver) => solver.lanczos(&centred.within)?,
+            None => laplacian.lanczos(&centred.within)?,
+        };
         let (mut steps, mut earlier) = (FIRST_STEPS, [f64::INFINITY; 2]);
         while steps <= STEP_LIMIT {
-            let estimate = self.filtered(centred, &lanczos.run_to(steps).quadrature()?);
+            let mut energies = lanczos.run_to(steps)?.quadrature()?;
+            if solver.is_some() {
+                energies.iter_mut().for_each(|(value, _)| *value = (value.recip() - rho).max(0.0));
+            }
+            let estimate = self.filtered(centred, &energies);
             if earlier.iter().all(|earlier| (estimate - earlier).abs() <= SETTLED * estimate) {
                 return Ok(estimate);
             }
             (steps, earlier) = (steps + steps / 3, [estimate, earlier[0]]);
         }
-        let cause = format!("rho={} is too small for gfss on this graph; raise it, or use sss", self.0.rho);
+        let cause = format!("gfss did not settle at rho={rho} on this graph; try another rho, or sss");
         Err(Error::Solver { cause })
     }
 }

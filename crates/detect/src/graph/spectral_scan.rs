@@ -88,7 +88,7 @@ impl SpectralScan {
         let mut lanczos = self.0.laplacian.lanczos(&centred.within)?;
         let mut steps = FIRST_STEPS;
         loop {
-            let rule = lanczos.run_to(steps.min(step_limit));
+            let rule = lanczos.run_to(steps.min(step_limit))?;
             let bound = |side: usize| {
                 self.minimise(centred, |shift, scale| Ok(rule.resolvent_bounds(shift, scale)[side]))
             };

@@ -30,9 +30,11 @@ fn the_sparse_spectral_scans_match_the_known_spectrum() {
         let score = SpectralScan::new(&ring, rho).unwrap().score(readings.view()).unwrap();
         assert!((score / expected - 1.0).abs() < 1e-6, "{rho}: {score} for {expected}");
     }
-    let expected: f64 = energies.iter().map(|(value, energy)| energy * (0.01 / value).min(1.0)).sum();
-    let score = FourierScan::new(&ring, 0.01).unwrap().score(readings.view()).unwrap();
-    assert!((score / expected - 1.0).abs() < 5e-4, "{score} for {expected}");
+    for rho in [1e-2, 3e-5] {
+        let expected: f64 = energies.iter().map(|(value, energy)| energy * (rho / value).min(1.0)).sum();
+        let score = FourierScan::new(&ring, rho).unwrap().score(readings.view()).unwrap();
+        assert!((score / expected - 1.0).abs() < 5e-4, "{rho}: {score} for {expected}");
+    }
 }
 
 #[test]

@@ -1,10 +1,11 @@
 //! Quadratic forms `q' f(L) q` without eigenvectors (Golub and Meurant, 2010).
 
+use ndarray::ArrayView1;
 use sparsense_core::{Error, Result, simd::add_scaled};
 
-use super::{Laplacian, dot, failure};
+use super::{Laplacian, Solver, dot, failure};
 
-/// A coupling below this share of the Laplacian's norm means that the Krylov space is complete.
+/// A coupling below this share of the first diagonal entry means that the Krylov space is complete.
 const BREAKDOWN: f64 = 1e-14;
 /// Two or three rotations per eigenvalue are usual.
 const ROTATION_LIMIT: usize = 60;
@@ -13,6 +14,8 @@ const ROTATION_LIMIT: usize = 60;
 #[derive(Clone, Debug)]
 pub struct Lanczos<'a> {
     laplacian: &'a Laplacian,
+    /// If present, the operator is its inverse matrix and not the Laplacian.
+    solver: Option<&'a Solver<'a>>,
     previous: Vec<f64>,
     current: Vec<f64>,
     next: Vec<f64>,
@@ -20,7 +23,7 @@ pub struct Lanczos<'a> {
     complete: bool,
 }
 
-/// The Laplacian as seen from the start vector: a Gauss quadrature rule for `q' f(L) q`.
+/// The operator as seen from the start vector: a Gauss quadrature rule for `q' f(L) q`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Tridiagonal {
     /// The squared length of the start vector.
@@ -41,29 +44,40 @@ impl Laplacian {
         current.iter_mut().for_each(|entry| *entry /= mass.sqrt());
         let matrix = Tridiagonal { mass, diagonal: Vec::new(), couplings: Vec::new() };
         let [previous, next] = [(); 2].map(|()| vec![0.0; start.len()]);
-        Ok(Lanczos { laplacian: self, previous, current, next, matrix, complete: mass == 0.0 })
+        Ok(Lanczos { laplacian: self, solver: None, previous, current, next, matrix, complete: mass == 0.0 })
+    }
+}
+
+impl Solver<'_> {
+    /// Starts the recurrence for the inverse matrix. A step is a solve, but the lowest eigenvalues of the
+    /// Laplacian appear in few steps however far below the highest they lie.
+    pub fn lanczos(&self, start: &[f64]) -> Result<Lanczos<'_>> {
+        Ok(Lanczos { solver: Some(self), ..self.laplacian.lanczos(start)? })
     }
 }
 
 impl Lanczos<'_> {
     /// Goes on until `steps` steps have been taken in all, or the rule is exact.
-    pub fn run_to(&mut self, steps: usize) -> &Tridiagonal {
+    pub fn run_to(&mut self, steps: usize) -> Result<&Tridiagonal> {
         while !self.complete && self.matrix.diagonal.len() < steps {
-            self.laplacian.apply(&self.current, &mut self.next);
+            match self.solver {
+                Some(solver) => self.next = solver.solve(ArrayView1::from(&self.current))?.to_vec(),
+                None => self.laplacian.apply(&self.current, &mut self.next),
+            }
             add_scaled(&mut self.next, -self.matrix.couplings.last().unwrap_or(&0.0), &self.previous);
             let diagonal = dot(&self.next, &self.current);
             add_scaled(&mut self.next, -diagonal, &self.current);
             self.laplacian.remove_means(&mut self.next);
             let coupling = dot(&self.next, &self.next).sqrt();
-            self.complete = coupling <= BREAKDOWN * self.laplacian.norm_bound();
             self.matrix.diagonal.push(diagonal);
-            self.matrix.couplings.push(if self.complete { 0.0 } else { coupling });
+            self.matrix.couplings.push(coupling);
+            self.complete = coupling <= BREAKDOWN * self.matrix.diagonal[0].abs();
             let inverse = coupling.recip();
             self.next.iter_mut().for_each(|entry| *entry *= inverse);
             std::mem::swap(&mut self.previous, &mut self.current);
             std::mem::swap(&mut self.current, &mut self.next);
         }
-        &self.matrix
+        Ok(&self.matrix)
     }
 }
 
@@ -89,12 +103,11 @@ impl Tridiagonal {
     pub fn quadrature(&self) -> Result<Vec<(f64, f64)>> {
         let (mut values, mut couplings) = (self.diagonal.clone(), self.couplings.clone());
         let size = values.len();
+        let negligible = f64::EPSILON * values.iter().copied().fold(0.0, f64::max);
         let mut first_row: Vec<f64> = (0..size).map(|column| f64::from(column == 0)).collect();
         for top in 0..size {
             for rotations in 0.. {
-                let splits = |&row: &usize| {
-                    couplings[row].abs() <= f64::EPSILON * (values[row].abs() + values[row + 1].abs())
-                };
+                let splits = |&row: &usize| couplings[row].abs() <= negligible;
                 let bottom = (top..size - 1).find(splits).unwrap_or(size - 1);
                 if bottom == top {
                     break;

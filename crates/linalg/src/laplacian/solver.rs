@@ -14,7 +14,7 @@ const STEP_LIMIT: usize = 2000;
 /// uneven weights too.
 #[derive(Clone, Debug)]
 pub struct Solver<'a> {
-    laplacian: &'a Laplacian,
+    pub(super) laplacian: &'a Laplacian,
     shift: f64,
     factor: Factor,
 }

@@ -27,7 +27,9 @@ const CLEARANCE: f64 = 1.05;
 /// Columns that are filtered together: one cache line per vertex.
 const LANES: usize = 8;
 
-type Lanes = [f64; LANES];
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Lanes([f64; LANES]);
 
 /// The number of vectors iterated to find `count`. The spare ones set the rate of convergence.
 pub(super) fn width(count: usize) -> usize {
@@ -128,18 +130,18 @@ fn chebyshev(
     radius: f64,
     degree: usize,
 ) {
-    let lanes = |row: ArrayView1<'_, f64>| std::array::from_fn(|lane| *row.get(lane).unwrap_or(&0.0));
+    let lanes = |row: ArrayView1<'_, f64>| Lanes(std::array::from_fn(|lane| *row.get(lane).unwrap_or(&0.0)));
     let mut current: Vec<Lanes> = panel.rows().into_iter().map(lanes).collect();
-    let mut previous = vec![[0.0; LANES]; current.len()];
+    let mut previous = vec![Lanes([0.0; LANES]); current.len()];
     for step in 0..degree {
         let scale = if step == 0 { 1.0 } else { 2.0 } / radius;
         vectorised(
             #[inline(always)]
             || {
-                for (vertex, (next, own)) in previous.iter_mut().zip(&current).enumerate() {
+                for (vertex, (Lanes(next), Lanes(own))) in previous.iter_mut().zip(&current).enumerate() {
                     let mut sum = own.map(|entry| -centre * entry);
                     for (other, weight) in laplacian.graph.neighbours(vertex) {
-                        let other = &current[other];
+                        let Lanes(other) = &current[other];
                         sum = std::array::from_fn(|lane| sum[lane] + weight * (own[lane] - other[lane]));
                     }
                     *next = std::array::from_fn(|lane| scale * sum[lane] - next[lane]);
@@ -148,5 +150,5 @@ fn chebyshev(
         );
         std::mem::swap(&mut previous, &mut current);
     }
-    panel.indexed_iter_mut().for_each(|((vertex, lane), entry)| *entry = current[vertex][lane]);
+    panel.indexed_iter_mut().for_each(|((vertex, lane), entry)| *entry = current[vertex].0[lane]);
 }

@@ -42,9 +42,9 @@ proptest! {
 
         let form = (coefficients.pow2() / (2.0 * &spectrum.values + 0.5)).sum();
         let mut lanczos = laplacian.lanczos(&vector.to_vec()).unwrap();
-        let [lower, upper] = lanczos.run_to(3).resolvent_bounds(0.5, 2.0);
+        let [lower, upper] = lanczos.run_to(3).unwrap().resolvent_bounds(0.5, 2.0);
         prop_assert!(lower <= form + 1e-10 && form <= upper + 1e-10);
-        let rule = lanczos.run_to(60);
+        let rule = lanczos.run_to(60).unwrap();
         prop_assert!(rule.resolvent_bounds(0.5, 2.0).iter().all(|bound| (bound - form).abs() < 1e-9));
         let sum: f64 = rule.quadrature().unwrap().iter().map(|(value, weight)| weight / (2.0 * value + 0.5)).sum();
         prop_assert!((sum - form).abs() < 1e-9);

@@ -2,7 +2,7 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use sparsense_core::{Graph, Progress, Seed};
 
-use super::{EdgeLasso, Segmentation};
+use super::{EdgeLasso, Segmentation, boundary};
 use crate::{NoiseLevel, Observations, Result, unmetered::Unmetered};
 
 /// The factor between the penalties tried.
@@ -11,7 +11,11 @@ const STEP: f64 = 1.4;
 const FIRST_PULL: f64 = 1.0;
 /// The search goes this many penalties past the best, since the estimate of the risk is itself noisy.
 const PATIENCE: usize = 2;
-const TRIAL_LIMIT: usize = 40;
+/// A penalty that changes the risk by less than this share has not yet reached the lighter edges, if any are
+/// left to close. The search then takes a longer stride.
+const PLATEAU: f64 = 1e-5;
+const STRIDE: f64 = 10.0;
+const TRIAL_LIMIT: usize = 60;
 
 impl EdgeLasso {
     /// Fits with the `lambda` that minimises Stein's unbiased estimate of the squared error,
@@ -65,10 +69,15 @@ fn least_risk(
         / positive_median(degrees);
     let mut best = trial(first)?;
     for step in [STEP, STEP.recip()] {
-        let (mut lambda, mut misses) = (first, 0);
+        let (mut lambda, mut misses, mut last_risk) = (first, 0, best.0);
         for _ in 0..TRIAL_LIMIT {
             lambda *= step;
             let tried = trial(lambda)?;
+            let level = (tried.0 / std::mem::replace(&mut last_risk, tried.0) - 1.0).abs() < PLATEAU;
+            if level && step > 1.0 && boundary(graph, tried.1.values.view()).next().is_some() {
+                lambda *= STRIDE;
+                continue;
+            }
             (best, misses) = if tried.0 < best.0 { (tried, 0) } else { (best, misses + 1) };
             if misses == PATIENCE {
                 break;

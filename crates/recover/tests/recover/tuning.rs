@@ -2,7 +2,7 @@
 
 use ndarray::Array1;
 use sparsense_basis::laplacian::Eigenbasis;
-use sparsense_core::{Graph, Seed, Silent};
+use sparsense_core::{Edge, Graph, Seed, Silent};
 use sparsense_linalg::laplacian::Laplacian;
 use sparsense_models::{graphs, noise::Noise, patterns};
 use sparsense_recover::{EdgeLasso, LowPass, NoiseLevel, Observations};
@@ -76,4 +76,18 @@ fn a_weighted_projection_leaves_a_weighted_residual_outside_the_span() {
             .iter()
             .all(|entry| entry.abs() < 1e-7)
     );
+}
+
+#[test]
+fn very_heavy_edges_do_not_stop_the_search_for_lambda() {
+    let lattice = graphs::lattice(30, 30).unwrap();
+    let paired = |edge: Edge| Edge {
+        weight: if edge.to == edge.from + 1 && edge.to % 2 == 1 { 1e12 } else { 1.0 },
+        ..edge
+    };
+    let graph = Graph::new(900, lattice.edges().map(paired)).unwrap();
+    let (truth, observations) = corrupted(&patch(&lattice), &Noise::gaussian(1.0).unwrap(), usize::MAX);
+    let level = NoiseLevel::estimate(&graph, &observations).unwrap();
+    let fit = EdgeLasso::fit_tuned(&graph, &observations, level, Seed(1), &Silent).unwrap();
+    assert!((fit.values - truth).pow2().mean().unwrap() < 0.1, "lambda {}", fit.lambda);
 }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use sparsense_core::Time;
 
-use crate::{Finding, Recording, Trouble};
+use crate::{Finding, Recording, Trouble, groups::Groups};
 
 /// A pick this soon after its sensor's last is the same disturbance.
 pub(crate) const ECHO_S: f64 = 0.3;
@@ -24,6 +24,9 @@ const TEMPO_MEMORY: [(f64, f64); 2] = [(200.0, 240.0), (30.0, 15.0)];
 const TEMPO_STEP_S: f64 = 1.0;
 /// No sensor counts towards the tempo as more than this many typical ones.
 const LOUDEST_VOICE: f32 = 3.0;
+/// A region has about this many sensors, and its surge averages over this many picks and seconds.
+const REGION_SENSORS: usize = 40;
+const SURGE_MEMORY: (f64, f64) = (24.0, 30.0);
 const CHATTY_FACTOR: f32 = 10.0;
 
 /// The noise of a training recording: where tracking starts from.
@@ -72,6 +75,7 @@ struct Level {
     weight: f32,
     /// Its rate in training, capped: its voice in the tempo.
     voice: f32,
+    region: u32,
     online: bool,
     chatty: bool,
 }
@@ -90,9 +94,34 @@ struct Tally {
     expected: f64,
 }
 
+impl Tally {
+    /// Adds to it, and fades what is older than both `memory`'s picks and its seconds.
+    fn add(&mut self, more: Self, seconds: f64, usual: f64, (picks, span): (f64, f64)) {
+        let kept = 1.0 / (1.0 + (seconds / span).min(more.counted.max(more.expected * usual) / picks));
+        *self = Self { counted: self.counted * kept + more.counted, expected: self.expected * kept + more.expected };
+    }
+
+    /// The ratio of counted to expected, two standard errors down.
+    fn surely(&self) -> f64 {
+        (self.counted - (2.0 * self.counted).sqrt()) / self.expected
+    }
+}
+
+/// Neighbours whose noise may rise together, as in a storm.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Region {
+    voices: f64,
+    tally: Tally,
+    /// The clock at its last chance pick.
+    last: f64,
+    /// How many times busier than its levels it surely is, or 1.
+    surge: f32,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Noise {
     levels: Vec<Level>,
+    regions: Vec<Region>,
     /// The time of each sensor's last heartbeat, and the seconds between its last two.
     heartbeats: FxHashMap<u32, (Time, f64)>,
     tempo: f64,
@@ -110,7 +139,7 @@ pub(crate) struct Noise {
 }
 
 impl Noise {
-    pub fn new(baseline: &Baseline) -> Self {
+    pub fn new(baseline: &Baseline, groups: &Groups) -> Self {
         let (typical, seconds) = (baseline.typical_picks(), baseline.live_seconds as f32);
         let level = |(&picks, online): (&u32, bool)| {
             // One pick's worth of the typical rate steadies sensors that were seldom heard.
@@ -118,9 +147,15 @@ impl Noise {
             let slow = seconds * (1.0 + typical.recip()) / (picks + 1.0);
             let weight = if online { (picks + 2.0).min(LEVEL_MEMORY[0]) } else { 2.0 };
             let voice = slow.recip().min(LOUDEST_VOICE * typical / seconds);
-            Level { last: 0.0, slow, quick: slow, weight, voice, online, chatty: false }
+            Level { last: 0.0, slow, quick: slow, weight, voice, region: 0, online, chatty: false }
         };
-        let levels: Vec<Level> = baseline.picks.iter().zip(baseline.online()).map(level).collect();
+        let mut levels: Vec<Level> = baseline.picks.iter().zip(baseline.online()).map(level).collect();
+        let mut regions = Vec::new();
+        for members in groups.partition(REGION_SENSORS) {
+            members.iter().for_each(|&sensor| levels[sensor].region = regions.len() as u32);
+            let voices = members.iter().map(|&sensor| f64::from(levels[sensor].voice)).sum();
+            regions.push(Region { voices, tally: Tally::default(), last: 0.0, surge: 1.0 });
+        }
         let offline = levels.iter().filter(|level| !level.online).count();
         let start = Tally { counted: TEMPO_MEMORY[1].0, expected: TEMPO_MEMORY[1].0 };
         Self {
@@ -130,6 +165,7 @@ impl Noise {
                 .map(|level| f64::from(level.voice))
                 .sum(),
             levels,
+            regions,
             heartbeats: FxHashMap::default(),
             tempo: 1.0,
             clock: 0.0,
@@ -148,9 +184,13 @@ impl Noise {
     pub fn grow(&mut self, fresh: &Self) -> bool {
         let Some(joined) = fresh.levels.get(self.levels.len()..) else { return false };
         self.levels.extend(joined.iter().map(|&level| Level { online: false, last: self.clock, ..level }));
+        if !joined.is_empty() {
+            self.levels.iter_mut().zip(&fresh.levels).for_each(|(level, fresh)| level.region = fresh.region);
+            self.regions = fresh.regions.iter().map(|&region| Region { last: self.clock, ..region }).collect();
+        }
         self.offline += joined.len();
         self.reported_offline += joined.len();
-        self.next_checked < self.levels.len()
+        self.levels.iter().all(|level| (level.region as usize) < self.regions.len()) && self.next_checked < self.levels.len()
             && self.offline == self.levels.iter().filter(|level| !level.online).count()
     }
 
@@ -158,7 +198,7 @@ impl Noise {
     #[inline]
     pub fn rate(&self, sensor: u32) -> f32 {
         let level = &self.levels[sensor as usize];
-        self.tempo as f32 / level.interval((self.clock - level.last) as f32)
+        self.tempo as f32 * self.regions[level.region as usize].surge / level.interval((self.clock - level.last) as f32)
     }
 
     /// A typical sensor's chance picks per second.
@@ -204,6 +244,8 @@ impl Noise {
         if seconds <= self.gap_seconds {
             self.clock += seconds * self.tempo;
             self.pending.1 += seconds;
+        } else {
+            self.regions.iter_mut().for_each(|region| *region = Region { tally: Tally::default(), last: self.clock, ..*region });
         }
         if self.pending.1 >= TEMPO_STEP_S {
             self.update_tempo();
@@ -218,14 +260,11 @@ impl Noise {
     fn update_tempo(&mut self) {
         let (counted, seconds) = std::mem::take(&mut self.pending);
         let expected = seconds * self.online_voices.max(f64::from(self.typical_rate));
-        for (tally, (picks, span)) in self.tallies.iter_mut().zip(TEMPO_MEMORY) {
-            let kept = 1.0 / (1.0 + (seconds / span).min(counted.max(expected * self.tempo) / picks));
-            *tally =
-                Tally { counted: tally.counted * kept + counted, expected: tally.expected * kept + expected };
+        for (tally, memory) in self.tallies.iter_mut().zip(TEMPO_MEMORY) {
+            tally.add(Tally { counted, expected }, seconds, self.tempo, memory);
         }
         let [slow, quick] = self.tallies;
-        let surely = (quick.counted - (2.0 * quick.counted).sqrt()) / quick.expected;
-        self.tempo = ((slow.counted + 1.0) / slow.expected).max(surely);
+        self.tempo = ((slow.counted + 1.0) / slow.expected).max(quick.surely());
     }
 
     /// One sensor per message is enough to visit each about once per mean interval.
@@ -254,6 +293,11 @@ impl Noise {
         let wait = ((self.clock - level.last) as f32).clamp(f32::EPSILON, OFFLINE_INTERVALS * level.slow);
         let loudest = LOUDEST_VOICE * level.voice.min(self.typical_rate);
         self.pending.0 += f64::from((loudest * level.interval(wait)).min(1.0));
+        let region = &mut self.regions[level.region as usize];
+        let elapsed = self.clock - std::mem::replace(&mut region.last, self.clock);
+        let more = Tally { counted: (level.voice * level.interval(wait)).min(LOUDEST_VOICE).into(), expected: elapsed * region.voices };
+        region.tally.add(more, elapsed / self.tempo, 1.0, SURGE_MEMORY);
+        region.surge = (region.tally.surely() as f32).clamp(1.0, 1e3).max(1.0);
         level.weight = (level.weight + 1.0).min(LEVEL_MEMORY[0]);
         level.slow += (wait - level.slow) / level.weight;
         level.quick += (wait - level.quick) / LEVEL_MEMORY[1];

@@ -294,7 +294,7 @@ impl WavefrontModel {
             horizon: (4.0 * crossing).clamp(120.0, 900.0),
             sensors: self.baseline.picks.len(),
         };
-        PickScorer::new(shapes, Noise::new(&self.baseline))
+        PickScorer::new(shapes, Noise::new(&self.baseline, &ground.groups))
     }
 
     /// The number of events that it learned from.

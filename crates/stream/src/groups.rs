@@ -101,9 +101,15 @@ impl Groups {
     /// Disjoint neighbourhoods of about `size` sensors that hold every sensor.
     pub fn partition(&self, size: usize) -> Vec<Vec<usize>> {
         let mut parts = vec![Vec::new(); self.count()];
-        let misfit = |group: &&u32| (self.members(**group as usize).len() as f32 / (1.5 * size as f32)).ln().abs().to_bits();
+        let misfit = |group: &&u32| {
+            (self.members(**group as usize).len() as f32 / (1.5 * size as f32)).ln().abs().to_bits()
+        };
         for sensor in 0..self.members.last().map_or(0, Vec::len) {
-            self.of_sensor(sensor as u32).iter().min_by_key(misfit).into_iter().for_each(|&group| parts[group as usize].push(sensor));
+            self.of_sensor(sensor as u32)
+                .iter()
+                .min_by_key(misfit)
+                .into_iter()
+                .for_each(|&group| parts[group as usize].push(sensor));
         }
         parts.retain(|part| !part.is_empty());
         parts

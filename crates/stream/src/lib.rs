@@ -42,6 +42,3 @@ mod testing {
         Config { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
     }
 }
-
-macro_rules! knob { ($n:literal, $d:expr) => {{ static K: std::sync::LazyLock<f64> = std::sync::LazyLock::new(|| std::env::var($n).map_or($d as f64, |v| v.parse().unwrap())); *K }} }
-pub(crate) use knob;

@@ -17,6 +17,9 @@ const SHORTEST_MEAN_PIECE_S: f64 = 50.0;
 const BLOCK_S: f64 = 3600.0;
 /// Blocks grow until they hold this many messages per sensor, or they would keep events too.
 const BLOCK_MESSAGES_PER_SENSOR: f64 = 8.0;
+/// Offsets are multiples of this, or of a coarser sampling period. Times rounded to a grid tie far
+/// more often than exact ones, and slides must keep that.
+const OFFSET_STEP: i64 = Time::PER_SECOND / 10;
 const FEWEST_MESSAGES: usize = 10;
 const SHORTEST_RECORDING_S: f64 = 5.0;
 
@@ -26,6 +29,7 @@ pub struct Recording {
     observations: Vec<Observation>,
     sensors: usize,
     gap_seconds: f64,
+    offset_step: i64,
     blocks: Vec<Block>,
 }
 
@@ -50,7 +54,10 @@ impl Recording {
         }
         put_in_order(&mut observations);
         let gap_seconds = gap_limit(&observations);
-        let mut recording = Self { observations, sensors, gap_seconds, blocks: Vec::new() };
+        let period =
+            observations.windows(2).fold(0, |period, pair| gcd(pair[1].time.0 - pair[0].time.0, period));
+        let offset_step = period.max(OFFSET_STEP);
+        let mut recording = Self { observations, sensors, gap_seconds, offset_step, blocks: Vec::new() };
         recording.cut_into_blocks(BLOCK_MESSAGES_PER_SENSOR);
         let (messages, seconds) = (recording.observations.len(), recording.live_seconds());
         if messages < FEWEST_MESSAGES || seconds < SHORTEST_RECORDING_S {
@@ -75,7 +82,7 @@ impl Recording {
             let by_length = Time(ticks).seconds() / BLOCK_S;
             let by_messages = piece.len() as f64 / (messages_per_sensor * self.sensors as f64);
             let count = (by_length.min(by_messages) as i64).max(1);
-            let ticks = ticks / count + 1;
+            let ticks = (ticks / count / self.offset_step + 1) * self.offset_step;
             for block in 0..count {
                 let start = Time(start.0 + block * ticks);
                 let row_at = |time: i64| first_row + piece.partition_point(|row| row.time.0 < time);
@@ -121,7 +128,9 @@ impl Recording {
         }
         let mut kept: Vec<Observation> = Vec::with_capacity(most);
         for run in self.observations.chunks(self.observations.len().div_ceil(RUNS)) {
-            let shift = kept.last().map_or(0, |last| run[0].time.0 - last.time.0 - 1);
+            let shift = kept
+                .last()
+                .map_or(0, |last| (run[0].time.0 - last.time.0 - 1) / self.offset_step * self.offset_step);
             let moved = run.iter().map(|&row| Observation { time: Time(row.time.0 - shift), ..row });
             kept.extend(moved.take(most / RUNS));
         }
@@ -138,7 +147,8 @@ impl Recording {
             for observation in &mut slid {
                 let offset = &mut offsets[observation.sensor as usize];
                 if offset.0 != number {
-                    *offset = (number, rng.random_range(0..block.ticks));
+                    *offset =
+                        (number, rng.random_range(0..block.ticks / self.offset_step) * self.offset_step);
                 }
                 observation.time.0 =
                     block.start.0 + (observation.time.0 - block.start.0 + offset.1) % block.ticks;
@@ -147,6 +157,10 @@ impl Recording {
             slid
         })
     }
+}
+
+fn gcd(a: i64, b: i64) -> i64 {
+    if b == 0 { a } else { gcd(b, a % b) }
 }
 
 /// Lowers the limit from the whole span's mean interval until no more silences exceed it.

@@ -68,13 +68,16 @@ impl Bursts {
             || {
                 let extra = EXTRA_RATES.map(|extra| extra.max(LEAST_EXTRA * pick.typical_rate));
                 let worth = extra.map(|extra| quick_ln(1.0 + extra / pick.rate));
+                // A sum pins the onset to 1 / (extra * members) seconds; scores are per second of onset.
+                let onset_cost = extra.map(quick_ln);
                 let mut best = (0, f32::NEG_INFINITY);
                 for &group in groups.of_sensor(pick.sensor) {
                     let group = group as usize;
                     let sums = &mut self.0[group];
                     let seconds =
                         pick.time.since(std::mem::replace(&mut sums.updated, pick.time)).abs() as f32;
-                    let exposure = seconds * groups.members(group).len() as f32;
+                    let members = groups.members(group).len() as f32;
+                    let exposure = seconds * members;
                     let mut supported = [0.0; LANES];
                     for lane in 0..LANES {
                         let left = (sums.evidence[lane] - extra[lane] * exposure).max(0.0);
@@ -83,10 +86,14 @@ impl Bursts {
                         sums.evidence[lane] = if is_new_voice { left + worth[lane] } else { left };
                         sums.age[lane] = age;
                         // One sensor alone is never an event.
-                        supported[lane] = if is_new_voice & (left > 0.0) { left + worth[lane] } else { -1e9 };
+                        supported[lane] = if is_new_voice & (left > 0.0) {
+                            left + worth[lane] - onset_cost[lane]
+                        } else {
+                            -1e9
+                        };
                     }
                     let highest = supported.into_iter().fold(-1e9, |a, b| if b > a { b } else { a });
-                    let score = highest + groups.log_prior(group);
+                    let score = highest + groups.log_prior(group) - quick_ln(members);
                     if score > best.1 {
                         best = (group, score);
                     }

@@ -39,6 +39,8 @@ struct Shapes {
     groups: Arc<Groups>,
     /// The screen's score above which a source is fitted.
     gate: f32,
+    /// The prior odds of a burst against a wave.
+    burst_log_prior: f64,
     /// Picks teach the noise this much later, when it is known whether an event explains them.
     learning_delay: f64,
     /// How long picks are remembered.

@@ -98,7 +98,10 @@ impl Tally {
     /// Adds to it, and fades what is older than both `memory`'s picks and its seconds.
     fn add(&mut self, more: Self, seconds: f64, usual: f64, (picks, span): (f64, f64)) {
         let kept = 1.0 / (1.0 + (seconds / span).min(more.counted.max(more.expected * usual) / picks));
-        *self = Self { counted: self.counted * kept + more.counted, expected: self.expected * kept + more.expected };
+        *self = Self {
+            counted: self.counted * kept + more.counted,
+            expected: self.expected * kept + more.expected,
+        };
     }
 
     /// The ratio of counted to expected, two standard errors down.
@@ -186,11 +189,13 @@ impl Noise {
         self.levels.extend(joined.iter().map(|&level| Level { online: false, last: self.clock, ..level }));
         if !joined.is_empty() {
             self.levels.iter_mut().zip(&fresh.levels).for_each(|(level, fresh)| level.region = fresh.region);
-            self.regions = fresh.regions.iter().map(|&region| Region { last: self.clock, ..region }).collect();
+            self.regions =
+                fresh.regions.iter().map(|&region| Region { last: self.clock, ..region }).collect();
         }
         self.offline += joined.len();
         self.reported_offline += joined.len();
-        self.levels.iter().all(|level| (level.region as usize) < self.regions.len()) && self.next_checked < self.levels.len()
+        self.levels.iter().all(|level| (level.region as usize) < self.regions.len())
+            && self.next_checked < self.levels.len()
             && self.offline == self.levels.iter().filter(|level| !level.online).count()
     }
 
@@ -198,7 +203,8 @@ impl Noise {
     #[inline]
     pub fn rate(&self, sensor: u32) -> f32 {
         let level = &self.levels[sensor as usize];
-        self.tempo as f32 * self.regions[level.region as usize].surge / level.interval((self.clock - level.last) as f32)
+        self.tempo as f32 * self.regions[level.region as usize].surge
+            / level.interval((self.clock - level.last) as f32)
     }
 
     /// A typical sensor's chance picks per second.
@@ -245,7 +251,9 @@ impl Noise {
             self.clock += seconds * self.tempo;
             self.pending.1 += seconds;
         } else {
-            self.regions.iter_mut().for_each(|region| *region = Region { tally: Tally::default(), last: self.clock, ..*region });
+            self.regions
+                .iter_mut()
+                .for_each(|region| *region = Region { tally: Tally::default(), last: self.clock, ..*region });
         }
         if self.pending.1 >= TEMPO_STEP_S {
             self.update_tempo();
@@ -295,7 +303,10 @@ impl Noise {
         self.pending.0 += f64::from((loudest * level.interval(wait)).min(1.0));
         let region = &mut self.regions[level.region as usize];
         let elapsed = self.clock - std::mem::replace(&mut region.last, self.clock);
-        let more = Tally { counted: (level.voice * level.interval(wait)).min(LOUDEST_VOICE).into(), expected: elapsed * region.voices };
+        let more = Tally {
+            counted: (level.voice * level.interval(wait)).min(LOUDEST_VOICE).into(),
+            expected: elapsed * region.voices,
+        };
         region.tally.add(more, elapsed / self.tempo, 1.0, SURGE_MEMORY);
         region.surge = (region.tally.surely() as f32).clamp(1.0, 1e3).max(1.0);
         level.weight = (level.weight + 1.0).min(LEVEL_MEMORY[0]);

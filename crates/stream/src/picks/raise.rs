@@ -21,8 +21,6 @@ const LEAST_SEPARATION_S: f64 = 1.5;
 const WAKE_WINDOW_S: f64 = 12.0;
 /// The picks left over are those that fit worst, so their rate is too low. This makes up for it.
 const WAKE_MARGIN: f64 = 3.0;
-/// The prior odds of a burst against a wave, where there are waves.
-const BURST_LOG_PRIOR: f64 = -1.5;
 
 impl PickState {
     fn view<'a>(&'a self, waves: &'a Waves, now: Time) -> View<'a> {
@@ -142,7 +140,7 @@ impl PickScorer {
         findings: &mut Vec<Finding>,
     ) -> f64 {
         let (state, groups, now) = (&mut self.state, &self.shapes.groups, pick.time);
-        let score = burst.score + if self.shapes.waves.is_some() { BURST_LOG_PRIOR } else { 0.0 };
+        let score = burst.score + self.shapes.burst_log_prior;
         if score > threshold {
             let (members, since) =
                 (groups.members(burst.group), now.plus(-state.bursts.age(burst.group) - 1e-3));

@@ -29,13 +29,14 @@ use crate::{
 /// Training looks at this many picks at most; calibration sees them all.
 const MOST_PICKS: usize = 4_000_000;
 /// The screen passes about this many chance sources a day, and 20 more for each false alarm allowed.
-const FITS_PER_DAY: f64 = 2000.0;
+const FITS_PER_DAY: f64 = 3000.0;
 const FEWEST_FITS: f64 = 200.0;
 const LOWEST_GATE: f32 = -100.0;
-/// Learning uses a threshold that lets about this many false alarms into the recording.
-const FALSE_LESSONS: f64 = 2.0;
-/// With fewer events than this, they could all be false, and nothing is learned.
-const FEWEST_LESSONS: usize = 8;
+/// Learning takes events above a threshold that lets this many false alarms into the recording, if
+/// there are then at least this many events. Failing both, they could all be false, and nothing is learned.
+const LESSON_CUTS: [(f64, usize); 2] = [(8.0, 30), (1.0, 6)];
+/// A burst has this log prior against a wave before training, and down to this once waves are common.
+const BURST_LOG_PRIOR: (f64, f64) = (-3.0, -5.5);
 /// P speeds to try, in km/s, besides the crust's.
 const OTHER_SPEEDS: [f64; 3] = [7.6, 4.2, 2.9];
 
@@ -129,14 +130,12 @@ impl WavefrontSettings {
             }
         }
         progress.begin("learning from the strongest events", (starts.len() + self.rounds) as u64);
-        let (mut round, threshold) = trainer.first_round(starts)?;
+        let (mut round, cuts) = trainer.first_round(starts)?;
         let default = round.waves().law.clone();
         for _ in 0..self.rounds {
-            if round.lessons.len() >= FEWEST_LESSONS {
+            if !round.lessons.is_empty() {
                 let law = learn(round.waves(), &default, labels, &round.lessons);
-                let lessons = round.lessons.len();
-                round = trainer.round(law, None, threshold)?;
-                round.model.lessons = lessons;
+                round = trainer.round(trainer.gated(law, round.lessons.len(), None), cuts)?;
             }
         }
         Ok(round.model)
@@ -157,72 +156,54 @@ struct Round {
     model: WavefrontModel,
     scorer: PickScorer,
     lessons: Vec<Lesson>,
+    /// The evidence for its law, in which no one event can decide.
+    merit: f64,
 }
 
 impl Round {
     fn waves(&self) -> &Waves {
         self.scorer.shapes.waves.as_ref().expect("a round has a law")
     }
-
-    /// Evidence for the law. No one event may decide.
-    fn merit(&self, threshold: f64) -> f64 {
-        self.lessons.iter().map(|lesson| (lesson.solution.score - threshold).max(0.0).sqrt()).sum()
-    }
 }
 
 impl Trainer<'_> {
-    /// The round of the start that explains the recording best, and the threshold that rounds use.
-    fn first_round(&self, starts: Vec<Law>) -> Result<(Round, f64)> {
-        let (model, scorer) = self.gated(starts[0].clone(), None);
-        let background = Background::measure(&scorer, self.sample, self.seed, 0..4, &sparsense_core::Silent)?;
-        let threshold = background.threshold((FALSE_LESSONS / self.sample.live_seconds()).try_into()?)?;
-        let mut best: Option<Round> = None;
+    /// The round of the start that explains the recording best, and the scores of [`LESSON_CUTS`].
+    fn first_round(&self, mut starts: Vec<Law>) -> Result<(Round, [f64; 2])> {
+        const SLIDES: u64 = 4;
+        /// The first start is the usual one, and another must beat it by this much.
+        const CLEAR_LEAD: f64 = 1.03;
+        let first = self.gated(starts.remove(0), 0, None);
+        let background =
+            Background::measure(&first.1, self.sample, self.seed, 0..SLIDES, &sparsense_core::Silent)?;
+        let cut = |(false_alarms, _): (f64, usize)| {
+            background.threshold((false_alarms / self.sample.live_seconds()).min(1.0).try_into()?)
+        };
+        let (cuts, gate) = ([cut(LESSON_CUTS[0])?, cut(LESSON_CUTS[1])?], first.0.gate);
+        let mut best = self.round(first, cuts)?;
         for law in starts {
-            let round = self.round(law, Some(model.gate), threshold)?;
-            let beats = |best: &Round| {
-                round.lessons.len() >= FEWEST_LESSONS && round.merit(threshold) > 1.03 * best.merit(threshold)
-            };
-            if best.as_ref().is_none_or(beats) {
-                best = Some(round);
+            let round = self.round(self.gated(law, 0, Some(gate)), cuts)?;
+            if round.merit > CLEAR_LEAD * best.merit {
+                best = round;
             }
         }
-        Ok((best.expect("there is a first start"), threshold))
+        Ok((best, cuts))
     }
 
-    fn round(&self, law: Law, gate: Option<f32>, threshold: f64) -> Result<Round> {
-        let (model, mut scorer) = self.gated(law, gate);
+    fn round(&self, (model, mut scorer): (WavefrontModel, PickScorer), cuts: [f64; 2]) -> Result<Round> {
         scorer.lessons = Some(Vec::new());
-        replay(&mut scorer, self.sample.observations().iter().copied(), threshold)?;
+        replay(&mut scorer, self.sample.observations().iter().copied(), cuts[0])?;
         let mut lessons = scorer.lessons.take().unwrap_or_default();
-        lessons.retain(|lesson| lesson.solution.score > threshold);
+        let above = |cut: f64| lessons.iter().filter(move |lesson| lesson.solution.score > cut);
+        let cut = cuts.into_iter().zip(LESSON_CUTS).find(|&(cut, (_, fewest))| above(cut).count() >= fewest);
+        lessons.retain(|lesson| cut.is_some_and(|(cut, _)| lesson.solution.score > cut));
+        let merit = lessons.iter().map(|lesson| (lesson.solution.score - cuts[0]).max(0.0).sqrt()).sum();
         self.progress.advance(1)?;
-        if std::env::var("DEBUG").is_ok() {
-            let w = scorer.shapes.waves.as_ref().unwrap();
-            let l = &w.law;
-            eprintln!(
-                "thr {threshold:.1} gate {:.1} links {:.0} lessons {} merit {:.0} v {:.2} {:.2} sd {:.3} head {} depth {:.1?} jit {:.2?} path {:.3} shares {:.2?} labels {:.2?} size {:.2?}",
-                model.gate,
-                w.screen.links_per_pick(),
-                lessons.len(),
-                lessons.iter().map(|lesson| (lesson.solution.score - threshold).max(0.0).sqrt()).sum::<f64>(),
-                1.0 / l.slowness[0].mean,
-                1.0 / l.slowness[1].mean,
-                l.slowness[0].deviation / l.slowness[0].mean,
-                l.head_wave,
-                (l.depth.mean, l.depth.deviation),
-                l.jitter,
-                l.path_error,
-                l.shares,
-                l.labels,
-                l.sizes.typical()
-            );
-        }
-        Ok(Round { model, scorer, lessons })
+        Ok(Round { model, scorer, lessons, merit })
     }
 
     /// The model with this law, and a gate that passes as many chance sources as can be afforded.
-    fn gated(&self, law: Law, gate: Option<f32>) -> (WavefrontModel, PickScorer) {
-        let mut model = WavefrontModel { law: Some(law), ..self.model.clone() };
+    fn gated(&self, law: Law, lessons: usize, gate: Option<f32>) -> (WavefrontModel, PickScorer) {
+        let mut model = WavefrontModel { law: Some(law), lessons, ..self.model.clone() };
         let mut scorer = model.scorer_on(self.ground);
         model.gate = gate.unwrap_or_else(|| {
             let (mut probe, slide) = (scorer.clone(), self.sample.slide(self.seed, 0));
@@ -286,7 +267,13 @@ impl WavefrontModel {
             terrain,
         });
         let crossing = waves.as_ref().map_or(0.0, |waves| waves.screen.crossing_seconds);
+        let (untrained, least) = BURST_LOG_PRIOR;
         let shapes = Shapes {
+            burst_log_prior: if waves.is_some() {
+                (untrained - (self.lessons as f64 / 10.0).ln_1p()).max(least)
+            } else {
+                0.0
+            },
             waves,
             groups: ground.groups.clone(),
             gate: self.gate,

@@ -15,10 +15,11 @@ pub(crate) mod fit;
 pub(crate) mod front;
 pub(crate) mod law;
 pub(crate) mod learn;
-pub(crate) mod places;
+mod links;
+mod places;
 pub(crate) mod screen;
-pub(crate) mod sizes;
-pub(crate) mod sources;
+mod sizes;
+mod sources;
 pub(crate) mod terrain;
 
 use self::{law::Law, screen::Screen, terrain::Terrain};

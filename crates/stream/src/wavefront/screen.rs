@@ -6,96 +6,47 @@
 
 use std::sync::LazyLock;
 
-use rayon::prelude::*;
-use sparsense_core::{Time, distance};
+use sparsense_core::Time;
 
 use super::{
     fit::Seed,
     law::{Law, P, S},
-    sizes::Size,
-    sources::{Cell, Lattice},
+    links::{
+        BIN_DEVIATIONS, EVEN_ODDS, Link, Links, RING, Scale, TICKS_PER_BIN, TrialSource, UNITS, bin_seconds,
+    },
     terrain::Terrain,
 };
-use crate::{
-    groups::Lists,
-    picks::{bursts::quick_ln, history::Entry},
-};
+use crate::picks::{bursts::quick_ln, history::Entry};
 
-const RING: usize = 16;
-const TICKS_PER_BIN: u32 = 16;
-const LONGEST_LAG: f64 = ((RING as u32 - 2) * TICKS_PER_BIN) as f64;
+const LAP_TICKS: u32 = RING * TICKS_PER_BIN;
 const LAP_SHIFT: u32 = 14;
-/// Ticks are counted from the start of an era, which keeps laps within their bits.
-const ERA_SHIFT: u32 = 24;
-/// Logarithms are stored as whole multiples of one over this.
-const UNITS: f32 = 8.0;
-/// The stored log odds that stand for 1.
-const EVEN_ODDS: i32 = 64;
-/// A bin's width, in standard deviations of the timing error.
-const BIN_DEVIATIONS: f64 = 2.2;
-/// Bin widths are powers of this, so that sources share a few clocks.
-const BIN_RATIO: f64 = 1.5;
+/// Ticks are counted from the start of an era of this many, which keeps laps within their bits.
+const ERA_TICKS: i64 = 1 << 24;
 /// Sensors that a source of the first lattice hears, in networks of up to `LARGE_NETWORK`.
 const HEARD: f64 = 48.0;
 const LARGE_NETWORK: f64 = 60_000.0;
 /// Sources of the second lattice, for faint and wide events, hear this many times more.
 const WIDE: usize = 16;
-/// A wave that a sensor is less likely than this to pick is left to the fit.
-const LEAST_CHANCE: f64 = 0.06;
 
-/// For each stored log odds and place between two bins, what a pick adds to each bin.
-static WORTH: LazyLock<Box<[[[u8; 2]; TICKS_PER_BIN as usize]; 256]>> = LazyLock::new(|| {
+/// What a pick adds to two bins, by its place between them.
+type Worths = [[u8; 2]; TICKS_PER_BIN as usize];
+
+/// By the sum of a link's stored log odds and its pick's.
+static WORTHS: LazyLock<[Worths; 512]> = LazyLock::new(|| {
     let worth = |odds: usize, bins_off: f32| {
         let log_odds =
-            (odds as i32 - EVEN_ODDS) as f32 / UNITS - 0.5 * (bins_off * BIN_DEVIATIONS as f32).powi(2);
+            (odds as i32 - 2 * EVEN_ODDS) as f32 / UNITS - 0.5 * (bins_off * BIN_DEVIATIONS as f32).powi(2);
         (log_odds.exp().ln_1p() * UNITS).round() as u8
     };
-    Box::new(std::array::from_fn(|odds| {
-        std::array::from_fn(|tick| {
-            let past = (tick as f32 + 0.5) / TICKS_PER_BIN as f32;
-            [worth(odds, past), worth(odds, 1.0 - past)]
-        })
-    }))
+    let past = |tick: usize| (tick as f32 + 0.5) / TICKS_PER_BIN as f32;
+    std::array::from_fn(|odds| {
+        std::array::from_fn(|tick| [worth(odds, past(tick)), worth(odds, 1.0 - past(tick))])
+    })
 });
-
-/// What a pick of one wave on one site means for one source.
-#[derive(Clone, Copy, Debug, Default)]
-struct Link {
-    source: u32,
-    /// Ticks after the source's first arrival.
-    lag: u8,
-    /// The log odds of a pick on time, at a chance rate of one a second.
-    odds: u8,
-    /// What silence would have cost by then.
-    due: u16,
-}
-
-/// The links of one site that share a clock and a wave.
-#[derive(Clone, Copy, Debug, Default)]
-struct Run {
-    clock: u8,
-    wave: u8,
-    length: u16,
-}
-
-#[derive(Clone, Copy, Debug)]
-struct TrialSource {
-    seed: Seed,
-    clock: u8,
-    /// Seconds from the origin to the first arrival.
-    first_arrival: f64,
-}
-
-#[derive(Debug)]
-struct Tier {
-    site_of: Vec<u32>,
-    runs: Lists<Run>,
-    links: Lists<Link>,
-}
 
 #[derive(Debug)]
 pub(crate) struct Screen {
-    tiers: Vec<Tier>,
+    lattices: Vec<Links>,
     sources: Vec<TrialSource>,
     /// Ticks per microsecond of each clock.
     clocks: Vec<f64>,
@@ -105,14 +56,13 @@ pub(crate) struct Screen {
 
 #[derive(Clone, Copy, Debug)]
 #[repr(align(64))]
-struct Ring {
-    bins: [u32; RING],
-}
+struct Ring([u32; RING as usize]);
 
 /// The screen's running sums.
 #[derive(Clone, Debug)]
 pub(crate) struct Rings {
     rings: Vec<Ring>,
+    /// The first tick of each clock's era.
     eras: Vec<i64>,
 }
 
@@ -123,89 +73,43 @@ pub(crate) struct Candidate {
     pub seed: Seed,
 }
 
-fn bin_seconds(clock: u8) -> f64 {
-    0.05 * BIN_RATIO.powi(clock.into())
-}
-
-fn stored(log: f64) -> i32 {
-    (log * f64::from(UNITS)).round() as i32
-}
-
-/// Picks per second, at each source's prior, count for nothing at this score.
-struct Linker<'a> {
-    lattice: &'a Lattice,
-    law: &'a Law,
-    /// The summed gain of each site's sensors for each wave.
-    gains: Vec<[f64; 2]>,
-    strength: f64,
-    waves: &'a [usize],
-    share: f64,
-}
-
-impl Linker<'_> {
-    fn link(&self, cell: &Cell, source: u32) -> (TrialSource, Vec<(u32, Run, Link)>) {
-        let (law, sites) = (self.law, &self.lattice.sites);
-        let distances: Vec<f64> =
-            cell.sites.iter().map(|&site| distance(sites[site as usize].centre, cell.centre)).collect();
-        let reach =
-            law.sizes.typical().reach.clamp(0.5 * cell.hearing, 1.1 * cell.hearing).max(1.2 * distances[0]);
-        let size = Size { strength: self.strength, reach };
-
-        // Moving a source shifts its arrivals against each other only as far as their directions differ.
-        let mean_direction = |axis: usize| {
-            let toward = |(&site, distance): (&u32, &f64)| {
-                (sites[site as usize].centre[axis] - cell.centre[axis]) / distance.max(1e-9)
-            };
-            cell.sites.iter().zip(&distances).map(toward).sum::<f64>() / distances.len() as f64
+impl Ring {
+    /// Adds to the bin of `tick` and the next, and returns their sums.
+    #[inline(always)]
+    fn add(&mut self, tick: u32, worths: &Worths) -> [i32; 2] {
+        let [first, second] = worths[(tick % TICKS_PER_BIN) as usize];
+        let mut add = |tick: u32, worth: u8| {
+            let (lap, sum) =
+                ((tick / LAP_TICKS) << LAP_SHIFT, &mut self.0[(tick / TICKS_PER_BIN % RING) as usize]);
+            *sum = (*sum).max(lap).wrapping_add(worth.into());
+            sum.wrapping_sub(lap) as i32
         };
-        let spread = (1.0 - (0..3).map(|axis| mean_direction(axis).powi(2)).sum::<f64>()).max(0.0);
-        let pooled = cell.sites.iter().filter(|&&site| sites[site as usize].sensors.len() > 1).count() as f64
-            / distances.len() as f64;
-        let crossing = cell.width * law.slowness[P].mean;
-        let variance =
-            law.variance(P, law.travel(P, 0.7 * cell.hearing)) + (spread + pooled) * crossing.powi(2) / 12.0;
-        let first_arrival = law.travel(P, distances[0]);
-        let least_bin =
-            (law.travel(P, cell.hearing) - first_arrival) * f64::from(TICKS_PER_BIN) / LONGEST_LAG;
-        let clock = ((1.15 * BIN_DEVIATIONS * variance.sqrt()).max(1.2 * least_bin) / bin_seconds(0))
-            .log(BIN_RATIO)
-            .round() as u8;
-        let bin = bin_seconds(clock);
-
-        let arrivals = self.waves.iter().flat_map(|&wave| {
-            cell.sites.iter().zip(&distances).map(move |(&site, &distance)| (wave, site, distance))
-        });
-        let mut arrivals: Vec<_> = arrivals
-            .map(|(wave, site, distance)| {
-                let lag = (law.travel(wave, distance) - first_arrival) / bin * f64::from(TICKS_PER_BIN);
-                (lag, wave, site, (law.shares[wave] * size.chance(distance * distance)).min(0.85))
-            })
-            .filter(|&(lag, wave, _, chance)| lag <= LONGEST_LAG && (wave == P || chance >= LEAST_CHANCE))
-            .collect();
-        arrivals.sort_by(|a, b| a.0.total_cmp(&b.0));
-
-        let floor = self.share / (self.lattice.cells.len() as f64 * cell.width.powi(2));
-        let prior = law.places.density(cell.centre, 0.5 * cell.width, floor) * cell.width.powi(2);
-        let (peak_density, mut due) = (0.4 * BIN_DEVIATIONS / bin, -prior.min(1.0).ln());
-        let links = arrivals.into_iter().map(|(lag, wave, site, chance)| {
-            due -= self.gains[site as usize][wave] * (-chance).ln_1p();
-            let odds =
-                (stored((chance / (1.0 - chance) * peak_density).ln()) + 2 * EVEN_ODDS).clamp(0, 255) as u8;
-            let link =
-                Link { source, lag: lag.round() as u8, odds, due: stored(due).min(u16::MAX.into()) as u16 };
-            (site, Run { clock, wave: wave as u8, length: 1 }, link)
-        });
-        let seed = Seed {
-            centre: cell.centre,
-            width: cell.width,
-            origin: Time(0),
-            blur: variance.sqrt(),
-            hearing: cell.hearing,
-            size,
-            floor,
-        };
-        (TrialSource { seed, clock, first_arrival }, links.collect())
+        [add(tick, first), add(tick.wrapping_add(TICKS_PER_BIN), second)]
     }
+}
+
+/// Adds a pick at tick `now` along `links`. Returns the best score above `best`, with its source and bin.
+#[inline(never)]
+fn add_run(
+    rings: &mut [Ring],
+    links: &[Link],
+    now: u32,
+    worths: &[Worths; 256],
+    due_scale: i32,
+    mut best: i32,
+) -> Option<(i32, u32, u32)> {
+    let mut found = None;
+    for link in links {
+        let tick = now.wrapping_sub(link.lag.into());
+        let [first, second] = rings[link.source as usize].add(tick, &worths[usize::from(link.odds)]);
+        let score = first.max(second).wrapping_sub(i32::from(link.due).wrapping_mul(due_scale) >> 8);
+        if score > best {
+            std::hint::cold_path();
+            (best, found) =
+                (score, Some((score, link.source, tick / TICKS_PER_BIN + u32::from(second > first))));
+        }
+    }
+    found
 }
 
 impl Screen {
@@ -214,104 +118,47 @@ impl Screen {
         let sensors = terrain.points.len();
         let most = (sensors * 5).div_ceil(6).max(sensors.min(16));
         let heard = ((HEARD * (sensors as f64 / LARGE_NETWORK).max(1.0).powf(0.7)) as usize).min(most);
-        let strength = law.sizes.typical().strength;
-        let mut screen =
-            Self { tiers: Vec::new(), sources: Vec::new(), clocks: Vec::new(), crossing_seconds: 0.0 };
-        screen.add_tier(terrain, law, online, heard, strength, &[P, S], 0.9);
-        if sensors >= 6 * heard {
-            screen.add_tier(terrain, law, online, (WIDE * heard).min(most), strength.min(0.2), &[P], 0.1);
-        }
-        let clocks = screen.sources.iter().map(|source| source.clock).max().unwrap_or(0);
-        screen.clocks = (0..=clocks)
-            .map(|clock| f64::from(TICKS_PER_BIN) / (bin_seconds(clock) * Time::PER_SECOND as f64))
-            .collect();
-        screen.crossing_seconds = law.travel(S, terrain.typical_distance(heard.min(HEARD as usize) - 1));
-        screen
-    }
-
-    #[allow(clippy::too_many_arguments)]
-    fn add_tier(
-        &mut self,
-        terrain: &Terrain,
-        law: &Law,
-        online: &[bool],
-        heard: usize,
-        strength: f64,
-        waves: &[usize],
-        share: f64,
-    ) {
-        let narrowest = 2.5 * law.jitter[P].max(0.1) / law.slowness[P].mean;
-        let lattice = Lattice::new(terrain, heard, narrowest);
-        let mut site_of = vec![0; terrain.points.len()];
-        let mut gains = vec![[0.0; 2]; lattice.sites.len()];
-        for (number, site) in lattice.sites.iter().enumerate() {
-            for sensor in site.sensors.iter().map(|&sensor| sensor as usize) {
-                site_of[sensor] = number as u32;
-                let gain =
-                    law.response(sensor).gain.map(|gain| if online[sensor] { f64::from(gain) } else { 0.0 });
-                gains[number] = [gains[number][P] + gain[P], gains[number][S] + gain[S]];
-            }
-        }
-        let (linker, first) =
-            (Linker { lattice: &lattice, law, gains, strength, waves, share }, self.sources.len());
-        let linked = lattice
-            .cells
-            .par_iter()
-            .enumerate()
-            .map(|(number, cell)| linker.link(cell, (first + number) as u32));
-        let (sources, links): (Vec<_>, Vec<_>) = linked.unzip();
-        self.sources.extend(sources);
-
-        let mut order: Vec<usize> = (0..links.len()).collect();
-        order.sort_by_key(|&source| self.sources[first + source].clock);
-        let of_wave = |wave: u8| {
-            order.iter().flat_map(|&source| &links[source]).filter(move |link| link.1.wave == wave)
+        let near = Scale { heard, strength: law.sizes.typical().strength, waves: &[P, S], share: 0.9 };
+        let wide = Scale {
+            heard: (WIDE * heard).min(most),
+            strength: near.strength.min(0.2),
+            waves: &[P],
+            share: 0.1,
         };
-        let in_order = of_wave(0).chain(of_wave(1));
-        let mut runs: Vec<Vec<Run>> = vec![Vec::new(); lattice.sites.len()];
-        for &(site, run, _) in in_order.clone() {
-            let runs = &mut runs[site as usize];
-            match runs
-                .last_mut()
-                .filter(|last| (last.clock, last.wave) == (run.clock, run.wave) && last.length < u16::MAX)
-            {
-                Some(last) => last.length += 1,
-                None => runs.push(run),
-            }
-        }
-        self.tiers.push(Tier {
-            site_of,
-            links: Lists::collect(runs.len(), in_order.map(|&(site, _, link)| (site as usize, link))),
-            runs: Lists::collect(
-                runs.len(),
-                runs.iter().enumerate().flat_map(|(site, runs)| runs.iter().map(move |&run| (site, run))),
-            ),
-        });
+        let (scales, mut sources) = ([Some(near), (sensors >= 6 * heard).then_some(wide)], Vec::new());
+        let lattices = scales
+            .into_iter()
+            .flatten()
+            .map(|scale| Links::new(terrain, law, online, scale, &mut sources))
+            .collect();
+        let slowest = sources.iter().map(|source| source.clock).max().unwrap_or(0);
+        let clocks = (0..=slowest)
+            .map(|clock| f64::from(TICKS_PER_BIN) / (bin_seconds(clock) * Time::PER_SECOND as f64));
+        let crossing_seconds = law.travel(S, terrain.typical_distance(heard.min(HEARD as usize) - 1));
+        Self { lattices, sources, clocks: clocks.collect(), crossing_seconds }
     }
 
     pub fn empty_rings(&self) -> Rings {
-        Rings { rings: vec![Ring { bins: [0; RING] }; self.sources.len()], eras: vec![0; self.clocks.len()] }
+        Rings { rings: vec![Ring([0; RING as usize]); self.sources.len()], eras: vec![0; self.clocks.len()] }
     }
 
     /// The tick of `time` on a clock, moving that clock's rings into its era first.
     #[inline]
     fn tick(&self, rings: &mut Rings, clock: u8, time: Time) -> u32 {
-        const LAP_TICKS: u32 = RING as u32 * TICKS_PER_BIN;
-        let tick = (time.0 as f64 * self.clocks[usize::from(clock)]).floor() as i64;
-        let era = &mut rings.eras[usize::from(clock)];
-        // Delays put picks a little out of order, so an era is entered late and never left backwards.
-        let within = tick - (*era << ERA_SHIFT);
-        if !(-(1 << ERA_SHIFT)..2 << ERA_SHIFT).contains(&within) {
-            let eras_on = (tick >> ERA_SHIFT) - std::mem::replace(era, tick >> ERA_SHIFT);
-            let laps_on = u32::try_from(eras_on * ((1 << ERA_SHIFT) / i64::from(LAP_TICKS) << LAP_SHIFT))
-                .unwrap_or(u32::MAX);
+        let (tick, era) =
+            ((time.0 as f64 * self.clocks[usize::from(clock)]) as i64, &mut rings.eras[usize::from(clock)]);
+        // Sensors' delays put picks a little out of order, so an era reaches back into the one before.
+        if !(-ERA_TICKS..2 * ERA_TICKS).contains(&(tick - *era)) {
+            let start = tick - tick.rem_euclid(ERA_TICKS);
+            let laps_on = (start - std::mem::replace(era, start)) / i64::from(LAP_TICKS);
+            let older = u32::try_from(laps_on.saturating_mul(1 << LAP_SHIFT)).unwrap_or(u32::MAX);
             for (ring, _) in
                 rings.rings.iter_mut().zip(&self.sources).filter(|(_, source)| source.clock == clock)
             {
-                ring.bins = ring.bins.map(|bin| bin.saturating_sub(laps_on));
+                ring.0 = ring.0.map(|sum| sum.saturating_sub(older));
             }
         }
-        (tick - (rings.eras[usize::from(clock)] << ERA_SHIFT) + (1 << ERA_SHIFT)) as u32 + LAP_TICKS
+        (tick - *era + ERA_TICKS) as u32 + LAP_TICKS
     }
 
     /// Adds a pick, and returns the best source that it supports if that scores above `gate`.
@@ -324,63 +171,67 @@ impl Screen {
         gate: f32,
     ) -> Option<Candidate> {
         let (sensor, phase) = (entry.pick.sensor as usize, entry.pick.phase()?);
-        let (response, worth) = (law.response(sensor), &**WORTH);
-        let due_scale = (256.0 * online_share) as i32;
-        let times =
-            response.delay.map(|delay| Time(entry.pick.time.0 - (delay * Time::PER_SECOND as f32) as i64));
-        let boosts = [P, S].map(|wave| {
-            (UNITS * quick_ln(response.gain[wave] * law.label(wave, phase) as f32 / entry.rate)) as i32
-                - EVEN_ODDS
-        });
-        let mut best = ((gate * UNITS).max(-1e6) as i32, None);
-        for tier in &self.tiers {
-            let site = tier.site_of[sensor] as usize;
-            let mut links = tier.links.get(site);
-            for run in tier.runs.get(site) {
-                let (these, rest) = links.split_at(run.length.into());
-                links = rest;
-                let (time, boost) = (times[usize::from(run.wave)], boosts[usize::from(run.wave)]);
+        let (response, due_scale) = (law.response(sensor), (256.0 * online_share) as i32);
+        let of_wave = |wave: usize| {
+            let log_odds = quick_ln(response.gain[wave] * law.label(wave, phase) as f32 / entry.rate);
+            let worths =
+                WORTHS[((UNITS * log_odds) as i32 + EVEN_ODDS).clamp(0, 255) as usize..].first_chunk();
+            (
+                Time(entry.pick.time.0 - (response.delay[wave] * Time::PER_SECOND as f32) as i64),
+                worths.expect("256 follow"),
+            )
+        };
+        let waves = [of_wave(P), of_wave(S)];
+        let (mut best, mut found) = ((gate * UNITS).max(-1e6) as i32, None);
+        for lattice in &self.lattices {
+            let site = lattice.site_of[sensor] as usize;
+            let mut rest = lattice.links.get(site);
+            for run in lattice.runs.get(site) {
+                let (links, (time, worths)) =
+                    (rest.split_off(..usize::from(run.length))?, waves[usize::from(run.wave)]);
                 let now = self.tick(rings, run.clock, time);
-                let rings = rings.rings.as_mut_slice();
-                for link in these {
-                    let tick = now - u32::from(link.lag);
-                    let odds = (i32::from(link.odds) + boost).clamp(0, 255) as usize;
-                    let added = worth[odds][(tick % TICKS_PER_BIN) as usize];
-                    let bins = &mut rings[link.source as usize].bins;
-                    let mut add = |bin: u32, added: u8| {
-                        let lap = (bin / RING as u32) << LAP_SHIFT;
-                        let sum = &mut bins[bin as usize % RING];
-                        *sum = (*sum).max(lap).wrapping_add(added.into());
-                        sum.wrapping_sub(lap) as i32
-                    };
-                    let bin = tick / TICKS_PER_BIN;
-                    let sums = [add(bin, added[0]), add(bin + 1, added[1])];
-                    let score = sums[0].max(sums[1]) - (i32::from(link.due) * due_scale >> 8);
-                    if score > best.0 {
-                        let ticks_back =
-                            i64::from(now) - i64::from((bin + u32::from(sums[1] > sums[0])) * TICKS_PER_BIN);
-                        best = (score, Some((link.source, time, ticks_back)));
-                    }
+                if let Some((score, source, bin)) =
+                    add_run(&mut rings.rings, links, now, worths, due_scale, best)
+                {
+                    (best, found) =
+                        (score, Some((source, time, i64::from(now) - i64::from(bin * TICKS_PER_BIN))));
                 }
             }
         }
-        best.1.map(|(source, time, ticks_back)| {
+        found.map(|(source, time, ticks_back)| {
             let TrialSource { seed, clock, first_arrival } = self.sources[source as usize];
             let seconds_back =
                 ticks_back as f64 * bin_seconds(clock) / f64::from(TICKS_PER_BIN) + first_arrival;
-            Candidate {
-                score: best.0 as f32 / UNITS,
-                seed: Seed { origin: time.plus(-seconds_back), ..seed },
-            }
+            Candidate { score: best as f32 / UNITS, seed: Seed { origin: time.plus(-seconds_back), ..seed } }
         })
     }
+}
 
-    /// The mean number of links that a pick touches.
-    pub fn links_per_pick(&self) -> f64 {
-        let of_tier = |tier: &Tier| {
-            tier.site_of.iter().map(|&site| tier.links.get(site as usize).len()).sum::<usize>() as f64
-                / tier.site_of.len() as f64
-        };
-        self.tiers.iter().map(of_tier).sum()
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::quick;
+
+    proptest! {
+        #![proptest_config(quick())]
+
+        #[test]
+        fn a_ring_matches_bins_that_are_never_reused(picks in prop::collection::vec((0..300_u32, 0..224_u32, 200..330_usize), 1..200)) {
+            let (mut ring, mut bins, mut now) = (Ring([0; RING as usize]), HashMap::new(), LAP_TICKS);
+            for (wait, lag, odds) in picks {
+                now += wait * wait / 300;
+                let tick = now - lag;
+                let expected = [0, 1].map(|side| {
+                    let sum = bins.entry(tick / TICKS_PER_BIN + side as u32).or_insert(0);
+                    *sum += i32::from(WORTHS[odds][(tick % TICKS_PER_BIN) as usize][side]);
+                    *sum
+                });
+                prop_assert_eq!(ring.add(tick, &WORTHS[odds]), expected);
+            }
+        }
     }
 }

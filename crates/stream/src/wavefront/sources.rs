@@ -5,10 +5,15 @@ use std::f64::consts::{PI, SQRT_2};
 use rayon::prelude::*;
 use sparsense_core::{Frame, NeighbourIndex, Point, distance};
 
-use super::terrain::{Tangent, Terrain};
+use super::{
+    places::Places,
+    terrain::{Tangent, Terrain},
+};
 
 /// A source hears sensors out to about this many of its own widths.
 const WIDTHS_HEARD: f64 = 5.5;
+/// Where events are known to start, cells are split until they hold no more of the prior than this.
+const LARGEST_SHARE: f64 = 0.02;
 /// Sources lie at least this far around the network, in kilometres.
 const LEAST_MARGIN: f64 = 150.0;
 
@@ -38,6 +43,7 @@ pub(crate) struct Lattice {
 
 struct Splitter<'a> {
     terrain: &'a Terrain,
+    places: &'a Places,
     map: Tangent,
     heard: usize,
     narrowest: f64,
@@ -56,7 +62,9 @@ impl Splitter<'_> {
         // Seen from outside a network, sources look alike over a greater width.
         let radius = WIDTHS_HEARD * width / SQRT_2 - 1.5 * outside;
         let is_crowded = || index.within(centre, radius).nth(self.heard - 1).is_some();
-        if width < SQRT_2 * self.narrowest || radius <= 0.0 || !is_crowded() {
+        let is_busy =
+            self.places.density(centre, 0.5 * width, 0.0) * width * width > LARGEST_SHARE && radius > 0.0;
+        if width < SQRT_2 * self.narrowest || !(is_busy || radius > 0.0 && is_crowded()) {
             return vec![(centre, width)];
         }
         let quarter =
@@ -70,13 +78,13 @@ impl Splitter<'_> {
 
 impl Lattice {
     /// Cells no narrower than about `narrowest` that each hear about `heard` sensors.
-    pub fn new(terrain: &Terrain, heard: usize, narrowest: f64) -> Self {
+    pub fn new(terrain: &Terrain, places: &Places, heard: usize, narrowest: f64) -> Self {
         // Halving from here passes through the width that suits the typical sensor.
         let typical = (terrain.typical_distance(heard - 1) / WIDTHS_HEARD).max(narrowest);
         let needed = 2.0 * (1.6 * terrain.radius).max(terrain.radius + LEAST_MARGIN);
         let width = typical * (needed / typical).log2().ceil().exp2();
         let map = Tangent::at(terrain.frame, terrain.middle);
-        let mut leaves = Splitter { terrain, map, heard, narrowest }.leaves(0.0, 0.0, width);
+        let mut leaves = Splitter { terrain, places, map, heard, narrowest }.leaves(0.0, 0.0, width);
         leaves.retain(|&(centre, width)| leaves_needed(terrain, centre, width, needed));
         let sites = pool(terrain, &leaves, heard);
         let site_index = NeighbourIndex::new(&sites.iter().map(|site| site.centre).collect::<Vec<_>>());

@@ -1,0 +1,219 @@
+//! What a pick on each sensor means for each trial source, worked out once.
+
+use rayon::prelude::*;
+use sparsense_core::{Time, distance};
+
+use super::{
+    fit::Seed,
+    law::{Law, P, S},
+    sizes::Size,
+    sources::{Cell, Lattice},
+    terrain::Terrain,
+};
+use crate::groups::Lists;
+
+/// The origin-time bins that each source keeps.
+pub(super) const RING: u32 = 16;
+pub(super) const TICKS_PER_BIN: u32 = 16;
+const LONGEST_LAG: f64 = ((RING - 2) * TICKS_PER_BIN) as f64;
+/// Logarithms are stored as whole multiples of one over this.
+pub(super) const UNITS: f32 = 8.0;
+/// A link's stored log odds that stand for 1.
+pub(super) const EVEN_ODDS: i32 = 128;
+/// A bin's width, in standard deviations of the timing error.
+pub(super) const BIN_DEVIATIONS: f64 = 2.2;
+/// Bin widths are powers of this, so that sources share a few clocks.
+const BIN_RATIO: f64 = 1.5;
+/// A wave that a sensor is less likely than this to pick is left to the fit.
+const LEAST_CHANCE: f64 = 0.06;
+
+/// What a pick of one wave on one site means for one source.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Link {
+    pub source: u32,
+    /// Ticks after the source's first arrival.
+    pub lag: u8,
+    /// The log odds of a pick on time, at a chance rate of one a second.
+    pub odds: u8,
+    /// What the source's prior and the silence of every earlier arrival would cost.
+    pub due: u16,
+}
+
+/// The links of one site that share a clock and a wave.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Run {
+    pub clock: u8,
+    pub wave: u8,
+    pub length: u16,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct TrialSource {
+    pub seed: Seed,
+    pub clock: u8,
+    /// Seconds from the origin to the first arrival.
+    pub first_arrival: f64,
+}
+
+/// The events that one lattice of sources looks for.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Scale {
+    /// The sensors that each source hears.
+    pub heard: usize,
+    pub strength: f64,
+    pub waves: &'static [usize],
+    /// Its share of the prior.
+    pub share: f64,
+}
+
+/// The links of one lattice, by site.
+#[derive(Debug)]
+pub(super) struct Links {
+    pub site_of: Vec<u32>,
+    pub runs: Lists<Run>,
+    pub links: Lists<Link>,
+}
+
+pub(super) fn bin_seconds(clock: u8) -> f64 {
+    0.05 * BIN_RATIO.powi(clock.into())
+}
+
+fn stored(log: f64) -> i32 {
+    (log * f64::from(UNITS)).round() as i32
+}
+
+struct Linker<'a> {
+    lattice: &'a Lattice,
+    law: &'a Law,
+    scale: Scale,
+    /// The summed gain of each site's online sensors for each wave.
+    gains: Vec<[f64; 2]>,
+}
+
+impl Linker<'_> {
+    /// The squared timing error of a cell's arrivals, from the picks and from the cell's own width.
+    fn timing_variance(&self, cell: &Cell, distances: &[f64]) -> f64 {
+        let sites = || cell.sites.iter().map(|&site| &self.lattice.sites[site as usize]);
+        // Moving a source shifts its arrivals against each other only as far as their directions differ.
+        let mean_direction = |axis: usize| {
+            let toward = sites()
+                .zip(distances)
+                .map(|(site, distance)| (site.centre[axis] - cell.centre[axis]) / distance.max(1e-9));
+            toward.sum::<f64>() / distances.len() as f64
+        };
+        let spread = (1.0 - (0..3).map(|axis| mean_direction(axis).powi(2)).sum::<f64>()).max(0.0);
+        let pooled = sites().filter(|site| site.sensors.len() > 1).count() as f64 / distances.len() as f64;
+        let crossing = cell.width * self.law.slowness[P].mean;
+        self.law.variance(P, self.law.travel(P, 0.7 * cell.hearing))
+            + (spread + pooled) * crossing.powi(2) / 12.0
+    }
+
+    /// A cell's source, and its links as `(site, wave, link)`.
+    fn link(&self, cell: &Cell, source: u32) -> (TrialSource, Vec<(u32, u8, Link)>) {
+        let (law, sites) = (self.law, &self.lattice.sites);
+        let distances: Vec<f64> =
+            cell.sites.iter().map(|&site| distance(sites[site as usize].centre, cell.centre)).collect();
+        let reach =
+            law.sizes.typical().reach.clamp(0.5 * cell.hearing, 1.1 * cell.hearing).max(1.2 * distances[0]);
+        let size = Size { strength: self.scale.strength, reach };
+        let (blur, first_arrival) =
+            (self.timing_variance(cell, &distances).sqrt(), law.travel(P, distances[0]));
+        let ring_needs =
+            (law.travel(P, cell.hearing) - first_arrival) * f64::from(TICKS_PER_BIN) / LONGEST_LAG;
+        let clock =
+            (1.2 * ring_needs.max(BIN_DEVIATIONS * blur) / bin_seconds(0)).log(BIN_RATIO).round() as u8;
+        let bin = bin_seconds(clock);
+
+        let mut arrivals = Vec::new();
+        for &wave in self.scale.waves {
+            for (&site, &distance) in cell.sites.iter().zip(&distances) {
+                let lag = (law.travel(wave, distance) - first_arrival) / bin * f64::from(TICKS_PER_BIN);
+                let chance = (law.shares[wave] * size.chance(distance * distance)).min(0.85);
+                if lag <= LONGEST_LAG && (wave == P || chance >= LEAST_CHANCE) {
+                    arrivals.push((lag, wave, site, chance));
+                }
+            }
+        }
+        arrivals.sort_by(|a, b| a.0.total_cmp(&b.0));
+
+        let floor = self.scale.share / (self.lattice.cells.len() as f64 * cell.width.powi(2));
+        let prior = law.places.density(cell.centre, 0.5 * cell.width, floor) * cell.width.powi(2);
+        let (peak_density, mut due) =
+            (BIN_DEVIATIONS / (bin * std::f64::consts::TAU.sqrt()), -prior.min(1.0).ln());
+        let links = arrivals.into_iter().map(|(lag, wave, site, chance)| {
+            due -= self.gains[site as usize][wave] * (-chance).ln_1p();
+            let odds = (stored((chance / (1.0 - chance) * peak_density).ln()).saturating_add(EVEN_ODDS))
+                .clamp(0, 255) as u8;
+            (
+                site,
+                wave as u8,
+                Link { source, lag: lag.round() as u8, odds, due: stored(due).min(u16::MAX.into()) as u16 },
+            )
+        });
+        let seed = Seed {
+            centre: cell.centre,
+            width: cell.width,
+            origin: Time(0),
+            blur,
+            hearing: cell.hearing,
+            size,
+            floor,
+        };
+        (TrialSource { seed, clock, first_arrival }, links.collect())
+    }
+}
+
+impl Links {
+    /// Lays a lattice, adding its sources to `sources`. Sensors that are not `online` are not expected to pick.
+    pub fn new(
+        terrain: &Terrain,
+        law: &Law,
+        online: &[bool],
+        scale: Scale,
+        sources: &mut Vec<TrialSource>,
+    ) -> Self {
+        let narrowest = 2.5 * law.jitter[P].max(0.1) / law.slowness[P].mean;
+        let lattice = Lattice::new(terrain, &law.places, scale.heard, narrowest);
+        let (mut site_of, mut gains) = (vec![0; terrain.points.len()], vec![[0.0; 2]; lattice.sites.len()]);
+        for (number, site) in lattice.sites.iter().enumerate() {
+            for sensor in site.sensors.iter().map(|&sensor| sensor as usize) {
+                site_of[sensor] = number as u32;
+                for wave in [P, S].into_iter().filter(|_| online[sensor]) {
+                    gains[number][wave] += f64::from(law.response(sensor).gain[wave]);
+                }
+            }
+        }
+        let (linker, first) = (Linker { lattice: &lattice, law, scale, gains }, sources.len());
+        let linked = lattice
+            .cells
+            .par_iter()
+            .enumerate()
+            .map(|(number, cell)| linker.link(cell, (first + number) as u32));
+        let mut linked: Vec<_> = linked.collect();
+        sources.extend(linked.iter().map(|(source, _)| *source));
+
+        linked.sort_by_key(|(source, _)| source.clock);
+        let all = linked.iter().flat_map(|(source, links)| {
+            links.iter().map(|&(site, wave, link)| (site as usize, source.clock, wave, link))
+        });
+        let in_order = all.clone().filter(|link| link.2 == 0).chain(all.filter(|link| link.2 == 1));
+        let mut runs: Vec<Vec<Run>> = vec![Vec::new(); lattice.sites.len()];
+        for (site, clock, wave, _) in in_order.clone() {
+            match runs[site]
+                .last_mut()
+                .filter(|run| (run.clock, run.wave) == (clock, wave) && run.length < u16::MAX)
+            {
+                Some(run) => run.length += 1,
+                None => runs[site].push(Run { clock, wave, length: 1 }),
+            }
+        }
+        Self {
+            site_of,
+            links: Lists::collect(runs.len(), in_order.map(|(site, .., link)| (site, link))),
+            runs: Lists::collect(
+                runs.len(),
+                runs.iter().enumerate().flat_map(|(site, runs)| runs.iter().map(move |&run| (site, run))),
+            ),
+        }
+    }
+}

@@ -3,7 +3,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use sparsense::picks::{self, Record, StreamModel};
+use sparsense::{
+    picks::{self, Record, StreamModel},
+    report::Destination,
+};
 
 use super::train::{Options, detectors_help};
 use crate::Context;
@@ -19,6 +22,9 @@ pub struct Args {
     model: Option<PathBuf>,
     #[command(flatten)]
     options: Options,
+    /// Also write the events as a page (.html), a map layer (.geojson) or a table (.csv)
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
 }
 
 /// Loads a model, with any new sensors added and the threshold for any other budget.
@@ -44,8 +50,9 @@ pub fn print(records: &[Record]) -> io::Result<()> {
     output.flush()
 }
 
-pub fn run(Args { picks, model, options }: Args, context: &Context) -> anyhow::Result<()> {
-    let (_model, records) = if let Some(path) = model {
+pub fn run(Args { picks, model, options, report }: Args, context: &Context) -> anyhow::Result<()> {
+    let report = report.map(Destination::create).transpose()?;
+    let (model, records) = if let Some(path) = model {
         let model = load_model(&path, options.sensors.as_deref(), options.false_alarms.as_deref(), context)?;
         let records = picks::detect_file(&model, &picks, &context.progress)?;
         (model, records)
@@ -54,6 +61,10 @@ pub fn run(Args { picks, model, options }: Args, context: &Context) -> anyhow::R
         let records = messages.detect(&model, &context.progress)?;
         (model, records)
     };
+    if let Some(report) = report {
+        let name = picks.file_name().unwrap_or_default().display();
+        report.write(&model.report(&format!("Events in {name}"), &records))?;
+    }
     context.progress.clear();
     Ok(print(&records)?)
 }

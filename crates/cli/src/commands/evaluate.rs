@@ -3,6 +3,7 @@ use std::{io::Write, path::PathBuf};
 use sparsense::{
     FalseAlarmRate, Progress, Span, io,
     picks::{self, Comparison, Network},
+    report::Destination,
 };
 
 use crate::Context;
@@ -30,10 +31,13 @@ pub struct Args {
     /// Print one JSON line per detector in place of a table
     #[arg(long)]
     json: bool,
+    /// Also write the quakes and alarms as a page (.html), a map layer (.geojson) or a table (.csv)
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
 }
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
-    let progress = &context.progress;
+    let (progress, report) = (&context.progress, args.report.map(Destination::create).transpose()?);
     let (alarms, catalogue) =
         (picks::read_alarms(&args.events)?, io::read_catalogue(&args.catalog, progress)?);
     let window = args.within.map_or_else(|| picks::default_window(&catalogue), Span::get);
@@ -52,6 +56,11 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
         )?;
     } else {
         progress.remark("add --picks to see the best count rule at the same budget beside this");
+    }
+    if let Some(report) = report {
+        let sensors = args.sensors.map(io::read_sensors).transpose()?;
+        let title = format!("Alarms against {}", args.catalog.file_name().unwrap_or_default().display());
+        report.write(&comparison.report(&title, &alarms, &catalogue, sensors.as_ref()))?;
     }
     progress.clear();
     let text = if args.json { comparison.to_json_lines() } else { comparison.to_string() };

@@ -1,5 +1,6 @@
 //! One module per command. The doc comment on its `Args` is its help text.
 
+mod completions;
 mod demo;
 mod denoise;
 mod detect;
@@ -27,6 +28,7 @@ pub enum Command {
     Simulate(simulate::Args),
     Inspect(inspect::Args),
     Pick(pick::Args),
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -43,6 +45,7 @@ impl Command {
             Self::Simulate(args) => simulate::run(args, context),
             Self::Inspect(args) => inspect::run(args, context),
             Self::Pick(args) => pick::run(args, context),
+            Self::Completions(args) => completions::run(args, context),
         }
     }
 }

@@ -2,8 +2,11 @@ use std::path::{Path, PathBuf};
 
 use sparsense::{
     Span,
-    catalogue::{self, Spec},
+    catalogue::{self, FitInput, Spec},
+    io,
+    models::noise::Noise,
     picks::{self, Messages, Network, StreamModel, Training},
+    snapshots::{self, SnapshotModel},
 };
 
 use crate::Context;
@@ -13,7 +16,14 @@ use crate::Context;
 #[command(after_long_help = detectors_help())]
 pub struct Args {
     /// Picks (a table with a sensor and a time) or readings to learn from; no labels are needed
-    picks: PathBuf,
+    #[arg(required_unless_present = "examples")]
+    picks: Option<PathBuf>,
+    /// Train for `score` instead, on example events: one row each, one column per sensor
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["picks", "window", "slides"])]
+    examples: Option<PathBuf>,
+    /// With --examples, what quiet sensors read: binary:PI, gaussian:SIGMA or poisson:RATE
+    #[arg(long, conflicts_with = "picks")]
+    noise: Option<Noise>,
     #[command(flatten)]
     options: Options,
     /// The model file to write
@@ -30,10 +40,10 @@ pub struct Options {
     /// A graph on the sensors: an edge list, an adjacency table or Matrix Market
     #[arg(long, value_name = "FILE")]
     pub graph: Option<PathBuf>,
-    /// `name` or `name:key=value,...`; --help lists them [default: wavefront]
+    /// `name` or `name:key=value,...`; --help lists them [default: wavefront; for examples, mixture]
     #[arg(long, value_name = "SPEC")]
     pub detector: Option<Spec>,
-    /// The budget: a rate such as 4/day or 1/year [default: 4/day]
+    /// The budget: a rate such as 4/day or 1/year [default: 4/day], or for examples a probability per snapshot
     #[arg(long, value_name = "BUDGET")]
     pub false_alarms: Option<String>,
     /// The window over which a snapshot detector sees picks [default: from the layout]
@@ -70,6 +80,39 @@ impl Options {
     }
 }
 
-pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
-    Ok(args.options.train_on(&args.picks, context)?.0.save(&args.output)?)
+fn train_on_examples(
+    path: &Path,
+    noise: Option<&Noise>,
+    options: Options,
+    context: &Context,
+) -> anyhow::Result<SnapshotModel> {
+    let budget = options.false_alarms.as_deref().map(str::parse).transpose()?;
+    let file = io::read_snapshots(path, None)?;
+    let examples = file.readings.into_f64();
+    let network = snapshots::Network::read(
+        examples.ncols(),
+        file.ids.as_deref(),
+        options.sensors.as_deref(),
+        options.graph.as_deref(),
+    )?;
+    let input = FitInput {
+        examples: Some(examples.view()),
+        noise,
+        seed: context.seed,
+        progress: &context.progress,
+        ..network.input()
+    };
+    let model =
+        SnapshotModel::train(&options.detector.unwrap_or_else(catalogue::default_detector), &input, budget)?;
+    Ok(model.with_ids(network.ids().map(<[_]>::to_vec))?)
+}
+
+pub fn run(Args { picks, examples, noise, options, output }: Args, context: &Context) -> anyhow::Result<()> {
+    // A path that cannot be written should fail before the work, not after.
+    drop(io::AtomicFile::create(&output)?);
+    match examples {
+        Some(path) => train_on_examples(&path, noise.as_ref(), options, context)?.save(output)?,
+        None => options.train_on(&picks.unwrap_or_default(), context)?.0.save(output)?,
+    }
+    Ok(())
 }

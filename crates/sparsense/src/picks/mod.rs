@@ -4,15 +4,18 @@
 //! [`StreamModel::detect`] replays messages through it, and a [`Watcher`] follows a live feed.
 
 mod comparison;
+mod demo;
 mod evaluate;
 mod files;
 mod method;
 mod model;
 mod network;
 mod record;
+mod reports;
 mod watcher;
 
 pub use comparison::Comparison;
+pub use demo::demo;
 pub use evaluate::{Evaluation, Outcome, default_window, evaluate};
 pub use files::{Messages, detect_file, read_alarms, read_messages};
 pub use method::STREAM_DETECTORS;

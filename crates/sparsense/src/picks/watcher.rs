@@ -83,9 +83,6 @@ pub struct Watcher {
 }
 
 impl Watcher {
-    /// The seconds that a message may be late by default.
-    pub const DEFAULT_LATENESS_S: f64 = 3.0;
-
     /// Starts watching, or carries on from `state`. Each message is held for `lateness`.
     pub fn new(model: StreamModel, lateness: Span, state: Option<WatcherState>) -> Result<Self> {
         let (model, checkpoint, next_tag, ids) = match state {

@@ -37,7 +37,9 @@ def picking(job: str, path: Path, peer: str, peer_seconds: float, peer_picks: in
     arguments = ("pick", path, "--threshold", THRESHOLD)
     picks = len(command(*arguments).splitlines()) - 1
     ours = seconds(lambda: command(*arguments))
-    return Comparison(job, "command line", peer, ours, peer_seconds, note=f"{picks} picks against {peer_picks}")
+    return Comparison(
+        job, "command line", peer, ours, peer_seconds, note=f"{picks} picks against {peer_picks}"
+    )
 
 
 def table_of_samples(folder: Path) -> Comparison:
@@ -60,7 +62,10 @@ def openeew_messages(folder: Path) -> Comparison:
         for index, block in enumerate(waveform().reshape(-1, SAMPLES_PER_MESSAGE, 3), start=1):
             time = START + (index * SAMPLES_PER_MESSAGE - 1) / RATE_HZ
             axes = dict(zip("xyz", block.T.tolist(), strict=True))
-            print(json.dumps({"device_id": "a", **axes, "sr": RATE_HZ, "device_t": time, "cloud_t": time}), file=file)
+            print(
+                json.dumps({"device_id": "a", **axes, "sr": RATE_HZ, "device_t": time, "cloud_t": time}),
+                file=file,
+            )
 
     def peer() -> int:
         messages = [json.loads(line) for line in path.read_text().splitlines()]

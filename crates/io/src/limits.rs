@@ -3,6 +3,8 @@
 
 /// The longest line of a table, in bytes.
 pub const LINE_BYTES: usize = 128 << 20;
+/// The most columns in a table.
+pub const COLUMNS: usize = 2_000_000;
 /// The most picks that are read into memory at once. A streamed file has no limit.
 pub const PICKS: usize = 500_000_000;
 /// The most readings that are read into memory at once. A file read in blocks has no limit.

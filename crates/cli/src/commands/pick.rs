@@ -63,7 +63,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     let take = |chunk: Chunk<'_>| -> anyhow::Result<()> {
         let picker = pickers.of(chunk.sensor, chunk.rate, chunk.channels);
         let picker =
-            picker.map_err(|cause| anyhow!("sensor {:?} at {} Hz: {cause}", chunk.id, chunk.rate))?;
+            picker.map_err(|cause| anyhow!("sensor {:?} at {:.2} Hz: {cause}", chunk.id, chunk.rate))?;
         for time in picker.feed(chunk.start, chunk.values) {
             writer.write(chunk.id, time, Phase::Unknown)?;
             writer.flush()?;

@@ -2,7 +2,7 @@
 
 use sparsense_core::{Edge, Sensors};
 
-use super::{Labels, NEGATIVE, push_arc, whole_number};
+use super::{GraphFile, Labels, NEGATIVE, push_arc, whole_number};
 use crate::{
     Error, Result,
     error::quoted,
@@ -40,7 +40,7 @@ impl Banner {
     }
 }
 
-pub(super) fn read(banner: &str, mut lines: Lines) -> Result<(Labels, Vec<Edge>)> {
+pub(super) fn read(banner: &str, mut lines: Lines) -> Result<GraphFile> {
     let name = lines.name.clone();
     let Some(banner) = Banner::parse(banner) else {
         return Err(Error::line(
@@ -70,9 +70,6 @@ pub(super) fn read(banner: &str, mut lines: Lines) -> Result<(Labels, Vec<Edge>)
         let arc = entry(&record.text, cell, size, &banner).map_err(fail)?;
         if arc.weight > 0.0 {
             push_arc(&mut arcs, arc, &name)?;
-            if banner.is_symmetric {
-                push_arc(&mut arcs, Edge { from: arc.to, to: arc.from, ..arc }, &name)?;
-            }
         }
     }
     if found < expected {
@@ -81,7 +78,7 @@ pub(super) fn read(banner: &str, mut lines: Lines) -> Result<(Labels, Vec<Edge>)
             format!("the file is truncated: it has {found} of {expected} entries"),
         ));
     }
-    Ok((Labels::Counted(size), arcs))
+    Ok(GraphFile { name, labels: Labels::Counted(size), arcs, is_symmetric: banner.is_symmetric })
 }
 
 fn next_entry(lines: &mut Lines, record: &mut Record) -> Result<bool> {

@@ -22,6 +22,8 @@ pub struct GraphFile {
     name: String,
     labels: Labels,
     arcs: Vec<Edge>,
+    /// Whether each arc stands for its reverse too.
+    is_symmetric: bool,
 }
 
 /// What a file calls its vertices.
@@ -42,17 +44,16 @@ pub fn read_graph(path: impl AsRef<Path>) -> Result<GraphFile> {
     let mut lines = Lines::new(Source::open(path.as_ref())?);
     let (name, mut first) = (lines.name.clone(), Record::default());
     lines.read(&mut first)?;
-    let (labels, arcs) = if matrix_market::is_banner(&first.text) {
-        matrix_market::read(&first.text, lines)?
+    if matrix_market::is_banner(&first.text) {
+        return matrix_market::read(&first.text, lines);
+    }
+    let table = Table::from_lines(lines, Some(first), Header::Naming(&edge_list::COLUMNS))?;
+    let (labels, arcs) = if !edge_list::is_named(&table)? && adjacency::fits(&table) {
+        adjacency::read(table)?
     } else {
-        let table = Table::from_lines(lines, Some(first), Header::Naming(&edge_list::COLUMNS))?;
-        if !edge_list::is_named(&table)? && adjacency::fits(&table) {
-            adjacency::read(table)?
-        } else {
-            edge_list::read(table)?
-        }
+        edge_list::read(table)?
     };
-    Ok(GraphFile { name, labels, arcs })
+    Ok(GraphFile { name, labels, arcs, is_symmetric: false })
 }
 
 impl GraphFile {
@@ -76,6 +77,9 @@ impl GraphFile {
 
     /// The arcs as listed. A symmetric Matrix Market file has one each way.
     pub fn directed(&self) -> Result<Digraph> {
+        if self.is_symmetric {
+            return Ok(Digraph::from(&self.undirected()?));
+        }
         Digraph::new(self.vertices(), self.arcs.iter().copied())
             .map_err(|cause| Error::content(&self.name, cause))
     }

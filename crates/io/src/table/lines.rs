@@ -47,6 +47,10 @@ impl Lines {
                 return Err(Error::line(&self.name, record.line, "a quote opens here and never closes"));
             }
         }
+        if bytes.len() > limits::COLUMNS && most_cells(&bytes) > limits::COLUMNS {
+            let cause = format!("more than the limit of {} columns; use a .npy file", limits::COLUMNS);
+            return Err(Error::line(&self.name, record.line, cause));
+        }
         let not_text =
             |_| Error::line(&self.name, record.line, "this is not UTF-8 text; save it as CSV UTF-8");
         record.text = String::from_utf8(bytes).map_err(not_text)?;
@@ -89,6 +93,12 @@ impl Lines {
             }
         }
     }
+}
+
+/// How many cells the line has under the separator that gives the most.
+fn most_cells(line: &[u8]) -> usize {
+    let words = line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).count();
+    b",;|\t".iter().map(|&separator| 1 + memchr::memchr_iter(separator, line).count()).fold(words, usize::max)
 }
 
 fn ends_inside_quotes(line: &[u8]) -> bool {

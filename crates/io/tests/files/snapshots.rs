@@ -94,6 +94,7 @@ fn bad_snapshots_name_the_cause() {
         (npy("<c16", false, "(1,)", &[0; 16]), "the array's type is \"c16\""),
         (npy("<f8", true, "(9000000000000000000, 40)", &[]), "past the limit"),
         (npy("<f8", false, &"(".repeat(5000), &[]), "not an array of plain numbers"),
+        ("1,".repeat(sparsense_io::limits::COLUMNS).into_bytes(), "limit of 2000000 columns"),
         (b"a,a\n1,2\n".to_vec(), "\"a\" is listed twice"),
         (b"a,b\n".to_vec(), "no snapshots"),
         (b"oops,1.5\n2.5,3.5\n".to_vec(), "line 1: \"oops\""),

@@ -1,3 +1,5 @@
+use std::iter::successors;
+
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use sparsense_core::{Graph, Progress, Seed};
@@ -11,11 +13,11 @@ const STEP: f64 = 1.4;
 const FIRST_PULL: f64 = 1.0;
 /// The search goes this many penalties past the best, since the estimate of the risk is itself noisy.
 const PATIENCE: usize = 2;
-/// A penalty that changes the risk by less than this share has not yet reached the lighter edges, if any are
-/// left to close. The search then takes a longer stride.
-const PLATEAU: f64 = 1e-5;
+/// Edges this much lighter than a typical vertex's total answer only to much higher penalties, so the risk can
+/// have several minima. Penalties a `STRIDE` apart then find the best one to search round.
+const UNEVEN: f64 = 1e3;
 const STRIDE: f64 = 10.0;
-const TRIAL_LIMIT: usize = 60;
+const TRIAL_LIMIT: usize = 40;
 
 impl EdgeLasso {
     /// Fits with the `lambda` that minimises Stein's unbiased estimate of the squared error,
@@ -52,7 +54,7 @@ impl EdgeLasso {
     }
 }
 
-/// Tries penalties upwards from the first, and downwards if that one was the best.
+/// Tries penalties upwards from a first guess, and downwards if none of those was better.
 fn least_risk(
     graph: &Graph,
     observations: &Observations,
@@ -65,19 +67,30 @@ fn least_risk(
         Ok((misfit + 2.0 * deviation * deviation * fit.regions(graph) as f64, fit))
     };
     let degrees = (0..graph.vertices()).map(|vertex| graph.adjacency().row(vertex).1.iter().sum());
-    let first = FIRST_PULL * deviation * positive_median(observations.weights.iter().copied()).sqrt()
-        / positive_median(degrees);
-    let mut best = trial(first)?;
+    let (degree, lightest) =
+        (positive_median(degrees), graph.edges().map(|edge| edge.weight).fold(f64::MAX, f64::min));
+    let pull = FIRST_PULL * deviation * positive_median(observations.weights.iter().copied()).sqrt();
+    let mut best = trial(pull / degree)?;
+    if degree > UNEVEN * lightest {
+        let strides =
+            successors(Some(STRIDE * pull / degree), |lambda| Some(STRIDE * lambda)).take(TRIAL_LIMIT);
+        for lambda in strides.take_while(|lambda| lambda * lightest < STRIDE * pull) {
+            let tried = trial(lambda)?;
+            let flat = boundary(graph, tried.1.values.view()).next().is_none();
+            if tried.0 < best.0 {
+                best = tried;
+            }
+            if flat {
+                break;
+            }
+        }
+    }
+    let first = best.1.lambda;
     for step in [STEP, STEP.recip()] {
-        let (mut lambda, mut misses, mut last_risk) = (first, 0, best.0);
+        let (mut lambda, mut misses) = (first, 0);
         for _ in 0..TRIAL_LIMIT {
             lambda *= step;
             let tried = trial(lambda)?;
-            let level = (tried.0 / std::mem::replace(&mut last_risk, tried.0) - 1.0).abs() < PLATEAU;
-            if level && step > 1.0 && boundary(graph, tried.1.values.view()).next().is_some() {
-                lambda *= STRIDE;
-                continue;
-            }
             (best, misses) = if tried.0 < best.0 { (tried, 0) } else { (best, misses + 1) };
             if misses == PATIENCE {
                 break;

@@ -19,7 +19,7 @@ const ACCEPTED_GAP: f64 = 1e-7;
 /// original paper: the largest such value over every `c`, with `z` summing to at most `c`. Both see raised
 /// sets only, and the readings are not centred.
 ///
-/// It is solved exactly, by cutting planes on the dual. That takes 10 to 40 minimum cuts, each of which
+/// It is solved exactly, by cutting planes on the dual. That takes a few tens of minimum cuts, each of which
 /// starts from the flow of the last.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "StoredPattern", into = "StoredPattern")]

@@ -86,7 +86,7 @@ fn messages_from(bytes: &[u8]) -> Vec<String> {
     errors.iter().flatten().map(Error::to_string).chain(lines.map(|bad| bad.to_string())).collect()
 }
 
-fn is_short_line(message: &String) -> bool {
+fn is_short_line(message: &str) -> bool {
     message.len() < 2000 && !message.contains('\n')
 }
 
@@ -97,7 +97,7 @@ proptest! {
     fn damaged_text(edits in edits()) {
         for text in TEXTS {
             let bytes = damaged(text.into(), edits.clone());
-            prop_assert!(messages_from(&bytes).iter().all(is_short_line), "{:?}", String::from_utf8_lossy(&bytes));
+            prop_assert!(messages_from(&bytes).iter().all(|message| is_short_line(message)), "{:?}", String::from_utf8_lossy(&bytes));
         }
     }
 

@@ -59,11 +59,10 @@ fn a_malformed_line_is_an_error_that_leaves_the_parser_working() {
     }
 }
 
-fn chunks(
-    text: &str,
-    layout: &WaveformLayout,
-    remarks: &Remarks,
-) -> Result<Vec<(String, Time, f64, Vec<f64>)>, Error> {
+/// The id, start, rounded rate and values.
+type OwnedChunk = (String, Time, f64, Vec<f64>);
+
+fn chunks(text: &str, layout: &WaveformLayout, remarks: &Remarks) -> Result<Vec<OwnedChunk>, Error> {
     let mut chunks = Vec::new();
     read_waveforms(file(text), layout, remarks, |chunk| {
         chunks.push((chunk.id.to_owned(), chunk.start, chunk.rate.round(), chunk.values.to_vec()));

@@ -13,6 +13,7 @@ const USUAL_GAP: f64 = 1.88;
 const WIDEST_GAP: f64 = 2.6;
 /// Null scores are summed in single precision; this close to the real score they count as ties.
 const TIE: f64 = 1e-5;
+const FLOOR_MARGIN: f64 = 0.2;
 /// The Gumbel tail was checked against plain simulation down to here.
 const DEEPEST_TAIL: f64 = 1e-6;
 const FEWEST_FOR_TAIL: usize = 999;
@@ -67,9 +68,9 @@ impl NullScores {
         Self(scores)
     }
 
-    /// A score must beat this to have a p-value below 1.
-    pub fn lowest(&self) -> f64 {
-        self.0[0]
+    /// A score below this is so far under every null table's that no seed would rank it.
+    pub fn floor(&self) -> f64 {
+        self.0[0] - FLOOR_MARGIN * self.0[0].abs()
     }
 
     /// The rank of a score among the null scores and itself, so never 0.

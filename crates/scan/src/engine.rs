@@ -25,12 +25,14 @@ pub(crate) struct Candidate<'a> {
     pub periods: Range<usize>,
 }
 
+/// A family, with the strata that its classes occupy among those of all families.
+type Family<'a> = (Box<dyn Shapes + 'a>, Range<usize>);
+
 pub(crate) struct Engine<'a> {
     pub baseline: &'a Baseline,
     pub scales: Scales<'a>,
     pub direction: Direction,
-    /// Each family, with the strata that its classes occupy among those of all families.
-    families: Vec<(Box<dyn Shapes + 'a>, Range<usize>)>,
+    families: Vec<Family<'a>>,
     /// Each interval, with its precision.
     intervals: Vec<(Interval, f64)>,
 }
@@ -50,8 +52,8 @@ impl<'a> Engine<'a> {
             (family, first..strata)
         };
         let families: Vec<_> = families.into_iter().map(place).collect();
-        let any_vectorised = families.iter().any(|(family, _)| family.vectorised().is_some());
-        let searched = intervals.into_par_iter().filter(|interval| interval.thorough || any_vectorised);
+        let everywhere = families.iter().any(|(family, _)| family.is_everywhere());
+        let searched = intervals.into_par_iter().filter(|interval| interval.thorough || everywhere);
         let intervals =
             searched.map(|interval| (interval.clone(), scales.precision(&interval.periods))).collect();
         Self { baseline, scales, direction, families, intervals }
@@ -59,6 +61,11 @@ impl<'a> Engine<'a> {
 
     pub fn strata(&self) -> usize {
         self.families.last().map_or(0, |(_, strata)| strata.end)
+    }
+
+    fn families_in(&self, interval: &Interval) -> impl Iterator<Item = &Family<'a>> {
+        let thorough = interval.thorough;
+        self.families.iter().filter(move |(family, _)| thorough || family.is_everywhere())
     }
 
     /// For each of `count` null tables, the best score of each stratum.
@@ -86,9 +93,8 @@ impl<'a> Engine<'a> {
             self.raise_singly(&totals, &mut maxima[lane])?;
         }
         let (mut best, mut excess) = (vec![Lanes::ZERO; self.strata()], vec![Lanes::ZERO; sensors]);
-        let vectorised =
-            || self.families.iter().filter_map(|(family, strata)| Some((family.vectorised()?, strata)));
-        for (Interval { periods, .. }, precision) in &self.intervals {
+        for (interval, precision) in &self.intervals {
+            let periods = &interval.periods;
             let ends = running[periods.end * sensors..].iter().zip(&running[periods.start * sensors..]);
             excess
                 .iter_mut()
@@ -97,9 +103,14 @@ impl<'a> Engine<'a> {
             let (weights, likelihood) = self.scales.over(periods, *precision);
             let snapshots =
                 Snapshot { excess: &excess, weights: &weights, likelihood, direction: self.direction };
-            vectorised().for_each(|(family, strata)| family.raise(snapshots, &mut best[strata.clone()]));
+            for (family, strata) in self.families_in(interval) {
+                if let Some(family) = family.vectorised() {
+                    family.raise(snapshots, &mut best[strata.clone()]);
+                }
+            }
         }
-        for stratum in vectorised().flat_map(|(_, strata)| strata.clone()) {
+        let vectorised = self.families.iter().filter(|(family, _)| family.vectorised().is_some());
+        for stratum in vectorised.flat_map(|(_, strata)| strata.clone()) {
             maxima.iter_mut().zip(best[stratum].0).for_each(|(maxima, best)| maxima[stratum] = best.into());
         }
         Ok(maxima)
@@ -133,9 +144,7 @@ impl<'a> Engine<'a> {
     ) -> Result<Vec<Candidate<'_>>> {
         let mut found = Vec::new();
         let mut best = f64::NEG_INFINITY;
-        for (family, strata) in
-            self.families.iter().filter(|(family, _)| interval.thorough || family.vectorised().is_some())
-        {
+        for (family, strata) in self.families_in(interval) {
             family.find(snapshot, &mut |class, score, members| {
                 let score = handicaps.apply(strata.start + class, score);
                 if score > floor.min(best) {
@@ -153,7 +162,7 @@ impl<'a> Engine<'a> {
         Ok(disjoint(found, snapshot.excess.len()))
     }
 
-    /// The real table's windows that share no cell with a better one, best first.
+    /// The real table's best window, then those above `floor` that share no cell with a better one.
     pub fn candidates(&self, handicaps: &Handicaps, floor: f64) -> Result<Vec<Candidate<'_>>> {
         let running = running_totals(&self.baseline.excess);
         let in_interval = |(interval, precision): &(Interval, f64)| {
@@ -164,7 +173,9 @@ impl<'a> Engine<'a> {
             self.search(snapshot, interval, handicaps, floor)
         };
         let found: Vec<_> = self.intervals.par_iter().map(in_interval).collect::<Result<_>>()?;
-        Ok(disjoint(found.into_iter().flatten().collect(), running.ncols()))
+        let mut ranked = disjoint(found.into_iter().flatten().collect(), running.ncols());
+        ranked.truncate(ranked.partition_point(|candidate| candidate.score > floor).max(1));
+        Ok(ranked)
     }
 }
 

@@ -144,6 +144,28 @@ impl Screen {
 }
 
 impl Hurdle {
+    /// A hurdle no higher than that of any weight between those of the two. Each part is concave
+    /// in the weight, so it is least at one end.
+    #[inline(always)]
+    pub fn spanning(self, other: Self) -> Self {
+        Self {
+            signs: self.signs,
+            twice_variance: self.twice_variance.min(other.twice_variance),
+            shrinkage: self.shrinkage.min(other.shrinkage),
+            least: self.least.min(other.least),
+        }
+    }
+
+    /// Whether [`may_beat`](Self::may_beat) holds in any lane.
+    #[inline(always)]
+    pub fn any_may_beat<const LANES: usize>(&self, excess: &[f32; LANES], best: &[f32; LANES]) -> bool {
+        let mut any = false;
+        for lane in 0..LANES {
+            any |= self.may_beat(excess[lane], best[lane]);
+        }
+        any
+    }
+
     /// False only if a window with this excess scores no more than `best`, up to rounding.
     #[inline(always)]
     pub fn may_beat(&self, excess: f32, best: f32) -> bool {
@@ -155,7 +177,7 @@ impl Hurdle {
 
 /// One instruction, where `f32::max` spends three on NaN.
 #[inline(always)]
-fn larger(first: f32, second: f32) -> f32 {
+pub(crate) fn larger(first: f32, second: f32) -> f32 {
     if first > second { first } else { second }
 }
 

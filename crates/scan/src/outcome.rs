@@ -31,8 +31,8 @@ pub struct Cluster {
 /// The result of a scan.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Outcome {
-    /// Best first, sharing no cell: every significant cluster, then others with a p-value below 1
-    /// up to ten in all. The best is there whatever its p-value, unless no window scores at all.
+    /// Best first, sharing no cell: every significant cluster, then others up to ten in all, unless
+    /// they score well below every null table. The best is there whatever its p-value, unless no window scores at all.
     pub clusters: Vec<Cluster>,
     /// The model that scored the windows.
     pub model: Model,

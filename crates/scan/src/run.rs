@@ -33,7 +33,7 @@ pub fn scan(table: &Table, settings: &Settings<'_>, progress: &dyn Progress) -> 
         settings.max_periods.map_or(usual, |most| most.min(periods - usize::from(baseline.levels_learned)));
     let intervals = intervals(periods, sensors, longest, settings.latest);
     let ground = Ground { table, metric: &metric, links: links.as_deref(), sizes: &baseline.sizes };
-    let families = families(&settings.search, &ground, intervals.len())?;
+    let families = families(&settings.search, &ground, &intervals)?;
     let engine = Engine::new(&baseline, families, intervals, settings.direction);
 
     let pilot = if engine.strata() > 1 { PILOT_REPLICATES } else { 0 };
@@ -65,12 +65,9 @@ pub fn scan(table: &Table, settings: &Settings<'_>, progress: &dyn Progress) -> 
             recurrence_periods: periods_per_test / p_value,
         }
     };
-    let listed = |(rank, cluster): &(usize, Cluster)| {
-        *rank == 0
-            || cluster.p_value <= settings.level.get()
-            || *rank < ALWAYS_LISTED && cluster.p_value < 1.0
-    };
-    let ranked = engine.candidates(&handicaps, null.lowest())?.into_iter().map(describe).enumerate();
+    let listed =
+        |(rank, cluster): &(usize, Cluster)| cluster.p_value <= settings.level.get() || *rank < ALWAYS_LISTED;
+    let ranked = engine.candidates(&handicaps, null.floor())?.into_iter().map(describe).enumerate();
     let clusters = ranked.take_while(listed).map(|(_, cluster)| cluster).collect();
 
     let study = Study { engine: &engine, metric: &metric, handicaps: &handicaps, null: &null, settings };

@@ -9,6 +9,8 @@
   const onEarth = report.ground === "earth";
   const LABELLED = 12;
   const SHADES = 16;
+  // Among this many sensors, findings seldom overlap, so each can show its own.
+  const CROWDED = 2000;
   const breadth = (numbers) => extent(numbers).reduce((low, high) => high - low);
   // A network across the date line is drawn in one piece.
   const eastward = (longitude) => (longitude < 0 ? longitude + 360 : longitude);
@@ -31,7 +33,7 @@
     const scale = Math.min(canvas.clientWidth / (xs[1] - xs[0]), canvas.clientHeight / (ys[1] - ys[0])) / margin;
     return { x: (xs[0] + xs[1]) / 2, y: (ys[0] + ys[1]) / 2, scale: Number.isFinite(scale) ? scale : 100 };
   }
-  const whole = () => viewOf(everything, 1.12);
+  const whole = () => viewOf(everything, 1.14);
   let view = whole();
   const [width, height] = [0, 1].map((axis) => breadth(everything.map((point) => point[axis])));
   const spacing = Math.max(Math.sqrt((width * height) / known.length), Math.max(width, height) / known.length) || 1;
@@ -100,27 +102,28 @@
   function drawFinding(context, finding, radius, few) {
     const colour = COLOURS[finding.group.tone];
     const [x, y] = pixel(finding.place);
-    const showsMembers = members(finding).length > 0 && (few || finding === chosen || !finding.centre);
-    const prominent = finding === chosen || (!chosen && finding.group.tone !== "muted");
+    const doubtful = finding.group.tone === "muted";
+    const showsMembers = members(finding).length > 0 && (finding === chosen || (!doubtful && (few || !finding.centre || places.length > CROWDED)));
+    const prominent = finding === chosen || (!chosen && !doubtful);
     context.globalAlpha = prominent ? 1 : chosen ? 0.2 : 0.55;
     if (showsMembers) dots(context, members(finding), Math.max(radius + 0.5, prominent ? 2 : 1), colour);
     context.strokeStyle = colour;
     context.lineWidth = 1.5;
-    if (!showsMembers || (finding.centre && !few)) {
-      disc(context, x, y, finding === chosen ? 9 : 4);
+    if (!showsMembers) {
+      disc(context, x, y, few || finding === chosen ? radius + 4 : 4);
       context.stroke();
     }
     if (finding === chosen || (few && !chosen)) {
-      const [, top] = showsMembers ? extent(members(finding).map((place) => place[1])) : [0, finding.place[1]];
-      const above = Math.max(14, pixel([0, top])[1] - radius - 7);
+      const top = showsMembers ? members(finding).reduce((a, b) => (b[1] > a[1] ? b : a)) : finding.place;
+      const [middle, above] = [pixel(top)[0], pixel(top)[1] - radius - 8];
       context.font = "bold 14px system-ui, sans-serif";
       context.textAlign = "center";
       context.strokeStyle = "#fff";
       context.lineWidth = 4;
       context.globalAlpha = 1;
       context.fillStyle = colour;
-      context.strokeText(finding.cells[0], x, above);
-      context.fillText(finding.cells[0], x, above);
+      context.strokeText(finding.cells[0], middle, above);
+      context.fillText(finding.cells[0], middle, above);
     }
   }
 
@@ -132,7 +135,7 @@
     const radius = Math.min(6, Math.max(0.7, 0.3 * spacing * view.scale));
     layers.forEach((layer, index) => dots(context, layer, radius, shade(index / SHADES)));
     const shown = backToFront().filter((finding) => finding.place && finding !== chosen);
-    shown.forEach((finding) => drawFinding(context, finding, radius, shown.length <= LABELLED));
+    shown.forEach((finding) => drawFinding(context, finding, radius, finding.group.findings.length <= LABELLED));
     if (chosen?.place) drawFinding(context, chosen, radius, false);
   }
 

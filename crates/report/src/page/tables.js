@@ -19,7 +19,7 @@
   function show(column, value) {
     if (value === null) return "";
     if (["time", "start", "end"].includes(column)) {
-      return report.dated ? value.replace(/(T00:00:00)?\.000Z$|Z$/, "").replace("T", " ") : String(value);
+      return report.dated ? value.replace(/(T00:00:00|:00)?\.000Z$|Z$/, "").replace("T", " ") : String(value);
     }
     if (typeof value === "string") return value;
     if (["latitude", "longitude"].includes(column)) return value.toFixed(3);
@@ -43,7 +43,8 @@
     });
     if (hasSensors) {
       add(row, "td", String(finding.sensors.length), "number");
-      add(row, "td", names(finding.sensors.slice(0, NAMED_IN_ROW + 1)).concat(finding.sensors[NAMED_IN_ROW + 1] >= 0 ? ", …" : ""), "members");
+      const rest = finding.sensors.length > NAMED_IN_ROW ? ", …" : "";
+      add(row, "td", names(finding.sensors.slice(0, NAMED_IN_ROW)) + rest, "members");
     }
     row.tabIndex = 0;
     row.onclick = () => (choose(finding), byId("legend").scrollIntoView({ block: "nearest" }));

@@ -17,6 +17,8 @@ use crate::{Error, Model, Result, likelihood::Likelihood};
 const CHECKS: u64 = 40;
 /// A symptom this many standard deviations from theirs rejects a null.
 const EVIDENCE: f64 = 2.5;
+/// One period has few symptoms and little to show them with, so doubt counts for more.
+const EVIDENCE_IN_ONE_PERIOD: f64 = 1.75;
 
 struct Counts {
     /// Both are 0 where a cell is missing.
@@ -88,9 +90,10 @@ impl Counts {
 
     fn exact(&self, totals: Totals, dealer: Dealer) -> Baseline {
         let (cases, expected) = (self.counts.sum(), dealer.expected.clone());
-        let (likelihood, weights) = if self.trials && totals == Totals::Overall {
+        let (likelihood, weights) = if self.trials && cases > 0.0 {
+            // Where rates differ, a cell counts as the trials that would expect as much at the common rate.
             let total = self.amounts.sum();
-            (Likelihood::Bernoulli { total, rate: cases / total }, self.amounts.clone())
+            (Likelihood::Bernoulli { total, rate: cases / total }, &expected * (total / cases))
         } else {
             (Likelihood::Poisson { total: cases }, expected.clone())
         };
@@ -123,6 +126,7 @@ impl Counts {
     fn is_plausible(&self, dealer: &Dealer, context: &Context<'_>) -> bool {
         let pairs = &context.close_pairs;
         let seed = context.seed.derive("checks");
+        let evidence = if self.counts.nrows() > 1 { EVIDENCE } else { EVIDENCE_IN_ONE_PERIOD };
         let null_symptoms = |check| {
             let mut counts = Array2::zeros(self.counts.dim());
             dealer.deal(&mut seed.trial(check), &mut counts);
@@ -132,7 +136,7 @@ impl Counts {
         symptoms(&self.counts, &dealer.expected, pairs).into_iter().enumerate().all(|(index, observed)| {
             let usual: Array1<f64> = usual.iter().map(|symptoms| symptoms[index]).collect();
             observed - usual.sum() / CHECKS as f64
-                <= EVIDENCE * usual.std(1.0) + 1e-9 * (1.0 + observed.abs())
+                <= evidence * usual.std(1.0) + 1e-9 * (1.0 + observed.abs())
         })
     }
 }

@@ -1,13 +1,13 @@
 //! Exact nulls for counts: the observed cases are dealt out afresh, keeping some of their totals.
 
 use ndarray::{Array2, Axis};
-use rand::{RngExt, seq::SliceRandom};
-use rand_distr::{Binomial, Distribution, weighted::WeightedAliasIndex};
+use rand::seq::SliceRandom;
 use sparsense_core::TrialRng;
-use statrs::function::factorial::ln_binomial;
+
+use super::urns::{Multinomial, draw_from_urn};
 
 /// Up to this many cases per cell, placing each case is quicker than drawing each cell.
-const FEW_PER_CELL: f64 = 8.0;
+const FEW_PER_CELL: f64 = 32.0;
 
 /// The totals that every null table shares with the real one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,13 +25,12 @@ struct Group {
     cells: Vec<usize>,
     amounts: Vec<f64>,
     cases: u64,
-    alias: Option<WeightedAliasIndex<f64>>,
 }
 
 #[derive(Debug)]
 enum Method {
     /// Multinomial within each group.
-    InProportion(Vec<Group>),
+    InProportion(Vec<(Vec<usize>, Multinomial)>),
     /// Hypergeometric within each group.
     AmongTrials(Vec<Group>),
     Permuted {
@@ -69,15 +68,17 @@ impl Dealer {
             let cases: f64 = cells.iter().map(|&cell| counts[place(cell)]).sum();
             let rate = cases / amounts.iter().sum::<f64>();
             cells.iter().zip(&amounts).for_each(|(&cell, amount)| expected[place(cell)] = rate * amount);
-            let few = !trials && cases <= FEW_PER_CELL * cells.len() as f64;
-            let alias = few.then(|| WeightedAliasIndex::new(amounts.clone()).ok()).flatten();
-            Group { cells, amounts, cases: cases as u64, alias }
+
+            Group { cells, amounts, cases: cases as u64 }
         };
-        let groups = members.into_iter().map(group).collect();
-        Self {
-            method: if trials { Method::AmongTrials(groups) } else { Method::InProportion(groups) },
-            expected,
-        }
+        let groups = members.into_iter().map(group);
+        let multinomial = |group: Group| (group.cells, Multinomial::new(group.amounts, group.cases));
+        let method = if trials {
+            Method::AmongTrials(groups.collect())
+        } else {
+            Method::InProportion(groups.map(multinomial).collect())
+        };
+        Self { method, expected }
     }
 
     fn permuted(counts: &Array2<f64>) -> Self {
@@ -94,7 +95,9 @@ impl Dealer {
         counts.fill(0.0);
         let counts = counts.as_slice_mut().expect("tables are in standard layout");
         match &self.method {
-            Method::InProportion(groups) => groups.iter().for_each(|group| group.in_proportion(rng, counts)),
+            Method::InProportion(groups) => {
+                groups.iter().for_each(|(cells, multinomial)| multinomial.draw(rng, cells, counts))
+            }
             Method::AmongTrials(groups) => {
                 for Group { cells, amounts, cases, .. } in groups {
                     let urn = amounts.iter().map(|&trials| trials as u64);
@@ -106,24 +109,8 @@ impl Dealer {
     }
 }
 
-impl Group {
-    fn in_proportion(&self, rng: &mut TrialRng, counts: &mut [f64]) {
-        if let Some(alias) = &self.alias {
-            return (0..self.cases).for_each(|_| counts[self.cells[alias.sample(rng)]] += 1.0);
-        }
-        let (mut cases, mut remaining) = (self.cases, self.amounts.iter().sum::<f64>());
-        for (&cell, &amount) in self.cells.iter().zip(&self.amounts) {
-            // Rounding can put the last cell's share just past 1.
-            let drawn =
-                Binomial::new(cases, amount / remaining).map_or(cases, |binomial| binomial.sample(rng));
-            counts[cell] = drawn as f64;
-            (cases, remaining) = (cases - drawn, remaining - amount);
-        }
-    }
-}
-
 fn permute(periods: &[u64], sensors: &[u64], rng: &mut TrialRng, counts: &mut [f64]) {
-    let few = sensors.iter().sum::<u64>() as f64 <= 4.0 * FEW_PER_CELL * counts.len() as f64;
+    let few = sensors.iter().sum::<u64>() as f64 <= FEW_PER_CELL * counts.len() as f64;
     let rows = counts.chunks_mut(sensors.len()).zip(periods);
     if few {
         let labelled = |(sensor, &cases): (u32, &u64)| std::iter::repeat_n(sensor, cases as usize);
@@ -142,75 +129,12 @@ fn permute(periods: &[u64], sensors: &[u64], rng: &mut TrialRng, counts: &mut [f
     }
 }
 
-/// Draws without replacement from an urn with so many balls of each colour.
-fn draw_from_urn(
-    urn: impl Iterator<Item = u64> + Clone,
-    mut draws: u64,
-    rng: &mut TrialRng,
-    mut record: impl FnMut(usize, u64),
-) {
-    let mut total: u64 = urn.clone().sum();
-    for (colour, balls) in urn.enumerate() {
-        let drawn = hypergeometric(total, balls, draws, rng);
-        record(colour, drawn);
-        (total, draws) = (total - balls, draws - drawn);
-    }
-}
-
-/// Inversion outward from the mode, in time proportional to the standard deviation. The sampler of
-/// `rand_distr` takes time proportional to the urn to set up, and each urn here is used once.
-fn hypergeometric(total: u64, marked: u64, draws: u64, rng: &mut TrialRng) -> u64 {
-    let (least, most) = ((marked + draws).saturating_sub(total), marked.min(draws));
-    if least == most {
-        return least;
-    }
-    if marked == 1 {
-        return u64::from(rng.random_range(0..total) < draws);
-    }
-    let (n, m, d) = (total as f64, marked as f64, draws as f64);
-    let mode = (((m + 1.0) * (d + 1.0) / (n + 2.0)) as u64).clamp(least, most);
-    let peak = (ln_binomial(marked, mode) + ln_binomial(total - marked, draws - mode)
-        - ln_binomial(total, draws))
-    .exp();
-    let rise = |k: u64| (m - k as f64) * (d - k as f64) / ((k as f64 + 1.0) * (n - m - d + k as f64 + 1.0));
-    let (mut low, mut high, mut below, mut above) = (mode, mode, peak, peak);
-    let mut left = rng.random::<f64>() - peak;
-    let mut last = mode;
-    while left > 0.0 && below.max(above) > 1e-18 {
-        if high < most && (above >= below || low == least) {
-            above *= rise(high);
-            high += 1;
-            (left, last) = (left - above, high);
-        } else if low > least {
-            low -= 1;
-            below /= rise(low);
-            (left, last) = (left - below, low);
-        }
-        (below, above) = (if low == least { 0.0 } else { below }, if high == most { 0.0 } else { above });
-    }
-    if left > 0.0 { mode } else { last }
-}
-
 #[cfg(test)]
 mod tests {
     use ndarray::array;
     use sparsense_core::Seed;
 
     use super::*;
-
-    #[test]
-    fn hypergeometric_draws_have_the_right_mean_and_variance() {
-        for (total, marked, draws) in [(10_u64, 7, 6), (1000, 30, 200), (5_000_000, 40_000, 3000)] {
-            let mut rng = Seed(1).trial(0);
-            let sample = ndarray::Array1::from_shape_fn(20_000, |_| {
-                hypergeometric(total, marked, draws, &mut rng) as f64
-            });
-            let (n, share, d) = (total as f64, marked as f64 / total as f64, draws as f64);
-            let variance = d * share * (1.0 - share) * (n - d) / (n - 1.0);
-            assert!((sample.mean().unwrap() - d * share).abs() < 0.03 * variance.sqrt());
-            assert!((sample.var(1.0) / variance - 1.0).abs() < 0.04);
-        }
-    }
 
     #[test]
     fn every_deal_keeps_its_totals() {

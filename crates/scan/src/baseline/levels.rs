@@ -13,7 +13,7 @@ const CYCLES: [(&str, f64, usize); 3] =
 /// A cycle seen fewer times cannot be told from an event.
 const FEWEST_REPEATS: f64 = 2.0;
 /// With fewer sensors, what they share cannot be told from an event on one.
-const FEWEST_TO_SHARE: usize = 4;
+pub(super) const FEWEST_TO_SHARE: usize = 4;
 /// A pattern must explain this many standard errors more than chance.
 const EVIDENCE: f64 = 2.5;
 
@@ -22,6 +22,8 @@ pub(super) struct Levels {
     pub residuals: Array2<f64>,
     pub scales: Array1<f64>,
     pub cycles: Vec<&'static str>,
+    /// The number of waves fitted to each sensor for those cycles.
+    pub waves: usize,
     /// Whether the swings that all sensors share were taken out.
     pub shared: bool,
 }
@@ -30,21 +32,21 @@ impl Levels {
     pub fn fit(mut residuals: Array2<f64>, period_seconds: Option<f64>) -> Self {
         recentre(&mut residuals);
         let mut scales = Array1::from(equalise(&mut residuals, Axis(1)));
-        let mut cycles = Vec::new();
+        let (mut cycles, mut waves) = (Vec::new(), 0);
         for (name, length, harmonics) in CYCLES {
             let Some(periods) = period_seconds.map(|seconds| length / seconds) else { break };
             let repeats = residuals.nrows() as f64 / periods;
-            let mut found = false;
+            let waves_before = waves;
             for harmonic in (1..=harmonics)
                 .filter(|&harmonic| repeats >= FEWEST_REPEATS && periods > 2.0 * harmonic as f64)
             {
                 for wave in [f64::sin, f64::cos] {
                     let phase = |period| TAU * (harmonic * period) as f64 / periods;
                     let pattern = Array1::from_shape_fn(residuals.nrows(), |period| wave(phase(period)));
-                    found |= remove(&mut residuals, &pattern);
+                    waves += usize::from(remove(&mut residuals, &pattern));
                 }
             }
-            cycles.extend(found.then_some(name));
+            cycles.extend((waves > waves_before).then_some(name));
         }
         let swings = residuals.map_axis(Axis(1), |row| centre(row.iter().copied()));
         let shared = residuals.ncols() >= FEWEST_TO_SHARE && exceeds_chance(&residuals, &swings);
@@ -54,7 +56,7 @@ impl Levels {
         }
         recentre(&mut residuals);
         scales *= &Array1::from(equalise(&mut residuals, Axis(1)));
-        Self { residuals, scales, cycles, shared }
+        Self { residuals, scales, cycles, waves, shared }
     }
 }
 

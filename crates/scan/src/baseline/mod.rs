@@ -9,6 +9,7 @@ mod memory;
 mod readings;
 mod robust;
 mod tails;
+mod urns;
 mod variogram;
 
 use std::ops::Range;

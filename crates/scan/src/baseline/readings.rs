@@ -10,7 +10,7 @@ use sparsense_core::TrialRng;
 use super::{
     Baseline, Context, Null,
     field::{Field, is_smooth},
-    levels::Levels,
+    levels::{FEWEST_TO_SHARE, Levels},
     memory::Memory,
     robust::{equalise, mean, median, present},
     tails::{LONE_SCORE, lone_limit, standardise, tame},
@@ -150,7 +150,7 @@ pub(super) fn one_period(mut values: Array2<f64>, context: &Context<'_>) -> Base
 /// Several periods: each sensor is compared with its own past and future.
 pub(super) fn series(values: Array2<f64>, context: &Context<'_>) -> Baseline {
     let seen = seen(&values);
-    let Levels { residuals, scales, cycles, shared } =
+    let Levels { residuals, scales, cycles, waves, shared } =
         Levels::fit(values.clone(), context.table.period_seconds());
     let expected = values - &residuals * &scales;
     let memory = Memory::fit(&residuals);
@@ -167,9 +167,13 @@ pub(super) fn series(values: Array2<f64>, context: &Context<'_>) -> Baseline {
     traits.extend(memory.exists().then(|| "correlation in time".into()));
     traits.extend(field.exists().then(|| "correlation between neighbours".into()));
 
+    // A variogram cannot see what all sensors share, so wherever one is used, that is taken out.
+    let centred = shared || field.exists() && news.ncols() >= FEWEST_TO_SHARE;
     let level = Some(memory.response(0..news.nrows(), news.nrows()));
-    let process = Process { seen: seen.clone(), memory, field, level, centred: shared };
+    let process = Process { seen: seen.clone(), memory, field, level, centred };
     fill_holes(&mut news);
     process.news_to_excess(&mut news);
+    // Fitted waves take their share of the noise out of the scale, but hardly out of a long window.
+    news *= (1.0 - waves as f64 / news.nrows() as f64).max(0.0).sqrt();
     Baseline { unit, traits, levels_learned: true, ..baseline(news, seen, expected, Null::Process(process)) }
 }

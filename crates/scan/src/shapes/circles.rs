@@ -1,7 +1,7 @@
 //! Windows that grow outward from a centre one sensor at a time (Kulldorff 1997).
 //!
-//! Each window is the one before plus a sensor, so it costs one vector addition and one
-//! [`Screen`](crate::likelihood::Screen) for all lanes, and four bytes.
+//! Each window is the one before plus a sensor, so it costs one vector addition and at most one
+//! [`Screen`] for all lanes, and four bytes.
 
 use std::{
     borrow::Cow,
@@ -12,8 +12,12 @@ use std::{
 use rayon::prelude::*;
 use sparsense_core::simd::vectorised;
 
-use super::{Lanes, Shapes, Sink, Snapshot, Vectorised};
-use crate::{Cap, Error, Result, layout::Metric};
+use super::{LANES, Lanes, Shapes, Sink, Snapshot, Vectorised};
+use crate::{
+    Cap, Error, Result,
+    layout::Metric,
+    likelihood::{Screen, larger},
+};
 
 /// Two gigabytes of windows.
 const WINDOW_LIMIT: usize = 500_000_000;
@@ -22,6 +26,10 @@ const WINDOW_LIMIT: usize = 500_000_000;
 const SIZE_CLASSES: [usize; 4] = [3, 15, 63, usize::MAX];
 /// Each grade of centre is this many times rarer than the last, and reaches this many times as far.
 const THINNING: usize = 4;
+
+/// From this rank on, windows differ so little that they are screened a block at a time.
+const FIRST_BLOCK: usize = 48;
+const BLOCK: usize = 12;
 
 pub(super) struct Circles {
     name: &'static str,
@@ -111,6 +119,10 @@ impl Shapes for Circles {
         self.class_ends.len()
     }
 
+    fn is_everywhere(&self) -> bool {
+        true
+    }
+
     fn find<'a>(&'a self, snapshot: Snapshot<'_>, sink: &mut Sink<'_, 'a>) -> Result<()> {
         for order in &self.orders {
             let mut windows = snapshot.running(order);
@@ -128,6 +140,29 @@ impl Shapes for Circles {
     }
 }
 
+/// The sums after adding a block of sensors, if no window on the way can beat `best`.
+#[inline(always)]
+fn skip(
+    snapshots: &Snapshot<'_, Lanes>,
+    screen: &Screen,
+    block: &[u32],
+    (mut excess, before): (Lanes, f64),
+    best: &Lanes,
+) -> Option<(Lanes, f64)> {
+    let (mut highest, mut lowest, mut weight) = (Lanes::ZERO.0, Lanes::ZERO.0, before);
+    for &sensor in block {
+        excess = excess.plus(1.0, &snapshots.excess[sensor as usize]);
+        weight += snapshots.weights[sensor as usize];
+        for lane in 0..LANES {
+            highest[lane] = larger(highest[lane], excess.0[lane]);
+            lowest[lane] = if lowest[lane] < excess.0[lane] { lowest[lane] } else { excess.0[lane] };
+        }
+    }
+    let hurdle = screen.at(before).spanning(screen.at(weight));
+    (!(hurdle.any_may_beat(&highest, &best.0) | hurdle.any_may_beat(&lowest, &best.0)))
+        .then_some((excess, weight))
+}
+
 impl Vectorised for Circles {
     fn raise(&self, snapshots: Snapshot<'_, Lanes>, best: &mut [Lanes]) {
         let screen = snapshots.screen();
@@ -137,10 +172,18 @@ impl Vectorised for Circles {
                 for order in &self.orders {
                     let (mut excess, mut weight) = (Lanes::ZERO, 0.0);
                     for (ranks, best) in self.ranks(order.len()).zip(&mut *best) {
-                        for &sensor in &order[ranks] {
-                            excess = excess.plus(1.0, &snapshots.excess[sensor as usize]);
-                            weight += snapshots.weights[sensor as usize];
-                            snapshots.consider(&screen, &excess, weight, best);
+                        for (block, rank) in order[ranks.clone()].chunks(BLOCK).zip(ranks.step_by(BLOCK)) {
+                            if rank >= FIRST_BLOCK
+                                && let Some(sums) = skip(&snapshots, &screen, block, (excess, weight), best)
+                            {
+                                (excess, weight) = sums;
+                                continue;
+                            }
+                            for &sensor in block {
+                                excess = excess.plus(1.0, &snapshots.excess[sensor as usize]);
+                                weight += snapshots.weights[sensor as usize];
+                                snapshots.consider(&screen, &excess, weight, best);
+                            }
                         }
                     }
                 }

@@ -18,14 +18,16 @@ use self::{
 };
 use crate::{
     Direction, Error, Result, Search, Table,
+    intervals::Interval,
     layout::Metric,
     likelihood::{Hurdle, Likelihood, Screen},
 };
 
 /// Null tables are searched this many at a time, one in each vector lane.
 pub(crate) const LANES: usize = 32;
-/// The default search aims at this many windows of each kind over all intervals.
-const WINDOW_BUDGET: usize = 4_000_000;
+/// The default search aims at this many circles, and this many shortest paths, over all intervals.
+const CIRCLE_BUDGET: usize = 3_000_000;
+const ROUTE_BUDGET: usize = 8_000_000;
 /// However large the table, the default search grows windows this far around every sensor.
 const LEAST_REACH: usize = 32;
 
@@ -69,11 +71,7 @@ impl<Excess> Snapshot<'_, Excess> {
     #[inline(always)]
     fn consider(&self, screen: &Screen, excess: &Lanes, weight: f64, best: &mut Lanes) {
         let hurdle = screen.at(weight);
-        let mut any = false;
-        for lane in 0..LANES {
-            any |= hurdle.may_beat(excess.0[lane], best.0[lane]);
-        }
-        if any {
+        if hurdle.any_may_beat(&excess.0, &best.0) {
             self.score_lanes(hurdle, *excess, weight, best);
         }
     }
@@ -139,6 +137,11 @@ pub(crate) trait Shapes: Sync {
         1
     }
 
+    /// Whether it is searched in every interval, or only in the thorough ones.
+    fn is_everywhere(&self) -> bool {
+        false
+    }
+
     /// Offers the best window of each class, and others that may be secondary clusters.
     fn find<'a>(&'a self, snapshot: Snapshot<'_>, sink: &mut Sink<'_, 'a>) -> Result<()>;
 
@@ -169,11 +172,11 @@ pub(crate) struct Ground<'a> {
     pub sizes: &'a [f64],
 }
 
-/// The families of a search over this many intervals.
+/// The families of a search over these intervals.
 pub(crate) fn families<'a>(
     search: &Search<'a>,
     ground: &Ground<'a>,
-    intervals: usize,
+    intervals: &[Interval],
 ) -> Result<Vec<Box<dyn Shapes + 'a>>> {
     let &Ground { table, metric, links, sizes } = ground;
     let hops = table.graph().map(Metric::Hops);
@@ -189,13 +192,16 @@ pub(crate) fn families<'a>(
         Search::Subsets { neighbours } => vec![Box::new(Subsets::new(metric, sizes.len(), *neighbours)?)],
         Search::Detector(detector) => vec![Box::new(Borrowed(*detector))],
         Search::Auto => {
-            let reach = (WINDOW_BUDGET / (sizes.len() * intervals)).max(LEAST_REACH);
+            let reach =
+                |budget: usize, intervals: usize| (budget / (sizes.len() * intervals)).max(LEAST_REACH);
+            let thorough = intervals.iter().filter(|interval| interval.thorough).count();
             let second = hops.as_ref().filter(|_| matches!(metric, Metric::Distance(..)));
             let metrics: Vec<_> = std::iter::once(metric).chain(second).collect();
-            let mut families: Vec<Box<dyn Shapes>> = vec![Box::new(Circles::graded(&metrics, sizes, reach))];
+            let mut families: Vec<Box<dyn Shapes>> =
+                vec![Box::new(Circles::graded(&metrics, sizes, reach(CIRCLE_BUDGET, intervals.len())))];
             if let Some(links) = links {
-                families.push(Box::new(Routes::new(links, sizes, reach)));
-                families.push(Box::new(Walks::new(links, intervals)));
+                families.push(Box::new(Routes::new(links, sizes, reach(ROUTE_BUDGET, thorough))));
+                families.push(Box::new(Walks::new(links, thorough)));
                 families.push(Box::new(Patches(links)));
             }
             families

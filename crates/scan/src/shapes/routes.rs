@@ -11,9 +11,6 @@ use sparsense_core::{Graph, simd::vectorised};
 use super::{Lanes, Shapes, Sink, Snapshot, Vectorised};
 use crate::{Cap, Result, layout::breadth_first};
 
-/// The most vertices in a tree; its sums then stay in the processor's cache.
-const LARGEST_TREE: usize = 1024;
-
 #[derive(Clone, Copy)]
 struct Step {
     sensor: u32,
@@ -33,7 +30,7 @@ impl Routes {
             let mut steps = vec![Step { sensor: root as u32, after: 0 }];
             // For each vertex visited: the size of its path, and the number of steps up to it.
             let mut visited = vec![(sizes[root], 1)];
-            for visit in breadth_first(graph, root).take(reach.min(LARGEST_TREE) - 1) {
+            for visit in breadth_first(graph, root).take(reach - 1) {
                 let (before, after) = visited[visit.parent];
                 let size = before + sizes[visit.vertex];
                 if size <= room {

@@ -43,7 +43,7 @@ impl Shapes for Subsets {
             let priority = |sensor: u32| priorities[sensor as usize];
             for neighbourhood in &self.neighbourhoods {
                 order.clear();
-                order.extend(neighbourhood.iter().filter(|&&sensor| priority(sensor) > 0.0));
+                order.extend(neighbourhood.iter().filter(|&&sensor| snapshot.weights[sensor as usize] > 0.0));
                 order.sort_unstable_by(|&a, &b| priority(b).total_cmp(&priority(a)));
                 if let Some((last, score)) = snapshot.best_of(snapshot.running(&order)) {
                     sink(0, score, &|| Cow::Owned(order[..=last].to_vec()));

@@ -21,7 +21,7 @@ const LONGEST: usize = 96;
 /// A walk lighter than this does better to start afresh.
 const LEAST_MASS: f64 = 0.5;
 /// No one sensor can carry a walk; circles find those that stand out alone.
-const MOST_EVIDENCE: f64 = 4.0;
+const MOST_EVIDENCE: f32 = 4.0;
 /// A walk ends at a hub: too many turns share its mass.
 const MOST_TURNS: usize = 32;
 /// Walks kept at each length, besides one for every other sensor. Only strong events fill it.
@@ -62,6 +62,14 @@ struct Arrivals {
     footprint: u32,
 }
 
+impl Arrivals {
+    /// The likelihood ratio claimed for the heaviest walk, which must hold half of its logarithm:
+    /// a sensor at the edge of an event would otherwise be credited with the event.
+    fn ratio(&self) -> f64 {
+        self.mass.min(self.heaviest * self.heaviest)
+    }
+}
+
 fn history(trail: &[Footprint], last: u32) -> impl Iterator<Item = u32> {
     successors(trail.get(last as usize), |footprint| trail.get(footprint.before as usize))
         .map(|footprint| footprint.sensor)
@@ -76,7 +84,9 @@ impl<'a> Walks<'a> {
     }
 
     fn explore(&self, evidence: &[f64]) -> (Vec<Footprint>, Vec<Arrivals>) {
-        let gain = |sensor: u32| evidence[sensor as usize].min(MOST_EVIDENCE).exp();
+        let gains: Vec<_> =
+            evidence.iter().map(|&evidence| (evidence as f32).min(MOST_EVIDENCE).exp()).collect();
+        let gain = |sensor: u32| f64::from(gains[sensor as usize]);
         let start = |sensor: u32| {
             let (last, mass) = (Footprint { sensor, before: NONE }, gain(sensor));
             Tip { last, arc: 0, visited: 1 << (sensor % 64), mass, heaviest: mass }
@@ -100,15 +110,15 @@ impl<'a> Walks<'a> {
                 if !(1..=MOST_TURNS).contains(&turns) {
                     continue;
                 }
-                let least_evidence = (LEAST_MASS * turns as f64 / tip.mass).ln();
+                let chance = (turns as f64).recip();
                 for (arc, &sensor) in (self.first_arcs[here]..).zip(neighbours) {
-                    let bit = 1 << (sensor % 64);
-                    if evidence[sensor as usize] < least_evidence
+                    let (bit, factor) = (1 << (sensor % 64), gain(sensor) * chance);
+                    if tip.mass * factor < LEAST_MASS
                         || tip.visited & bit != 0 && history(&trail, footprint).any(|seen| seen == sensor)
                     {
                         continue;
                     }
-                    let factor = gain(sensor) / turns as f64;
+
                     let step = Tip {
                         last: Footprint { sensor, before: footprint },
                         arc,
@@ -156,8 +166,8 @@ impl Shapes for Walks<'_> {
 
     fn find<'a>(&'a self, snapshot: Snapshot<'_>, sink: &mut Sink<'_, 'a>) -> Result<()> {
         for (trail, arrivals) in self.explorations(snapshot) {
-            for arrived in arrivals.iter().filter(|arrived| arrived.mass > 1.0) {
-                sink(0, arrived.mass.ln(), &|| Cow::from_iter(history(&trail, arrived.footprint)));
+            for arrived in arrivals.iter().filter(|arrived| arrived.ratio() > 1.0) {
+                sink(0, arrived.ratio().ln(), &|| Cow::from_iter(history(&trail, arrived.footprint)));
             }
         }
         Ok(())
@@ -165,6 +175,6 @@ impl Shapes for Walks<'_> {
 
     fn best(&self, snapshot: Snapshot<'_>) -> Result<f64> {
         let arrivals = self.explorations(snapshot).flat_map(|(_, arrivals)| arrivals);
-        Ok(arrivals.map(|arrived| arrived.mass).fold(1.0, f64::max).ln())
+        Ok(arrivals.map(|arrived| arrived.ratio()).fold(1.0, f64::max).ln())
     }
 }

@@ -9,6 +9,9 @@ use crate::{
     examples::{Examples, Shrink},
 };
 
+/// The one-unit form refuses to learn more weights than this, which take 8 GB.
+const MOST_WEIGHTS: u64 = 1_000_000_000;
+
 /// The smooth function `G` that stands in for the number of nonzero coefficients.
 ///
 /// Coefficients `u` are measured in units of the typical nonzero reading.
@@ -129,6 +132,7 @@ impl Ica {
             let (what, expected) = ("the number of units", "from 1 to the number of sensors");
             return Err(CoreError::OutOfRange { what, expected, value: units as f64 }.into());
         }
+        CoreError::check_size("a count of weights", (units * examples.sensors()) as u64, MOST_WEIGHTS)?;
         progress.begin("Learning ICA units", units as u64);
         let mut vectors = starting_vectors(&examples, units, seed);
         let mut slowest = Convergence { iterations: 0, converged: true, gain: 0.0 };

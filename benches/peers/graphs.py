@@ -97,7 +97,9 @@ def edge_lasso(folder: Path, network: Network, penalty: float) -> Comparison:
     if excess < -1e-12:
         raise RuntimeError(f"cut-pursuit found a lower objective on the {network.name}")
     job = f"edge lasso, {network.name}, lambda {penalty}"
-    return Comparison(job, "command line", "cut-pursuit", ours, theirs, 3.0, f"its objective is {excess:.0e} higher")
+    return Comparison(
+        job, "command line", "cut-pursuit", ours, theirs, 3.0, f"its objective is {excess:.0e} higher"
+    )
 
 
 def less(folder: Path, side: int) -> Comparison:

@@ -129,7 +129,10 @@ impl Segmentation {
     pub fn regions(&self, graph: &Graph) -> usize {
         let (separates, mut forest) = (separates(self.values.view()), piece::Forest::default());
         forest.reset(graph.vertices());
-        graph.edges().filter(|edge| !separates(edge)).for_each(|edge| forest.join(edge.from as u32, edge.to as u32));
+        graph
+            .edges()
+            .filter(|edge| !separates(edge))
+            .for_each(|edge| forest.join(edge.from as u32, edge.to as u32));
         forest.number().1
     }
 }
@@ -140,7 +143,8 @@ pub fn boundary<'a>(graph: &'a Graph, values: ArrayView1<'a, f64>) -> impl Itera
 }
 
 fn separates(values: ArrayView1<'_, f64>) -> impl Fn(&Edge) -> bool {
-    let (low, high) = values.fold((f64::MAX, f64::MIN), |(low, high), &value| (low.min(value), high.max(value)));
+    let (low, high) =
+        values.fold((f64::MAX, f64::MIN), |(low, high), &value| (low.min(value), high.max(value)));
     let tolerance = SAME_VALUE * (high - low) + 4.0 * f64::EPSILON * low.abs().max(high.abs());
     move |edge| (values[edge.from] - values[edge.to]).abs() > tolerance
 }

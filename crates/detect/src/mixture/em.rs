@@ -142,17 +142,19 @@ impl<'a> Em<'a> {
             mixture.projection().add_sensor(sensor, reading, responses);
         }
         let top = largest(responses, &mixture.constants);
-        let temperature = if self.shrinkage == Shrinkage::None { CLEAN_TEMPERATURE } else { 1.0 };
+        let clean = self.shrinkage == Shrinkage::None;
+        let temperature = if clean { CLEAN_TEMPERATURE } else { 1.0 };
         let gaps =
             responses.iter().zip(&mixture.constants).map(|(response, constant)| top - (response + constant));
         let mut shares: Membership =
             gaps.enumerate().filter(|&(_, gap)| gap < WIDEST_GAP * temperature).collect();
         shares.sort_by(|a, b| a.1.total_cmp(&b.1));
         let evidence = top + shares.iter().map(|share| (-share.1).exp()).sum::<f64>().ln();
-        let explained = match (self.shrinkage, shares.first()) {
-            (Shrinkage::None, Some(likeliest)) => top > mixture.shapes().log_prior(likeliest.0),
-            _ => evidence > 0.0,
-        };
+        let fits = |share: &(usize, f64)| top - share.1 > mixture.shapes().log_prior(share.0);
+        let explained = if clean { shares.iter().any(fits) } else { evidence > 0.0 };
+        if clean && explained {
+            shares.retain(fits);
+        }
         shares.truncate(MOST_MEMBERSHIPS);
         shares.iter_mut().for_each(|share| share.1 = (-share.1 / temperature).exp());
         let total: f64 = shares.iter().map(|share| share.1).sum();

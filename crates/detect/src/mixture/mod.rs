@@ -7,6 +7,7 @@ mod learn;
 mod patches;
 mod shapes;
 mod shrink;
+mod sites;
 mod start;
 pub(crate) mod sums;
 
@@ -62,9 +63,9 @@ pub struct Mixture {
     /// `c_k` plus the shape's log weight, or its log odds in the product form.
     #[serde(skip_serializing)]
     constants: Vec<f64>,
-    /// `sum_k log(1 - w_k)`, which only the product form needs.
+    /// The number of sites, and the log probability that all are empty, in the product form.
     #[serde(skip_serializing)]
-    log_absence: f64,
+    sites: (usize, f64),
     #[serde(skip_serializing)]
     slopes_by_shape: OnceLock<SparseRows>,
 }
@@ -105,10 +106,13 @@ impl Mixture {
             let sensors = shapes.signals().row(shape).0;
             sensors.iter().zip(slopes).map(move |(&sensor, &slope)| (sensor as usize, shape, slope))
         });
+        let site_count = shapes.sites().iter().max().map_or(0, |&last| last as usize + 1);
+        let log_odds: Vec<_> = (0..shapes.sites().len()).map(|shape| shapes.log_prior(shape)).collect();
+        let log_empty = -sums::total_log_site_sums(&log_odds, &vec![0.0; log_odds.len()], shapes.sites(), site_count);
         Ok(Self {
             slopes: Projection::Sparse(SparseRows::from_entries(shapes.sensors(), shapes.count(), entries)),
             constants,
-            log_absence: shapes.weights().iter().map(|weight| (-weight).ln_1p()).sum(),
+            sites: (site_count, log_empty),
             slopes_by_shape: OnceLock::new(),
             shapes,
             noise,
@@ -138,22 +142,13 @@ impl Mixture {
         Error::check_count("sensors", self.shapes.sensors(), readings.len())?;
         let mut responses = vec![0.0; self.shapes.count()];
         self.respond(&readings.to_vec(), &mut responses)?;
-        let score = self.reduce(&responses)?;
+        let (score, sites) = (self.reduce(&responses)?, self.shapes.sites());
+        let by_site = sums::log_site_sums(&responses, &self.constants, sites, self.sites.0);
         let mut activity = Array1::<f64>::zeros(readings.len());
         for (shape, (response, constant)) in responses.iter().zip(&self.constants).enumerate() {
-            let posterior = match self.shapes.form() {
-                Form::One => (response + constant - score).exp(),
-                Form::Several => 1.0 / (1.0 + (-response - constant).exp()),
-            };
-            for (sensor, signal) in self.shapes.signals().entries(shape) {
-                let (signal, held) = (posterior * signal, &mut activity[sensor]);
-                // Patches that overlap describe the same activity, so they do not add up.
-                *held = match self.shapes.form() {
-                    Form::One => *held + signal,
-                    Form::Several if signal.abs() > held.abs() => signal,
-                    Form::Several => *held,
-                };
-            }
+            let rivals = sites.get(shape).map_or(score, |&site| by_site[site as usize]);
+            let posterior = (response + constant - rivals).exp();
+            self.shapes.signals().entries(shape).for_each(|(sensor, signal)| activity[sensor] += posterior * signal);
         }
         if self.noise.kind() == NoiseKind::Binary {
             for (sensor, &reading) in readings.iter().enumerate().filter(|(_, reading)| !reading.is_nan()) {
@@ -187,7 +182,7 @@ impl Detector for Mixture {
     fn reduce(&self, responses: &[f64]) -> Result<f64> {
         Ok(match self.shapes.form() {
             Form::One => sums::log_sum_exp(responses, &self.constants),
-            Form::Several => sums::sum_softplus(responses, &self.constants) + self.log_absence,
+            Form::Several => sums::total_log_site_sums(responses, &self.constants, self.shapes.sites(), self.sites.0) + self.sites.1,
         })
     }
 

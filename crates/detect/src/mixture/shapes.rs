@@ -5,6 +5,8 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use sparsense_core::{Error, Result, Sensors, SparseRows};
 
+use super::sites::sites;
+
 /// How the shapes make up an event, and so how their log ratios `z_k` combine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -12,7 +14,8 @@ pub enum Form {
     /// An event has one shape, `k` with probability `w_k`: `log sum_k w_k exp(z_k)`.
     One,
     /// Each shape is a patch, present with probability `w_k` whatever the others do:
-    /// `sum_k log(1 - w_k + w_k exp(z_k))`. This is the exact ratio if no two patches share a sensor.
+    /// `sum_k log(1 - w_k + w_k exp(z_k))`. Patches on much the same sensors form a site and are
+    /// rivals, so their odds add inside one logarithm. The ratio is exact if no two sites share a sensor.
     Several,
 }
 
@@ -38,6 +41,7 @@ pub struct Shapes {
     signals: SparseRows,
     weights: Vec<f64>,
     form: Form,
+    sites: Vec<u32>,
 }
 
 #[derive(Deserialize)]
@@ -45,12 +49,13 @@ struct Unchecked {
     signals: SparseRows,
     weights: Vec<f64>,
     form: Form,
+    sites: Vec<u32>,
 }
 
 impl TryFrom<Unchecked> for Shapes {
     type Error = Error;
 
-    fn try_from(Unchecked { signals, weights, form }: Unchecked) -> Result<Self> {
+    fn try_from(Unchecked { signals, weights, form, sites }: Unchecked) -> Result<Self> {
         if signals.rows() == 0 || signals.columns() == 0 {
             return Err(Error::Empty { what: "event shapes" });
         }
@@ -66,7 +71,10 @@ impl TryFrom<Unchecked> for Shapes {
         }
         let ascending = (0..signals.rows()).all(|shape| signals.row(shape).0.is_sorted_by(|a, b| a < b));
         Error::check_consistent("order of sensors in an event shape", ascending)?;
-        Ok(Self { signals, weights, form })
+        let expected = if form == Form::Several { weights.len() } else { 0 };
+        let numbered = sites.len() == expected && sites.iter().all(|&site| (site as usize) < expected);
+        Error::check_consistent("sites of the event shapes", numbered)?;
+        Ok(Self { signals, weights, form, sites })
     }
 }
 
@@ -77,7 +85,9 @@ impl Shapes {
             let total: f64 = weights.iter().map(|weight| weight.abs()).sum();
             weights.iter_mut().for_each(|weight| *weight /= total);
         }
-        Unchecked { signals, weights, form }.try_into()
+        Error::check_count("shape weights", signals.rows(), weights.len())?;
+        let sites = if form == Form::Several { sites(&signals, &weights) } else { Vec::new() };
+        Unchecked { signals, weights, form, sites }.try_into()
     }
 
     /// One row per shape and one column per sensor.
@@ -116,8 +126,15 @@ impl Shapes {
 
     /// The same shapes and weights in another form.
     pub fn in_form(self, form: Form) -> Result<Self> {
-        let weight = |weight| if form == Form::Several { below_certainty(weight) } else { weight };
-        Self::new(self.signals, self.weights.into_iter().map(weight).collect(), form)
+        if form == self.form {
+            return Ok(self);
+        }
+        Self::new(self.signals, self.weights.into_iter().map(below_certainty).collect(), form)
+    }
+
+    /// Each patch's site in the product form; otherwise empty.
+    pub(super) fn sites(&self) -> &[u32] {
+        &self.sites
     }
 
     /// The log of a shape's weight, or of its odds in the product form.

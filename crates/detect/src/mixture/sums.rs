@@ -6,12 +6,15 @@ use sparsense_core::simd::vectorised;
 
 const LANES: usize = 8;
 
-/// Terms multiplied before taking a logarithm. Each is at most 2, so the product stays finite.
-const FACTORS: usize = 1000;
+/// Terms computed at a time.
+const BUFFER: usize = 32 * LANES;
 
-/// `exp(x)` for `x <= 0`, to 1e-13, in plain arithmetic that vectorises. Stops falling at `exp(-700)`.
+/// Two factors of `exp` of this size or less multiply without overflow, with room for their sums.
+const SAFE_EXPONENT: f64 = 300.0;
+
+/// `exp(x)` for `x <= 700`, to 1e-13, in plain arithmetic that vectorises. Stops falling at `exp(-700)`.
 #[inline(always)]
-fn exp_negative(x: f64) -> f64 {
+fn exp(x: f64) -> f64 {
     // Adding this rounds to a whole number and leaves it in the low bits.
     const ROUND: f64 = 1.5 * (1u64 << 52) as f64;
     const INVERSE_FACTORIALS: [f64; 12] = {
@@ -41,7 +44,6 @@ fn fold_lanes(
     term: impl Fn(f64) -> f64,
     join: impl Fn(f64, f64) -> f64,
 ) -> f64 {
-    const BUFFER: usize = 32 * LANES;
     let (mut lanes, mut terms) = ([start; LANES], [start; BUFFER]);
     for (first, second) in first.chunks(BUFFER).zip(second.chunks(BUFFER)) {
         for ((slot, a), b) in terms.iter_mut().zip(first).zip(second) {
@@ -85,7 +87,7 @@ pub(crate) fn log_sum_exp(first: &[f64], second: &[f64]) -> f64 {
                 second,
                 0.0,
                 #[inline(always)]
-                |x| exp_negative(x - top),
+                |x| exp(x - top),
                 |a, b| a + b,
             )
         },
@@ -93,26 +95,41 @@ pub(crate) fn log_sum_exp(first: &[f64], second: &[f64]) -> f64 {
     top + sum.ln()
 }
 
-/// `sum_k log(1 + exp(a_k + b_k))`.
-pub(crate) fn sum_softplus(first: &[f64], second: &[f64]) -> f64 {
+/// For each site `s`, `log(1 + sum_k exp(a_k + b_k))` over the terms with `sites[k] == s`.
+pub(crate) fn log_site_sums(first: &[f64], second: &[f64], sites: &[u32], count: usize) -> Vec<f64> {
+    let terms = || first.iter().zip(second).zip(sites).map(|((a, b), &site)| (site as usize, a + b));
+    let mut tops = vec![0.0; count];
+    terms().for_each(|(site, term)| tops[site] = larger(tops[site], term));
+    let mut sums: Vec<_> = tops.iter().map(|top| (-top).exp()).collect();
+    terms().for_each(|(site, term)| sums[site] += exp(term - tops[site]));
+    tops.iter().zip(sums).map(|(top, sum)| top + sum.ln()).collect()
+}
+
+/// The total of [`log_site_sums`], with few logarithms.
+pub(crate) fn total_log_site_sums(first: &[f64], second: &[f64], sites: &[u32], count: usize) -> f64 {
+    if largest(first, second) > SAFE_EXPONENT {
+        return log_site_sums(first, second, sites, count).iter().sum();
+    }
+    let (mut sums, mut terms) = (vec![1.0; count], [0.0; BUFFER]);
     vectorised(
         #[inline(always)]
         || {
-            let mut sum = fold_lanes(first, second, 0.0, |x| larger(0.0, x), |a, b| a + b);
-            for (first, second) in first.chunks(FACTORS).zip(second.chunks(FACTORS)) {
-                sum += fold_lanes(
-                    first,
-                    second,
-                    1.0,
-                    #[inline(always)]
-                    |x| 1.0 + exp_negative(-x.abs()),
-                    |a, b| a * b,
-                )
-                .ln();
+            for ((first, second), sites) in first.chunks(BUFFER).zip(second.chunks(BUFFER)).zip(sites.chunks(BUFFER)) {
+                for ((term, a), b) in terms.iter_mut().zip(first).zip(second) {
+                    *term = exp(a + b);
+                }
+                sites.iter().zip(&terms).for_each(|(&site, term)| sums[site as usize] += term);
             }
-            sum
         },
-    )
+    );
+    let (mut total, mut product, full) = (0.0, 1.0, exp(SAFE_EXPONENT));
+    for sum in sums {
+        product *= sum;
+        if product > full {
+            total += std::mem::replace(&mut product, 1.0).ln();
+        }
+    }
+    total + product.ln()
 }
 
 #[cfg(test)]
@@ -129,14 +146,16 @@ mod tests {
             let halves: Vec<_> = terms.iter().map(|term| term * scale).collect();
             let exponentials = halves.iter().map(|half| (2.0 * half).exp());
             prop_assert!((log_sum_exp(&halves, &halves) - exponentials.clone().sum::<f64>().ln()).abs() < 1e-10);
-            let plain: f64 = exponentials.map(f64::ln_1p).sum();
-            prop_assert!((sum_softplus(&halves, &halves) - plain).abs() < 1e-10 * (1.0 + plain));
+            let sites: Vec<_> = (0..halves.len() as u32).map(|term| term / 3).collect();
+            let plain: f64 = exponentials.collect::<Vec<_>>().chunks(3).map(|site| site.iter().sum::<f64>().ln_1p()).sum();
+            let found = total_log_site_sums(&halves, &halves, &sites, halves.len().div_ceil(3));
+            prop_assert!((found - plain).abs() < 1e-10 * (1.0 + plain));
         }
     }
 
     #[test]
     fn huge_terms_do_not_overflow() {
         assert_eq!(log_sum_exp(&[1e300, -1e300], &[0.0, 0.0]), 1e300);
-        assert_eq!(sum_softplus(&[1e300, -1e300], &[0.0, 0.0]), 1e300);
+        assert_eq!(total_log_site_sums(&[1e300, -1e300], &[0.0, 0.0], &[0, 1], 2), 1e300);
     }
 }

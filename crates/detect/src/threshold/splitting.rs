@@ -7,6 +7,7 @@
 use rand::RngExt;
 use rayon::prelude::*;
 use sparsense_core::{Detector, Result, TrialRng};
+use sparsense_models::noise::NoiseKind;
 
 use super::{
     Calibration, Sampling, Threshold,
@@ -132,9 +133,12 @@ impl Climb<'_> {
     /// Redraws some sensors, and keeps the result if it clears the cut. `responses` follow the attempt.
     fn try_move(&mut self, particle: &mut Particle, cut: f64, responses: &mut [f64]) -> Result<bool> {
         let (sensors, mut undo) = (particle.readings.len(), Vec::new());
-        for _ in 0..(self.redrawn_share * sensors as f64).ceil() as usize {
+        // A large reading can only grow by small steps. A bit has none, so it is redrawn whole.
+        let noise = self.calibration.noise;
+        let renewed = if noise.kind() == NoiseKind::Binary { 1.0 } else { self.redrawn_share.sqrt() };
+        for _ in 0..(self.redrawn_share / renewed * sensors as f64).ceil() as usize {
             let sensor = self.rng.random_range(0..sensors);
-            let reading = self.calibration.noise.read(sensor, 0.0, &mut self.rng);
+            let reading = noise.nudge(sensor, particle.readings[sensor], renewed, &mut self.rng);
             let before = std::mem::replace(&mut particle.readings[sensor], reading);
             if reading != before {
                 self.detector.projection().add_sensor(sensor, reading - before, responses);

@@ -21,7 +21,7 @@ use std::{fmt, str::FromStr};
 
 use ndarray::{Array2, ArrayView2, Axis, parallel::prelude::*};
 use rand::{Rng, RngExt};
-use rand_distr::{Distribution, Poisson, StandardNormal};
+use rand_distr::{Binomial, Distribution, Poisson, StandardNormal};
 use serde::{Deserialize, Serialize};
 use sparsense_core::{Error, Result, Seed};
 
@@ -219,6 +219,22 @@ impl Noise {
         self.read_with_mean(sensor, self.mean_with(sensor, signal), rng)
     }
 
+    /// Draws a quiet reading like `reading`, with a share `renewed` (0 to 1) of its randomness drawn afresh.
+    ///
+    /// The step is reversible, and takes a draw of the noise to a draw of the noise.
+    #[inline]
+    pub fn nudge(&self, sensor: usize, reading: f64, renewed: f64, rng: &mut impl Rng) -> f64 {
+        match self.kind {
+            NoiseKind::Binary if rng.random::<f64>() < renewed => self.read(sensor, 0.0, rng),
+            NoiseKind::Binary => reading,
+            NoiseKind::Gaussian => (1.0 - renewed).sqrt() * reading + renewed.sqrt() * self.read(sensor, 0.0, rng),
+            NoiseKind::Poisson => {
+                let kept = Binomial::new(reading as u64, 1.0 - renewed).map_or(0, |kept| kept.sample(rng));
+                kept as f64 + self.read_with_mean(sensor, renewed * self.level(sensor), rng)
+            }
+        }
+    }
+
     /// Replaces each sensor's signal by a reading of it.
     pub fn corrupt(&self, signals: &mut [f64], rng: &mut impl Rng) {
         for (sensor, value) in signals.iter_mut().enumerate() {
@@ -310,49 +326,4 @@ impl fmt::Display for Noise {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    const KINDS: [&str; 3] = ["binary:0.05,0.3", "gaussian:2,1.5", "poisson:0.7,4"];
-
-    fn average(mut draw: impl FnMut() -> f64) -> f64 {
-        (0..100_000).map(|_| draw()).sum::<f64>() / 1e5
-    }
-
-    #[test]
-    fn text_round_trips_and_bad_text_is_refused() {
-        for text in KINDS {
-            assert_eq!(text.parse::<Noise>().unwrap().to_string(), text);
-        }
-        for text in ["binary", "binary:", "binary:0", "binary:0.6", "gaussian:nan", "poisson:-1", "pink:1"] {
-            assert!(text.parse::<Noise>().is_err(), "{text}");
-        }
-    }
-
-    #[test]
-    fn samples_have_each_sensors_mean_and_deviation() {
-        for noise in KINDS.map(|text| text.parse::<Noise>().unwrap()) {
-            let quiet = noise.sample(40_000, 2, Seed(1)).unwrap();
-            for (sensor, readings) in quiet.columns().into_iter().enumerate() {
-                assert!((readings.mean().unwrap() - noise.mean(sensor)).abs() < 0.04, "{noise}");
-                assert!((readings.std(0.0) / noise.deviation(sensor) - 1.0).abs() < 0.04, "{noise}");
-            }
-            assert!(noise.sample(1, 3, Seed(1)).is_err());
-        }
-    }
-
-    #[test]
-    fn the_ratio_and_the_tilt_reweight_noise_into_signal() {
-        let mut rng = Seed(2).trial(0);
-        for noise in KINDS.map(|text| text.parse::<Noise>().unwrap()) {
-            let (ratio, mean) = (noise.log_ratio(1, 0.8), noise.mean_with(1, 0.8));
-            let reweighted = average(|| {
-                let reading = noise.read(1, 0.0, &mut rng);
-                reading * ratio.at(reading).exp()
-            });
-            assert!((reweighted / mean - 1.0).abs() < 0.04, "{noise}");
-            assert!((noise.tilted_mean(1, ratio.slope) - mean).abs() < 1e-12, "{noise}");
-            assert!((noise.cumulant(1, ratio.slope) + ratio.offset).abs() < 1e-12, "{noise}");
-        }
-    }
-}
+mod tests;

@@ -15,24 +15,14 @@ pub(super) const HAAR: Entry = Entry {
     name: "haar",
     summary: "Haar wavelets on a clustering of the examples, or else of the positions, or else of the graph",
     keys: &[],
-    fit: |_, input| {
-        let tree = match (input.examples, input.positions, input.graph) {
-            (Some(examples), ..) => haar::from_examples(examples, input.progress)?,
-            (_, Some(positions), _) => haar::from_points(&positions.points())?,
-            (.., Some(graph)) => TreeWavelets::new(graph, input.seed).dendrogram,
-            _ => return Err(needs("example events, sensor positions or a graph")),
-        };
-        detector(Projection::Tree(tree), input)
-    },
+    fit: detector,
 };
 
 pub(super) const WAVELET: Entry = Entry {
     name: "wavelet",
     summary: "wavelets on a uniformly random spanning tree of the graph",
     keys: &[],
-    fit: |_, input| {
-        detector(Projection::Tree(TreeWavelets::new(&*input.graph()?, input.seed).dendrogram), input)
-    },
+    fit: detector,
 };
 
 pub(super) const ICA: Entry = Entry {
@@ -43,13 +33,7 @@ pub(super) const ICA: Entry = Entry {
         ITERATIONS,
         TOLERANCE,
     ],
-    fit: |spec, input| {
-        let settings = Ica { contrast: spec.get("contrast")?.unwrap_or_default(), stop: stop(spec)? };
-        detector(
-            Projection::Dense(settings.fit(input.examples()?, input.seed, input.progress)?.vectors),
-            input,
-        )
-    },
+    fit: detector,
 };
 
 pub(super) const SLSA: Entry = Entry {
@@ -63,13 +47,7 @@ pub(super) const SLSA: Entry = Entry {
         ITERATIONS,
         TOLERANCE,
     ],
-    fit: |spec, input| {
-        let settings = Slsa { lambda: spec.get("lambda")?, stop: stop(spec)? };
-        detector(
-            Projection::Dense(settings.fit(input.examples()?, input.seed, input.progress)?.vectors),
-            input,
-        )
-    },
+    fit: detector,
 };
 
 fn stop(spec: &Spec) -> Result<Stop> {
@@ -80,6 +58,27 @@ fn stop(spec: &Spec) -> Result<Stop> {
     })
 }
 
-fn detector(basis: Projection, input: &FitInput<'_>) -> Result<Fitted> {
-    Ok(Linear::basis(basis, &input.noise_or_unit())?.into())
+fn detector(spec: &Spec, input: &FitInput<'_>) -> Result<Fitted> {
+    Ok(Linear::basis(basis(spec, input)?, &input.noise_or_unit())?.into())
+}
+
+/// The orthonormal basis behind the detector `haar`, `wavelet`, `ica` or `slsa`.
+pub fn basis(spec: &Spec, input: &FitInput<'_>) -> Result<Projection> {
+    let FitInput { seed, progress, .. } = *input;
+    let name = spec.find("basis", &[HAAR, WAVELET, ICA, SLSA])?.name;
+    input.check()?;
+    Ok(match (name, input.examples, input.positions, input.graph) {
+        ("ica", ..) => {
+            let settings = Ica { contrast: spec.get("contrast")?.unwrap_or_default(), stop: stop(spec)? };
+            Projection::Dense(settings.fit(input.examples()?, seed, progress)?.vectors)
+        }
+        ("slsa", ..) => {
+            let settings = Slsa { lambda: spec.get("lambda")?, stop: stop(spec)? };
+            Projection::Dense(settings.fit(input.examples()?, seed, progress)?.vectors)
+        }
+        ("haar", Some(examples), ..) => Projection::Tree(haar::from_examples(examples, progress)?),
+        ("haar", _, Some(positions), _) => Projection::Tree(haar::from_points(&positions.points())?),
+        ("haar", .., None) => return Err(needs("example events, sensor positions or a graph")),
+        _ => Projection::Tree(TreeWavelets::new(&*input.graph()?, seed).dendrogram),
+    })
 }

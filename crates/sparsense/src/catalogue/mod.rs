@@ -20,6 +20,7 @@ mod input;
 mod mixture;
 mod spec;
 
+pub use bases::basis;
 pub use fitted::Fitted;
 pub use input::FitInput;
 pub use spec::{Entry, Key, Spec, help};

@@ -31,6 +31,11 @@ impl<'a> Scorer<'a> {
         Self { model, explain, rows_done: 0 }
     }
 
+    /// Counts as if this many rows had come before.
+    pub fn after_rows(self, rows_done: usize) -> Self {
+        Self { rows_done, ..self }
+    }
+
     /// Scores the next block as a file gave it.
     pub fn score(&mut self, block: &Readings) -> Result<Scored> {
         match block {

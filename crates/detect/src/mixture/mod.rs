@@ -106,7 +106,7 @@ impl Mixture {
             let sensors = shapes.signals().row(shape).0;
             sensors.iter().zip(slopes).map(move |(&sensor, &slope)| (sensor as usize, shape, slope))
         });
-        let site_count = shapes.sites().iter().max().map_or(0, |&last| last as usize + 1);
+        let site_count = shapes.site_count();
         let log_odds: Vec<_> = (0..shapes.sites().len()).map(|shape| shapes.log_prior(shape)).collect();
         let log_empty = -sums::total_log_site_sums(&log_odds, &vec![0.0; log_odds.len()], shapes.sites(), site_count);
         Ok(Self {

@@ -133,12 +133,16 @@ impl Shapes {
     }
 
     /// Each patch's site in the product form; otherwise empty.
-    pub(super) fn sites(&self) -> &[u32] {
+    pub(crate) fn sites(&self) -> &[u32] {
         &self.sites
     }
 
+    pub(crate) fn site_count(&self) -> usize {
+        self.sites.iter().max().map_or(0, |&last| last as usize + 1)
+    }
+
     /// The log of a shape's weight, or of its odds in the product form.
-    pub(super) fn log_prior(&self, shape: usize) -> f64 {
+    pub(crate) fn log_prior(&self, shape: usize) -> f64 {
         let weight = self.weights[shape];
         weight.ln() - if self.form == Form::Several { (-weight).ln_1p() } else { 0.0 }
     }

@@ -1,5 +1,6 @@
 //! Thresholds that hold a stated false-alarm probability.
 
+mod patches;
 mod plain;
 pub(crate) mod proposal;
 mod splitting;
@@ -13,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use sparsense_core::{Detector, Probability, Progress, Seed};
 use sparsense_models::noise::{Noise, NoiseKind};
 
-use self::proposal::Terms;
+use self::{patches::Patches, proposal::Terms};
 use crate::{Error, Form, Linear, Mixture, Result};
 
 /// The smallest false-alarm probability that can be asked for.
@@ -106,7 +107,7 @@ impl Calibration<'_> {
         let terms = detector.terms();
         let ceiling =
             if self.noise.kind() == NoiseKind::Binary { terms.binary_ceiling() } else { f64::INFINITY };
-        self.deep(detector, Some(&terms), ceiling)
+        self.deep(detector, &terms, None, ceiling)
     }
 
     /// The threshold of a mixture at any depth, by importance sampling.
@@ -116,9 +117,8 @@ impl Calibration<'_> {
             NoiseKind::Binary => detector.score(Array1::ones(detector.shapes().sensors()).view())?,
             _ => f64::INFINITY,
         };
-        // Noise fools the product form with several patches at once, which no single tilt produces.
-        let terms = (detector.shapes().form() == Form::One).then(|| detector.terms());
-        self.deep(detector, terms.as_ref(), ceiling)
+        let patches = (detector.shapes().form() == Form::Several).then(|| Patches::new(detector, self.noise, self.budget));
+        self.deep(detector, &detector.terms(), patches.as_ref(), ceiling)
     }
 
     /// The threshold of any detector by splitting: slower than tilting, and independent of it.
@@ -126,15 +126,14 @@ impl Calibration<'_> {
     /// The detector's responses must be its projection of the readings.
     pub fn splitting(&self, detector: &dyn Detector) -> Result<Threshold> {
         self.check(detector)?;
-        self.deep(detector, None, f64::INFINITY)
+        self.split(detector, f64::INFINITY)
     }
 
-    fn deep(&self, detector: &dyn Detector, terms: Option<&Terms<'_>>, ceiling: f64) -> Result<Threshold> {
-        if let Some(terms) = terms
-            && let Some(threshold) = tilting::threshold(detector, terms, ceiling, self)?
-        {
-            return Ok(threshold);
-        }
+    fn deep(&self, detector: &dyn Detector, terms: &Terms<'_>, patches: Option<&Patches<'_>>, ceiling: f64) -> Result<Threshold> {
+        tilting::threshold(detector, terms, patches, ceiling, self)?.map_or_else(|| self.split(detector, ceiling), Ok)
+    }
+
+    fn split(&self, detector: &dyn Detector, ceiling: f64) -> Result<Threshold> {
         splitting::threshold(detector, ceiling, self)?
             .ok_or(Error::Uncalibrated { budget: self.budget.get() })
     }

@@ -62,17 +62,19 @@ impl Terms<'_> {
     }
 }
 
-/// Where tilts should move the terms: `reach` of the way from their means to `peak`.
+/// Where tilts should move the terms.
 #[derive(Clone, Copy)]
-pub(super) struct Aim {
-    pub peak: f64,
-    pub reach: f64,
+pub(super) enum Aim {
+    /// This many standard deviations above their means.
+    Deviations(f64),
+    /// `reach` of the way from their means to `peak`.
+    Peak { peak: f64, reach: f64 },
 }
 
 /// Noise reweighted by `exp(slope * response - cumulant)`.
-struct Tilt {
+pub(super) struct Tilt {
     response: usize,
-    slope: f64,
+    pub slope: f64,
     cumulant: f64,
     log_share: f64,
 }
@@ -110,31 +112,38 @@ impl<'a> Proposal<'a> {
         Self { weights: terms.weights, noise, tilts, constants, cumulative }
     }
 
-    /// Overwrites `readings`, which must be zero, with one draw.
-    pub fn draw(&self, readings: &mut [f64], rng: &mut impl Rng) {
+    /// Turns a draw of plain noise into a draw of this proposal.
+    pub fn tilt(&self, readings: &mut [f64], rng: &mut impl Rng) {
         let last = self.tilts.len() - 1;
         let place = rng.random::<f64>() * self.cumulative[last];
         let tilt = &self.tilts[self.cumulative.partition_point(|&total| total <= place).min(last)];
-        self.noise.corrupt(readings, rng);
-        for (sensor, weight) in self.weights.entries(tilt.response) {
-            let mean = self.noise.tilted_mean(sensor, tilt.slope * weight);
-            readings[sensor] = self.noise.read_with_mean(sensor, mean, rng);
-        }
+        redraw(readings, self.weights.entries(tilt.response), tilt.slope, self.noise, rng);
     }
 
-    /// The probability of a draw under the noise, over that under this proposal.
-    pub fn weight(&self, responses: &[f64]) -> f64 {
+    /// The probability of a draw under this proposal, over that under the noise.
+    pub fn ratio(&self, responses: &[f64]) -> f64 {
         let exponents: Vec<_> = self.tilts.iter().map(|tilt| tilt.slope * responses[tilt.response]).collect();
-        (-log_sum_exp(&exponents, &self.constants)).exp()
+        log_sum_exp(&exponents, &self.constants).exp()
+    }
+}
+
+/// Redraws each `(sensor, weight)` from the noise tilted by `slope * weight`.
+pub(super) fn redraw(readings: &mut [f64], weights: impl Iterator<Item = (usize, f64)>, slope: f64, noise: &Noise, rng: &mut impl Rng) {
+    for (sensor, weight) in weights {
+        readings[sensor] = noise.read_with_mean(sensor, noise.tilted_mean(sensor, slope * weight), rng);
     }
 }
 
 /// The tilt that takes one term to the aim, or as near as it can go. `None` for a constant term.
-fn tilt(weights: &SparseRows, term: &Term, noise: &Noise, aim: Aim) -> Option<Tilt> {
+pub(super) fn tilt(weights: &SparseRows, term: &Term, noise: &Noise, aim: Aim) -> Option<Tilt> {
     let entries = || weights.entries(term.response).map(|(sensor, weight)| (sensor, term.scale * weight));
     let mean: f64 = entries().map(|(sensor, weight)| weight * noise.mean(sensor)).sum();
     let variance: f64 = entries().map(|(sensor, weight)| (weight * noise.deviation(sensor)).powi(2)).sum();
-    let rise = (aim.reach * (aim.peak - term.shift - mean)).max(LEAST_DEVIATIONS * variance.sqrt());
+    let rise = match aim {
+        Aim::Deviations(deviations) => deviations * variance.sqrt(),
+        Aim::Peak { peak, reach } => reach * (peak - term.shift - mean),
+    };
+    let rise = rise.max(LEAST_DEVIATIONS * variance.sqrt());
     let steepness = match noise.kind() {
         NoiseKind::Gaussian => rise / variance,
         _ => solve(entries().collect(), noise, rise, rise / variance)?,

@@ -5,11 +5,13 @@
 use std::ops::Range;
 
 use ndarray::Array2;
+use rand::RngExt;
 use rayon::prelude::*;
 use sparsense_core::{Detector, Result, Seed};
 
 use super::{
     Calibration, Sampling, Threshold,
+    patches::Patches,
     proposal::{Aim, Proposal, Terms},
     tail::{self, Draw, RUNS},
 };
@@ -22,22 +24,26 @@ const MOST_PILOTS: usize = 16;
 const FINAL_DRAWS: [usize; 6] = [1024, 2048, 4096, 8192, 16_384, 32_768];
 
 /// Relative standard errors: the one aimed for, and the worst that is trusted.
-const GOOD_ERROR: f64 = 0.04;
-const WORST_ERROR: f64 = 0.12;
+const GOOD_ERROR: f64 = 0.05;
+const WORST_ERROR: f64 = 0.2;
 
 /// Past this many multiplications, any trusted error will do.
-const WORK_BUDGET: usize = 20_000_000_000;
+const WORK_BUDGET: u64 = 20_000_000_000;
 
 /// A second aim falls short by this factor, so that the scores just under the threshold are drawn too.
 const SHORT_REACH: f64 = 0.85;
 
+/// For the product form, this share of draws is tilted towards several patches at once.
+const PATCHES_SHARE: f64 = 0.6;
+
 /// A draw, with the largest of the detector's terms on it.
 type Peaked = (Draw, f64);
 
-/// `None` if tilts of single terms do not find the ways in which noise reaches the threshold.
+/// `None` if the tilts do not find the ways in which noise reaches the threshold.
 pub(super) fn threshold(
     detector: &dyn Detector,
     terms: &Terms<'_>,
+    patches: Option<&Patches<'_>>,
     ceiling: f64,
     calibration: &Calibration<'_>,
 ) -> Result<Option<Threshold>> {
@@ -48,15 +54,16 @@ pub(super) fn threshold(
             peaked.iter().map(|(draw, _)| Draw { weight: draw.weight * share, ..*draw }).collect();
         tail::threshold(&mut draws, budget, Sampling::Tilting)
     };
+    let sampler = Sampler { detector, terms, patches, calibration };
     let steps = (MOST_PILOTS + FINAL_DRAWS.len()) as u64;
     progress.begin("setting the threshold", steps);
     let mut done = 0;
 
-    let mut proposal = Proposal::new(terms, noise, &[Aim { peak: f64::NEG_INFINITY, reach: 1.0 }]);
+    let mut proposal = Proposal::new(terms, noise, &[Aim::Deviations(0.0), Aim::Deviations((-2.0 * budget.get().ln()).sqrt())]);
     let mut settled_rounds = 0;
     for round in 0..MOST_PILOTS {
         let trials = round * PILOT_DRAWS..(round + 1) * PILOT_DRAWS;
-        let pilot = draw(detector, terms, &proposal, trials, seed.derive("pilot"), calibration)?;
+        let pilot = sampler.draw(&proposal, trials, seed.derive("pilot"))?;
         let found = read_off(&pilot);
         let (aims, reached) = aims(pilot, &found);
         proposal = Proposal::new(terms, noise, &aims);
@@ -70,13 +77,13 @@ pub(super) fn threshold(
 
     let (mut draws, mut trusted) = (Vec::new(), None);
     for count in FINAL_DRAWS {
-        draws.extend(draw(detector, terms, &proposal, draws.len()..count, seed, calibration)?);
+        draws.extend(sampler.draw(&proposal, draws.len()..count, seed)?);
         let found = read_off(&draws);
         let error = found.relative_error(ceiling);
         trusted = (error <= WORST_ERROR).then_some(found);
         progress.advance(1)?;
         done += 1;
-        let spent = 2 * count * terms.weights.stored() > WORK_BUDGET;
+        let spent = 2 * count as u64 * terms.weights.stored() as u64 > WORK_BUDGET;
         if spent && trusted.is_some() || error <= GOOD_ERROR && count > FINAL_DRAWS[1] {
             break;
         }
@@ -85,32 +92,45 @@ pub(super) fn threshold(
     Ok(trusted)
 }
 
-fn draw(
-    detector: &dyn Detector,
-    terms: &Terms<'_>,
-    proposal: &Proposal<'_>,
-    trials: Range<usize>,
-    seed: Seed,
-    calibration: &Calibration<'_>,
-) -> Result<Vec<Peaked>> {
-    let block = |first: usize| {
-        calibration.progress.advance(0)?;
-        let mut readings = Array2::zeros((LANES, terms.weights.columns()));
+struct Sampler<'a> {
+    detector: &'a dyn Detector,
+    terms: &'a Terms<'a>,
+    patches: Option<&'a Patches<'a>>,
+    calibration: &'a Calibration<'a>,
+}
+
+impl Sampler<'_> {
+    fn draw(&self, proposal: &Proposal<'_>, trials: Range<usize>, seed: Seed) -> Result<Vec<Peaked>> {
+        let blocks = trials.into_par_iter().step_by(LANES).map(|first| self.draw_block(proposal, first, seed));
+        Ok(blocks.collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    fn draw_block(&self, proposal: &Proposal<'_>, first: usize, seed: Seed) -> Result<Vec<Peaked>> {
+        self.calibration.progress.advance(0)?;
+        let mut readings = Array2::zeros((LANES, self.terms.weights.columns()));
         for (mut row, trial) in readings.outer_iter_mut().zip(first..) {
-            proposal.draw(row.as_slice_mut().expect("rows are contiguous"), &mut seed.trial(trial as u64));
+            let (row, rng) = (row.as_slice_mut().expect("rows are contiguous"), &mut seed.trial(trial as u64));
+            self.calibration.noise.corrupt(row, rng);
+            match self.patches {
+                Some(patches) if rng.random_bool(PATCHES_SHARE) => patches.tilt(row, rng),
+                _ => proposal.tilt(row, rng),
+            }
         }
-        let weigh = |(responses, trial): (&[f64], usize)| {
-            let draw = Draw {
-                score: detector.reduce(responses)?,
-                weight: proposal.weight(responses),
-                run: trial % RUNS,
-            };
-            Ok((draw, terms.peak(responses)))
+        let responses = project_in_lanes(self.terms.weights, readings.view());
+        let responses = responses.chunks_exact(self.terms.weights.rows());
+        let mut ratios: Vec<_> = responses.clone().map(|responses| proposal.ratio(responses)).collect();
+        if let Some(patches) = self.patches {
+            let own = project_in_lanes(&patches.weights, readings.view());
+            for (ratio, own) in ratios.iter_mut().zip(own.chunks_exact(patches.weights.rows())) {
+                *ratio = (1.0 - PATCHES_SHARE) * *ratio + PATCHES_SHARE * patches.ratio(own);
+            }
+        }
+        let weigh = |((responses, ratio), trial): ((&[f64], f64), usize)| {
+            let draw = Draw { score: self.detector.reduce(responses)?, weight: ratio.recip(), run: trial % RUNS };
+            Ok((draw, self.terms.peak(responses)))
         };
-        let responses = project_in_lanes(terms.weights, readings.view());
-        responses.chunks_exact(terms.weights.rows()).zip(first..).map(weigh).collect::<Result<Vec<_>>>()
-    };
-    Ok(trials.into_par_iter().step_by(LANES).map(block).collect::<Result<Vec<_>>>()?.concat())
+        responses.zip(ratios).zip(first..).map(weigh).collect()
+    }
 }
 
 /// Where to aim next, and whether enough of these draws were alarms to tell.
@@ -132,6 +152,6 @@ fn aims(mut draws: Vec<Peaked>, found: &Threshold) -> ([Aim; 2], bool) {
         });
         found.unwrap_or(&draws[0]).1
     };
-    let aims = [Aim { peak: quantile(0.2), reach: SHORT_REACH }, Aim { peak: quantile(0.6), reach: 1.0 }];
+    let aims = [Aim::Peak { peak: quantile(0.2), reach: SHORT_REACH }, Aim::Peak { peak: quantile(0.6), reach: 1.0 }];
     (aims, alarms >= FEWEST_ALARMS)
 }

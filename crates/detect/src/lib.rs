@@ -1,6 +1,26 @@
 //! Detectors of weak, spread-out events, and their thresholds.
 //!
 //! Each is a [`Detector`](sparsense_core::Detector) and plain data that serde can store.
+//!
+//! | Type | Detectors |
+//! |---|---|
+//! | [`Mixture`] | the likelihood ratio over [`Shapes`], from a [`Learner`] or a [`Layout`] |
+//! | [`Linear`] | the mean, the maximum, scans over groups, and the largest coefficient in a basis |
+//! | [`Count`] | the number of sensors above a level |
+//! | [`graph`] | spectral and cut-based scans, and higher criticism |
+//!
+//! A [`Calibration`] turns a false-alarm probability into a [`Threshold`].
+//!
+//! ```
+//! use sparsense_core::{Seed, Silent};
+//! use sparsense_detect::{Calibration, Linear};
+//!
+//! let noise = "gaussian:1".parse()?;
+//! let calibration = Calibration { noise: &noise, budget: "1e-8".parse()?, seed: Seed(1), progress: &Silent };
+//! let threshold = calibration.linear(&Linear::maximum(100)?)?;
+//! assert!(threshold.alarms(6.5) && !threshold.alarms(6.2));
+//! # Ok::<(), sparsense_detect::Error>(())
+//! ```
 
 mod batch;
 mod count;

@@ -29,7 +29,8 @@ fn learn(examples: &Array2<f64>, noise: &Noise) -> (Mixture, ExampleKind) {
 
 /// The share of events that score above 95% of the noise.
 fn power(score: impl Fn(ArrayView1<'_, f64>) -> f64, events: &Array2<f64>, noise: &Noise) -> f64 {
-    let mut quiet: Vec<_> = noise.sample(2000, events.ncols(), Seed(7)).unwrap().outer_iter().map(&score).collect();
+    let mut quiet: Vec<_> =
+        noise.sample(2000, events.ncols(), Seed(7)).unwrap().outer_iter().map(&score).collect();
     quiet.sort_by(f64::total_cmp);
     let readings = noise.corrupt_all(events.view(), Seed(8)).unwrap();
     readings.outer_iter().filter(|&row| score(row) > quiet[1900]).count() as f64 / events.nrows() as f64
@@ -47,7 +48,9 @@ fn it_reaches_the_exact_limit_on_the_latent_tree() {
         let (mixture, kind) = learn(&examples, &noise);
         assert_eq!((kind, mixture.shapes().form()), (ExampleKind::Clean, Form::Several));
         let ratio = noise.log_ratio(0, 1.0);
-        let exact = |row: ArrayView1<'_, f64>| tree.log_likelihood_ratio(&row.mapv(|reading| ratio.at(reading)).to_vec()).unwrap();
+        let exact = |row: ArrayView1<'_, f64>| {
+            tree.log_likelihood_ratio(&row.mapv(|reading| ratio.at(reading)).to_vec()).unwrap()
+        };
         let (ours, limit) = (power_of(&mixture, &test, &noise), power(exact, &test, &noise));
         assert!(ours > limit - 0.02, "{noise}: {ours} against {limit}");
     }
@@ -61,7 +64,8 @@ fn noisy_examples_with_gaps_teach_nearly_as_well_as_clean_ones() {
     for noise in ["gaussian:1.3", "binary:0.3", "poisson:1.5"].map(|text| text.parse::<Noise>().unwrap()) {
         let mut noisy = noise.corrupt_all(examples.view(), Seed(3)).unwrap();
         noisy.iter_mut().step_by(23).for_each(|reading| *reading = f64::NAN);
-        let ((from_noisy, noisy_kind), (from_clean, clean_kind)) = (learn(&noisy, &noise), learn(&examples, &noise));
+        let ((from_noisy, noisy_kind), (from_clean, clean_kind)) =
+            (learn(&noisy, &noise), learn(&examples, &noise));
         assert_eq!((noisy_kind, clean_kind), (ExampleKind::Noisy, ExampleKind::Clean));
         let [noisy, clean] = [from_noisy, from_clean].map(|mixture| power_of(&mixture, &test, &noise));
         assert!(noisy > clean - 0.08 && clean > 0.7, "{noise}: {noisy} against {clean}");
@@ -83,13 +87,15 @@ fn a_graph_alone_finds_patches_of_any_size_and_names_them() {
     let (layout, noise) = (Layout::Graph(&graph), Noise::gaussian(1.0).unwrap());
     let mixture = Mixture::new(Shapes::of_layout(&layout, &noise).unwrap(), noise.clone()).unwrap();
     for size in [2, 20, 150] {
-        let patches = events(400, 576, || layout.nearest(rng.random_range(0..576), size)) * (4.5 / (size as f64).sqrt());
+        let patches = events(400, 576, || layout.nearest(rng.random_range(0..576), size))
+            * (4.5 / (size as f64).sqrt());
         let told_the_size = power_of(&Linear::nearest(&layout, size, &noise).unwrap(), &patches, &noise);
         let ours = power_of(&mixture, &patches, &noise);
         assert!(ours > told_the_size - 0.2, "{size}: {ours} against {told_the_size}");
     }
     let patch = events(1, 576, || layout.nearest(300, 30));
-    let named = mixture.sensors_behind(noise.corrupt_all((&patch * 3.0).view(), Seed(5)).unwrap().row(0)).unwrap();
+    let named =
+        mixture.sensors_behind(noise.corrupt_all((&patch * 3.0).view(), Seed(5)).unwrap().row(0)).unwrap();
     let right = named.iter().filter(|&&sensor| patch[[0, sensor]] > 0.0).count();
     assert!(right >= 22 && named.len() <= 40, "{right} of {}", named.len());
 }

@@ -1,7 +1,9 @@
 //! Thresholds against exact tails and against independent estimates.
 
 use sparsense_core::{Detector, Probability, Projection, Seed, Silent, SparseRows};
-use sparsense_detect::{Calibration, Count, Error, Form, Layout, Linear, Mixture, Sampling, Shapes, Threshold};
+use sparsense_detect::{
+    Calibration, Count, Error, Form, Layout, Linear, Mixture, Sampling, Shapes, Threshold,
+};
 use sparsense_models::{graphs, noise::Noise};
 use statrs::distribution::{Binomial, ContinuousCDF, Discrete, DiscreteCDF, Normal, Poisson};
 
@@ -12,7 +14,10 @@ fn at(noise: &Noise, budget: f64) -> Calibration<'_> {
 /// `exact` is the true tail at the threshold.
 fn assert_holds(found: Threshold, exact: f64) {
     assert!(exact <= 1.1 * found.budget.get(), "{exact:e}: {found}");
-    assert!((exact - found.estimate).abs() <= 4.0 * found.standard_error + 0.01 * exact, "{exact:e}: {found}");
+    assert!(
+        (exact - found.estimate).abs() <= 4.0 * found.standard_error + 0.01 * exact,
+        "{exact:e}: {found}"
+    );
 }
 
 /// Disjoint blocks of sensors, each wholly active in one shape.
@@ -69,7 +74,9 @@ fn mixtures_match_the_tail_found_by_enumeration() {
         let found = at(&noise, 1e-8).mixture(&mixture).unwrap();
         let alarm_chance = |index: usize| {
             let counts = [0, 1, 2, 3].map(|block| index / (SIZE + 1).pow(block) % (SIZE + 1));
-            let readings = ndarray::Array1::from_shape_fn(4 * SIZE, |sensor| f64::from(sensor % SIZE < counts[sensor / SIZE]));
+            let readings = ndarray::Array1::from_shape_fn(4 * SIZE, |sensor| {
+                f64::from(sensor % SIZE < counts[sensor / SIZE])
+            });
             let alarms = found.alarms(mixture.score(readings.view()).unwrap());
             f64::from(alarms) * counts.iter().map(|&count| picks.pmf(count as u64)).product::<f64>()
         };
@@ -83,7 +90,8 @@ fn mixtures_match_the_tail_found_by_enumeration() {
 fn tilting_and_splitting_agree_on_overlapping_shapes() {
     let graph = graphs::lattice(8, 8).unwrap();
     for noise in ["gaussian:2", "binary:0.2", "poisson:0.5"].map(|text| text.parse::<Noise>().unwrap()) {
-        let mixture = Mixture::new(Shapes::of_layout(&Layout::Graph(&graph), &noise).unwrap(), noise.clone()).unwrap();
+        let mixture =
+            Mixture::new(Shapes::of_layout(&Layout::Graph(&graph), &noise).unwrap(), noise.clone()).unwrap();
         let tilted = at(&noise, 1e-8).mixture(&mixture).unwrap();
         let split = at(&noise, 1e-8).splitting(&mixture).unwrap();
         assert_eq!(tilted.sampling, Sampling::Tilting);
@@ -97,7 +105,8 @@ fn tilting_and_splitting_agree_on_overlapping_shapes() {
 #[test]
 fn a_dense_basis_keeps_its_budget_on_fresh_binary_noise() {
     let noise = Noise::binary(0.05).unwrap();
-    let vectors = Noise::gaussian(1.0).unwrap().sample(80, 80, Seed(2)).unwrap().mapv(|weight| weight.powi(3));
+    let vectors =
+        Noise::gaussian(1.0).unwrap().sample(80, 80, Seed(2)).unwrap().mapv(|weight| weight.powi(3));
     let detector = Linear::basis(Projection::Dense(vectors), &noise).unwrap();
     let found = at(&noise, 2e-3).linear(&detector).unwrap();
     let scores = detector.score_all(noise.sample(150_000, 80, Seed(3)).unwrap().view()).unwrap();

@@ -108,7 +108,8 @@ impl Mixture {
         });
         let site_count = shapes.site_count();
         let log_odds: Vec<_> = (0..shapes.sites().len()).map(|shape| shapes.log_prior(shape)).collect();
-        let log_empty = -sums::total_log_site_sums(&log_odds, &vec![0.0; log_odds.len()], shapes.sites(), site_count);
+        let log_empty =
+            -sums::total_log_site_sums(&log_odds, &vec![0.0; log_odds.len()], shapes.sites(), site_count);
         Ok(Self {
             slopes: Projection::Sparse(SparseRows::from_entries(shapes.sensors(), shapes.count(), entries)),
             constants,
@@ -148,7 +149,10 @@ impl Mixture {
         for (shape, (response, constant)) in responses.iter().zip(&self.constants).enumerate() {
             let rivals = sites.get(shape).map_or(score, |&site| by_site[site as usize]);
             let posterior = (response + constant - rivals).exp();
-            self.shapes.signals().entries(shape).for_each(|(sensor, signal)| activity[sensor] += posterior * signal);
+            self.shapes
+                .signals()
+                .entries(shape)
+                .for_each(|(sensor, signal)| activity[sensor] += posterior * signal);
         }
         if self.noise.kind() == NoiseKind::Binary {
             for (sensor, &reading) in readings.iter().enumerate().filter(|(_, reading)| !reading.is_nan()) {
@@ -182,7 +186,10 @@ impl Detector for Mixture {
     fn reduce(&self, responses: &[f64]) -> Result<f64> {
         Ok(match self.shapes.form() {
             Form::One => sums::log_sum_exp(responses, &self.constants),
-            Form::Several => sums::total_log_site_sums(responses, &self.constants, self.shapes.sites(), self.sites.0) + self.sites.1,
+            Form::Several => {
+                sums::total_log_site_sums(responses, &self.constants, self.shapes.sites(), self.sites.0)
+                    + self.sites.1
+            }
         })
     }
 

@@ -23,12 +23,15 @@ pub(super) fn sites(signals: &SparseRows, weights: &[f64]) -> Vec<u32> {
     let mut site_sizes = Vec::new();
     for patch in order {
         let least = CORE_SHARE * signals.row(patch).1.iter().fold(0.0, |most, signal| signal.abs().max(most));
-        let core: Vec<_> = signals.entries(patch).filter(|entry| entry.1.abs() >= least).map(|entry| entry.0).collect();
+        let core: Vec<_> =
+            signals.entries(patch).filter(|entry| entry.1.abs() >= least).map(|entry| entry.0).collect();
         let mut met: Vec<u32> = core.iter().flat_map(|&sensor| &sites_of_sensor[sensor]).copied().collect();
         met.sort_unstable();
         let likeness = |meetings: &[u32]| {
-            let (shared, own, site): (_, _, f64) = (meetings.len() as f64, core.len() as f64, site_sizes[meetings[0] as usize]);
-            let fits = shared >= LEAST_OVERLAP * own.min(site) && own.max(site) <= WIDEST_RATIO * own.min(site);
+            let (shared, own, site): (_, _, f64) =
+                (meetings.len() as f64, core.len() as f64, site_sizes[meetings[0] as usize]);
+            let fits =
+                shared >= LEAST_OVERLAP * own.min(site) && own.max(site) <= WIDEST_RATIO * own.min(site);
             fits.then_some((meetings[0], shared / site.sqrt()))
         };
         sites[patch] = match met.chunk_by(u32::eq).filter_map(likeness).max_by(|a, b| a.1.total_cmp(&b.1)) {
@@ -50,7 +53,8 @@ mod tests {
 
     #[test]
     fn parts_and_near_copies_join_their_whole() {
-        let patches = [2..3, 0..10, 10..20, 1..11, 12..15, 19..30].map(|sensors| sensors.map(|sensor| (sensor, 1.0)));
+        let patches =
+            [2..3, 0..10, 10..20, 1..11, 12..15, 19..30].map(|sensors| sensors.map(|sensor| (sensor, 1.0)));
         let weights = [0.01, 0.3, 0.2, 0.05, 0.02, 0.1];
         assert_eq!(sites(&SparseRows::from_rows(30, patches), &weights), [0, 0, 1, 0, 1, 2]);
     }

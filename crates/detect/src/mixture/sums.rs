@@ -114,7 +114,9 @@ pub(crate) fn total_log_site_sums(first: &[f64], second: &[f64], sites: &[u32], 
     vectorised(
         #[inline(always)]
         || {
-            for ((first, second), sites) in first.chunks(BUFFER).zip(second.chunks(BUFFER)).zip(sites.chunks(BUFFER)) {
+            for ((first, second), sites) in
+                first.chunks(BUFFER).zip(second.chunks(BUFFER)).zip(sites.chunks(BUFFER))
+            {
                 for ((term, a), b) in terms.iter_mut().zip(first).zip(second) {
                     *term = exp(a + b);
                 }

@@ -117,7 +117,8 @@ impl Calibration<'_> {
             NoiseKind::Binary => detector.score(Array1::ones(detector.shapes().sensors()).view())?,
             _ => f64::INFINITY,
         };
-        let patches = (detector.shapes().form() == Form::Several).then(|| Patches::new(detector, self.noise, self.budget));
+        let patches = (detector.shapes().form() == Form::Several)
+            .then(|| Patches::new(detector, self.noise, self.budget));
         self.deep(detector, &detector.terms(), patches.as_ref(), ceiling)
     }
 
@@ -129,8 +130,15 @@ impl Calibration<'_> {
         self.split(detector, f64::INFINITY)
     }
 
-    fn deep(&self, detector: &dyn Detector, terms: &Terms<'_>, patches: Option<&Patches<'_>>, ceiling: f64) -> Result<Threshold> {
-        tilting::threshold(detector, terms, patches, ceiling, self)?.map_or_else(|| self.split(detector, ceiling), Ok)
+    fn deep(
+        &self,
+        detector: &dyn Detector,
+        terms: &Terms<'_>,
+        patches: Option<&Patches<'_>>,
+        ceiling: f64,
+    ) -> Result<Threshold> {
+        tilting::threshold(detector, terms, patches, ceiling, self)?
+            .map_or_else(|| self.split(detector, ceiling), Ok)
     }
 
     fn split(&self, detector: &dyn Detector, ceiling: f64) -> Result<Threshold> {

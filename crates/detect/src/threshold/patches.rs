@@ -60,13 +60,20 @@ impl<'a> Patches<'a> {
         let cumulant = |patch: usize, strength: f64| -> f64 {
             weights.entries(patch).map(|(sensor, slope)| noise.cumulant(sensor, strength * slope)).sum()
         };
-        let term = |response| Term { response, scale: 1.0, shift: shapes.log_prior(response) - cumulant(response, 1.0) };
+        let term = |response| Term {
+            response,
+            scale: 1.0,
+            shift: shapes.log_prior(response) - cumulant(response, 1.0),
+        };
         let terms: Vec<_> = (0..sites.len()).into_par_iter().map(term).collect();
         let mut rungs = Vec::new();
         for (count, share) in SPLITS {
             // No likelihood ratio's threshold is above minus the log of its budget.
             let aim = Aim::Peak { peak: -share * budget.get().ln(), reach: 1.0 };
-            let limits: Vec<_> = terms.par_iter().map(|term| tilt(&weights, term, noise, aim).map_or(0.0, |tilt| tilt.slope)).collect();
+            let limits: Vec<_> = terms
+                .par_iter()
+                .map(|term| tilt(&weights, term, noise, aim).map_or(0.0, |tilt| tilt.slope))
+                .collect();
             for power in POWERS {
                 let strengths: Vec<_> = limits.iter().map(|limit| limit.min(power)).collect();
                 let weigh = |(term, &strength): (&Term, &f64)| {
@@ -74,11 +81,14 @@ impl<'a> Patches<'a> {
                     let response: f64 = weights.entries(term.response).map(shifted).sum();
                     (power * (response + term.shift) - strength * response, cumulant(term.response, strength))
                 };
-                let (constants, cumulants): (Vec<_>, Vec<_>) = terms.par_iter().zip(&strengths).map(weigh).unzip();
+                let (constants, cumulants): (Vec<_>, Vec<_>) =
+                    terms.par_iter().zip(&strengths).map(weigh).unzip();
                 let offset = count.ln() - log_sum_exp(&constants, &cumulants);
                 let constants: Vec<_> = constants.iter().map(|constant| constant + offset).collect();
                 let by_site = log_site_sums(&constants, &cumulants, sites, site_count);
-                let chance = |patch: usize| (constants[patch] + cumulants[patch] - by_site[sites[patch] as usize]).exp();
+                let chance = |patch: usize| {
+                    (constants[patch] + cumulants[patch] - by_site[sites[patch] as usize]).exp()
+                };
                 let chances = (0..sites.len()).map(chance).collect();
                 rungs.push(Rung { strengths, constants, chances, log_normaliser: by_site.iter().sum() });
             }
@@ -102,8 +112,14 @@ impl<'a> Patches<'a> {
     /// The probability of a draw under this proposal, over that under the noise.
     pub fn ratio(&self, responses: &[f64]) -> f64 {
         let ratio = |rung: &Rung| {
-            let exponents: Vec<_> = responses.iter().zip(&rung.strengths).map(|(response, strength)| strength * response).collect();
-            (total_log_site_sums(&exponents, &rung.constants, self.sites, self.site_count) - rung.log_normaliser).exp()
+            let exponents: Vec<_> = responses
+                .iter()
+                .zip(&rung.strengths)
+                .map(|(response, strength)| strength * response)
+                .collect();
+            (total_log_site_sums(&exponents, &rung.constants, self.sites, self.site_count)
+                - rung.log_normaliser)
+                .exp()
         };
         self.rungs.iter().map(ratio).sum::<f64>() / self.rungs.len() as f64
     }

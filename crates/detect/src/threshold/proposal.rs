@@ -128,7 +128,13 @@ impl<'a> Proposal<'a> {
 }
 
 /// Redraws each `(sensor, weight)` from the noise tilted by `slope * weight`.
-pub(super) fn redraw(readings: &mut [f64], weights: impl Iterator<Item = (usize, f64)>, slope: f64, noise: &Noise, rng: &mut impl Rng) {
+pub(super) fn redraw(
+    readings: &mut [f64],
+    weights: impl Iterator<Item = (usize, f64)>,
+    slope: f64,
+    noise: &Noise,
+    rng: &mut impl Rng,
+) {
     for (sensor, weight) in weights {
         readings[sensor] = noise.read_with_mean(sensor, noise.tilted_mean(sensor, slope * weight), rng);
     }

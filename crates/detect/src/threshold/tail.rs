@@ -54,6 +54,14 @@ pub(super) fn threshold(draws: &mut [Draw], budget: Probability, sampling: Sampl
     best
 }
 
+/// Whether one draw of great weight holds the threshold far too high: a sign that the proposal neglects
+/// some way in which noise alarms. `draws` are as [`threshold`] left them.
+pub(super) fn held_up_by_one_draw(draws: &[Draw], found: &Threshold) -> bool {
+    let quiet = &draws[draws.partition_point(|draw| found.alarms(draw.score))..];
+    let alone = matches!(quiet, [first, second, ..] if clears(first.score, second.score));
+    alone && found.estimate < 0.6 * found.budget.get()
+}
+
 impl Threshold {
     /// The standard error as a share of the estimate. Infinite if no draw alarmed, unless none can.
     pub(super) fn relative_error(&self, ceiling: f64) -> f64 {

@@ -21,13 +21,14 @@ const PILOT_DRAWS: usize = 512;
 const MOST_PILOTS: usize = 16;
 
 /// The final draws double from the first of these to the last, until the error is small enough.
-const FINAL_DRAWS: [usize; 6] = [1024, 2048, 4096, 8192, 16_384, 32_768];
+const FINAL_DRAWS: [usize; 8] = [1 << 10, 1 << 11, 1 << 12, 1 << 13, 1 << 14, 1 << 15, 1 << 16, 1 << 17];
 
 /// Relative standard errors: the one aimed for, and the worst that is trusted.
 const GOOD_ERROR: f64 = 0.05;
 const WORST_ERROR: f64 = 0.2;
 
-/// Past this many multiplications, any trusted error will do.
+/// Past this many draws or multiplications, any trusted error will do.
+const USUAL_DRAWS: usize = 1 << 15;
 const WORK_BUDGET: u64 = 20_000_000_000;
 
 /// A second aim falls short by this factor, so that the scores just under the threshold are drawn too.
@@ -52,19 +53,25 @@ pub(super) fn threshold(
         let share = RUNS as f64 / peaked.len() as f64;
         let mut draws: Vec<_> =
             peaked.iter().map(|(draw, _)| Draw { weight: draw.weight * share, ..*draw }).collect();
-        tail::threshold(&mut draws, budget, Sampling::Tilting)
+        let found = tail::threshold(&mut draws, budget, Sampling::Tilting);
+        let held_up = tail::held_up_by_one_draw(&draws, &found);
+        (found, if held_up { f64::INFINITY } else { found.relative_error(ceiling) })
     };
     let sampler = Sampler { detector, terms, patches, calibration };
     let steps = (MOST_PILOTS + FINAL_DRAWS.len()) as u64;
     progress.begin("setting the threshold", steps);
     let mut done = 0;
 
-    let mut proposal = Proposal::new(terms, noise, &[Aim::Deviations(0.0), Aim::Deviations((-2.0 * budget.get().ln()).sqrt())]);
+    let mut proposal = Proposal::new(
+        terms,
+        noise,
+        &[Aim::Deviations(0.0), Aim::Deviations((-2.0 * budget.get().ln()).sqrt())],
+    );
     let mut settled_rounds = 0;
     for round in 0..MOST_PILOTS {
         let trials = round * PILOT_DRAWS..(round + 1) * PILOT_DRAWS;
         let pilot = sampler.draw(&proposal, trials, seed.derive("pilot"))?;
-        let found = read_off(&pilot);
+        let (found, _) = read_off(&pilot);
         let (aims, reached) = aims(pilot, &found);
         proposal = Proposal::new(terms, noise, &aims);
         progress.advance(1)?;
@@ -78,12 +85,11 @@ pub(super) fn threshold(
     let (mut draws, mut trusted) = (Vec::new(), None);
     for count in FINAL_DRAWS {
         draws.extend(sampler.draw(&proposal, draws.len()..count, seed)?);
-        let found = read_off(&draws);
-        let error = found.relative_error(ceiling);
+        let (found, error) = read_off(&draws);
         trusted = (error <= WORST_ERROR).then_some(found);
         progress.advance(1)?;
         done += 1;
-        let spent = 2 * count as u64 * terms.weights.stored() as u64 > WORK_BUDGET;
+        let spent = count >= USUAL_DRAWS || 2 * count as u64 * terms.weights.stored() as u64 > WORK_BUDGET;
         if spent && trusted.is_some() || error <= GOOD_ERROR && count > FINAL_DRAWS[1] {
             break;
         }
@@ -101,7 +107,8 @@ struct Sampler<'a> {
 
 impl Sampler<'_> {
     fn draw(&self, proposal: &Proposal<'_>, trials: Range<usize>, seed: Seed) -> Result<Vec<Peaked>> {
-        let blocks = trials.into_par_iter().step_by(LANES).map(|first| self.draw_block(proposal, first, seed));
+        let blocks =
+            trials.into_par_iter().step_by(LANES).map(|first| self.draw_block(proposal, first, seed));
         Ok(blocks.collect::<Result<Vec<_>>>()?.concat())
     }
 
@@ -109,7 +116,8 @@ impl Sampler<'_> {
         self.calibration.progress.advance(0)?;
         let mut readings = Array2::zeros((LANES, self.terms.weights.columns()));
         for (mut row, trial) in readings.outer_iter_mut().zip(first..) {
-            let (row, rng) = (row.as_slice_mut().expect("rows are contiguous"), &mut seed.trial(trial as u64));
+            let (row, rng) =
+                (row.as_slice_mut().expect("rows are contiguous"), &mut seed.trial(trial as u64));
             self.calibration.noise.corrupt(row, rng);
             match self.patches {
                 Some(patches) if rng.random_bool(PATCHES_SHARE) => patches.tilt(row, rng),
@@ -126,7 +134,8 @@ impl Sampler<'_> {
             }
         }
         let weigh = |((responses, ratio), trial): ((&[f64], f64), usize)| {
-            let draw = Draw { score: self.detector.reduce(responses)?, weight: ratio.recip(), run: trial % RUNS };
+            let draw =
+                Draw { score: self.detector.reduce(responses)?, weight: ratio.recip(), run: trial % RUNS };
             Ok((draw, self.terms.peak(responses)))
         };
         responses.zip(ratios).zip(first..).map(weigh).collect()
@@ -152,6 +161,9 @@ fn aims(mut draws: Vec<Peaked>, found: &Threshold) -> ([Aim; 2], bool) {
         });
         found.unwrap_or(&draws[0]).1
     };
-    let aims = [Aim::Peak { peak: quantile(0.2), reach: SHORT_REACH }, Aim::Peak { peak: quantile(0.6), reach: 1.0 }];
+    let aims = [
+        Aim::Peak { peak: quantile(0.2), reach: SHORT_REACH },
+        Aim::Peak { peak: quantile(0.6), reach: 1.0 },
+    ];
     (aims, alarms >= FEWEST_ALARMS)
 }

@@ -227,7 +227,9 @@ impl Noise {
         match self.kind {
             NoiseKind::Binary if rng.random::<f64>() < renewed => self.read(sensor, 0.0, rng),
             NoiseKind::Binary => reading,
-            NoiseKind::Gaussian => (1.0 - renewed).sqrt() * reading + renewed.sqrt() * self.read(sensor, 0.0, rng),
+            NoiseKind::Gaussian => {
+                (1.0 - renewed).sqrt() * reading + renewed.sqrt() * self.read(sensor, 0.0, rng)
+            }
             NoiseKind::Poisson => {
                 let kept = Binomial::new(reading as u64, 1.0 - renewed).map_or(0, |kept| kept.sample(rng));
                 kept as f64 + self.read_with_mean(sensor, renewed * self.level(sensor), rng)

@@ -19,6 +19,8 @@ mod graph;
 mod input;
 mod mixture;
 mod spec;
+#[cfg(test)]
+mod tests;
 
 pub use bases::basis;
 pub use fitted::Fitted;

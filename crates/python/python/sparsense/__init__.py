@@ -1,0 +1,53 @@
+"""Finds weak, spread-out events in large networks of noisy sensors, at a stated false-alarm budget.
+
+`detect` goes from picks to events, and `Detector` scores snapshots. Long calls release the GIL and
+stop on Ctrl-C. Remarks on the data go to the logger `sparsense`.
+"""
+
+from . import _native, compressive, simulate
+from ._basis import Basis
+from ._catalogue import load, methods
+from ._compare import compare
+from ._denoise import Denoised, denoise
+from ._detector import Detector, Threshold
+from ._monitor import Monitor
+from ._native import Background
+from ._scan import Findings, scan
+from ._streams import Detections, StreamModel, detect, evaluate, train
+from .errors import BudgetError, InputError, ModelFileError, NotFittedError, SolverError, SparsenseError
+
+__version__ = _native.VERSION
+
+__all__ = [
+    "Background",
+    "Basis",
+    "BudgetError",
+    "Denoised",
+    "Detections",
+    "Detector",
+    "Findings",
+    "InputError",
+    "ModelFileError",
+    "Monitor",
+    "NotFittedError",
+    "SolverError",
+    "SparsenseError",
+    "StreamModel",
+    "Threshold",
+    "compare",
+    "compressive",
+    "denoise",
+    "detect",
+    "evaluate",
+    "load",
+    "methods",
+    "scan",
+    "set_threads",
+    "simulate",
+    "train",
+]
+
+
+def set_threads(threads: int) -> None:
+    """Sets how many threads later calls use; 0 means one per core. Results do not depend on it."""
+    _native.set_threads(threads)

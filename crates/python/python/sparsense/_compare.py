@@ -1,0 +1,47 @@
+"""Detectors compared on the same draws."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from . import _native
+from ._arrays import Floats, float_rows, floats
+from ._detector import Detector
+from ._estimator import noise_text
+
+
+def compare(
+    detectors: Mapping[str, Detector | Callable[[Floats], Any]],
+    events: Any,
+    noise: str | tuple[str, Any],
+    *,
+    false_alarms: float = 0.05,
+    trials: int = 10_000,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Scores the same noise, and the same noisy events, with every detector.
+
+    Args:
+        detectors: Fitted detectors, or functions from a matrix of snapshots to a score per row, by name.
+        events: Clean events to draw from, one per row. Keep them apart from the training examples.
+        noise: As for `Detector`.
+        false_alarms: The false-alarm probability up to which the ROC area is taken.
+        trials: The number of quiet snapshots, and of events.
+        seed: The source of the draws.
+
+    Returns:
+        One row per detector: `auc` (1 is perfect, and chance is half of `false_alarms`), `recall` at that
+        probability, the paired 95% interval from `gain_low` to `gain_high` of its `auc` less the first
+        detector's, and the `quiet_scores` and `event_scores`.
+    """
+
+    def scorer(detector: Any) -> Callable[[Floats], Floats]:
+        score = getattr(detector, "decision_function", detector)
+        return lambda snapshots: floats(score(snapshots)).ravel()
+
+    functions = [(name, scorer(detector)) for name, detector in detectors.items()]
+    results = _native.compare(functions, float_rows(events), noise_text(noise), false_alarms, trials, seed)
+    rows = [(auc, recall, *gain, quiet, loud) for auc, recall, gain, quiet, loud in results]
+    columns = ["auc", "recall", "gain_low", "gain_high", "quiet_scores", "event_scores"]
+    return pd.DataFrame(rows, index=list(detectors), columns=columns)

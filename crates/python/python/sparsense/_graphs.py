@@ -1,0 +1,81 @@
+"""NetworkX graphs, adjacency matrices and graph files, lined up with sensors."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from . import _native
+from ._arrays import column_ids, floats, is_sparse
+from ._tables import is_path
+from .errors import InputError
+
+
+def _is_networkx(graph: Any) -> bool:
+    return hasattr(graph, "is_directed") and hasattr(graph, "edges")
+
+
+def vertex_names(graph: Any) -> list[str] | None:
+    """The names that a graph gives its vertices, if any."""
+    if is_path(graph):
+        return _native.Sensors.in_graph(graph).ids
+    return [str(node) for node in graph] if _is_networkx(graph) else column_ids(graph)
+
+
+def edge_list(graph: Any) -> Any:
+    """A graph that names its vertices as a path or a table of edges, and any other as `None`."""
+    if _is_networkx(graph):
+        edges = [
+            (str(tail), str(head), weight) for tail, head, weight in graph.edges(data="weight", default=1)
+        ]
+        return pd.DataFrame(edges, columns=["from", "to", "weight"])
+    if names := None if is_path(graph) else column_ids(graph):
+        weights, ids = floats(graph), np.array(names)
+        tails, heads = np.nonzero(weights)
+        return pd.DataFrame({"from": ids[tails], "to": ids[heads], "weight": weights[tails, heads]})
+    return graph if is_path(graph) else None
+
+
+def _places(nodes: list[Any], ids: list[str] | None) -> list[int]:
+    """Each node's sensor: the one of its name, or else its own number, or else its place in the graph."""
+    numbered = set(nodes) == set(range(len(nodes)))
+    if ids is not None:
+        index = {name: place for place, name in enumerate(ids)}
+        unknown = [node for node in nodes if str(node) not in index]
+        if not unknown:
+            return [index[str(node)] for node in nodes]
+        if not numbered or len(nodes) != len(ids):
+            raise InputError(f"the graph has a node {unknown[0]!r}, but there is no such sensor")
+    return [int(node) for node in nodes] if numbered else list(range(len(nodes)))
+
+
+def native_graph(graph: Any, columns: int | None = None, ids: list[str] | None = None) -> _native.Graph:
+    """The graph with vertex `i` being column `i`, or the sensor `ids[i]`."""
+    if is_path(graph):
+        return _native.Graph.read(graph, columns, ids)
+    if _is_networkx(graph):
+        nodes = list(graph)
+        number = {node: place for place, node in enumerate(nodes)}
+        edges = [
+            (number[tail], number[head], weight)
+            for tail, head, weight in graph.edges(data="weight", default=1)
+        ]
+        tails, heads, weights = floats(edges).reshape(-1, 3).T
+        if not graph.is_directed():
+            tails, heads, weights = np.r_[tails, heads], np.r_[heads, tails], np.r_[weights, weights]
+    else:
+        matrix = graph.tocsr().tocoo() if is_sparse(graph) else floats(graph)
+        if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1]:
+            raise InputError(f"an adjacency matrix must be square, not of shape {matrix.shape}")
+        if isinstance(matrix, np.ndarray):
+            tails, heads = np.nonzero(matrix)
+            weights = matrix[tails, heads]
+        else:
+            tails, heads, weights = matrix.row, matrix.col, floats(matrix.data)
+        names = column_ids(graph)
+        if names is None:
+            return _native.Graph(matrix.shape[0], tails.astype(np.int64), heads.astype(np.int64), weights)
+        nodes = names
+    places = np.array(_places(nodes, ids), np.int64)
+    vertices = len(nodes if ids is None else ids)
+    return _native.Graph(vertices, places[tails.astype(np.int64)], places[heads.astype(np.int64)], weights)

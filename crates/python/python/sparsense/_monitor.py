@@ -1,0 +1,52 @@
+"""The incremental monitor."""
+
+import json
+from typing import Any
+
+from . import _native, _tables
+from ._streams import StreamModel
+from ._tables import Duration
+
+Record = dict[str, Any]
+
+
+def _records(lines: list[str]) -> list[Record]:
+    return [json.loads(line) for line in lines]
+
+
+class Monitor:
+    """Runs a model on picks as they come, and raises the alarms that `StreamModel.detect` would.
+
+    Each method returns the new records, as `sparsense watch` prints them. A message that cannot be
+    read becomes a `health` record and not an exception. A monitor pickles with all it has learned.
+
+    Args:
+        model: From `train` or `load`.
+        lateness: How long each message is held, so that late ones can be put in order.
+    """
+
+    def __init__(self, model: StreamModel, lateness: Duration = "3s") -> None:
+        self.__setstate__((model, _tables.duration(lateness), None))
+
+    def __getstate__(self) -> tuple[StreamModel, str, bytes]:
+        return self._model, self._lateness, self._native.state()
+
+    def __setstate__(self, stored: tuple[StreamModel, str, bytes | None]) -> None:
+        self._model, self._lateness, state = stored
+        self._native = _native.Monitor(self._model._native, self._lateness, state)
+
+    def push(self, sensor: str, time: Any, **fields: Any) -> list[Record]:
+        """Takes one pick. `time` is a datetime, ISO text or epoch seconds.
+
+        Other fields are those of a JSON line: `phase`, `id`, `value` for a reading, or `type="heartbeat"`.
+        """
+        message = json.dumps({"sensor": str(sensor), "time": time, **fields}, default=str)
+        return _records(self._native.push_line(message))
+
+    def push_all(self, picks: Any) -> list[Record]:
+        """Takes the rows of a DataFrame, in their order."""
+        return _records(self._native.push_table(_tables.frame_table(picks, "picks")))
+
+    def finish(self) -> list[Record]:
+        """Scores the messages that are still held, and ends the open events."""
+        return _records(self._native.finish())

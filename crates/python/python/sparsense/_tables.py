@@ -1,0 +1,85 @@
+"""DataFrames and paths, as the native table reader takes them."""
+
+import os
+from datetime import timedelta
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from . import _native
+from ._arrays import floats
+from .errors import InputError
+
+Path: TypeAlias = str | os.PathLike[str]
+Duration: TypeAlias = str | float | timedelta
+
+
+def is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def duration(value: Duration) -> str:
+    return str(value.total_seconds() if isinstance(value, timedelta) else value)
+
+
+def optional_duration(value: Duration | None) -> str | None:
+    return None if value is None else duration(value)
+
+
+def _column(values: Any) -> Any:
+    if pd.api.types.is_datetime64_any_dtype(values.dtype):
+        return pd.DatetimeIndex(values).round("us").as_unit("us").asi8
+    if pd.api.types.is_float_dtype(values.dtype):
+        return values.to_numpy(np.float64, na_value=np.nan)
+    if pd.api.types.is_bool_dtype(values.dtype):
+        values = values.astype("Int8")
+    try:
+        codes, labels = pd.factorize(values)
+    except TypeError:  # Cells that cannot be hashed, such as lists.
+        codes, labels = pd.factorize(values.map(str))
+    return codes.astype(np.int64, copy=False), list(map(str, labels.tolist()))
+
+
+def table(data: Any, name: str) -> _native.Table:
+    """A path or a DataFrame. `name` is what errors call a DataFrame."""
+    return _native.Table.at(data) if is_path(data) else frame_table(data, name)
+
+
+def frame_table(data: Any, name: str) -> _native.Table:
+    """A DataFrame, with its index as a column if that does more than number the rows."""
+    if not isinstance(data, pd.DataFrame):
+        raise InputError(f"the {name} must be a DataFrame, not {type(data).__name__}")
+    columns = [(str(label), values) for label, values in data.items()]
+    for level, label in reversed(list(enumerate(data.index.names))):
+        values = data.index.get_level_values(level)
+        if label is None and isinstance(values, pd.DatetimeIndex):
+            label = "time"
+        if label not in data.columns and not (label is None and pd.api.types.is_integer_dtype(values)):
+            columns.insert(0, ("" if label is None else str(label), values))
+    header = [label for label, _ in columns]
+    return _native.Table(name, len(data), header, [_column(values) for _, values in columns])
+
+
+def sensor_table(data: Any) -> _native.Table:
+    """From a path, a DataFrame, or an array of x and y."""
+    if not is_path(data) and not isinstance(data, pd.DataFrame):
+        places = floats(data)
+        if places.ndim != 2 or places.shape[1] != 2:
+            raise InputError(f"positions must have the two columns x and y, not the shape {places.shape}")
+        data = pd.DataFrame(places, columns=["x", "y"])
+    if not is_path(data) and all(pd.api.types.is_float_dtype(dtype) for dtype in data.dtypes):
+        data = data.rename_axis(data.index.name or "sensor")
+    return table(data, "sensors")
+
+
+def sensors(data: Any) -> _native.Sensors:
+    return _native.Sensors(sensor_table(data))
+
+
+def sensor_frame(listed: _native.Sensors) -> pd.DataFrame:
+    return pd.DataFrame({"sensor": listed.ids, **dict(listed.coordinates())})
+
+
+def times(microseconds: Any) -> Any:
+    return pd.to_datetime(np.asarray(microseconds, np.int64).view("datetime64[us]"), utc=True)

@@ -1,0 +1,37 @@
+//! The native half of the Python package. It converts arguments, and the facade does the work.
+
+mod basis;
+mod compressive;
+mod denoise;
+mod error;
+mod experiment;
+mod network;
+mod runtime;
+mod scan;
+mod simulate;
+mod snapshots;
+mod streams;
+mod table;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::{
+        basis::Basis,
+        compressive::search,
+        denoise::denoise,
+        experiment::compare,
+        network::{Graph, Sensors},
+        runtime::set_threads,
+        scan::Scan,
+        simulate::{Quakes, add_noise, cascades, latent_tree, scatter},
+        snapshots::{Inputs, SnapshotModel, estimate_noise, methods, model_kind},
+        streams::{Background, Messages, Monitor, StreamModel, evaluate},
+        table::Table,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,237 @@
+//! Streams of picks or readings: training, replay, time slides and the incremental monitor.
+
+use std::{
+    fs::File,
+    io::{BufRead, BufReader},
+    path::PathBuf,
+    sync::{Mutex, PoisonError},
+    time::Duration,
+};
+
+use pyo3::prelude::*;
+use sparsense::{
+    Seed, Span,
+    io::{self, model},
+    picks::{self, EventRecord, Network, Record, Training, Watcher},
+    stream,
+};
+
+use crate::{
+    error::{Failure, Result, damaged, to_json},
+    network::{Graph, Sensors},
+    runtime::run,
+    table::Table,
+};
+
+/// A table's picks or readings, matched to some sensors.
+#[pyclass(frozen)]
+pub struct Messages(picks::Messages);
+
+#[pymethods]
+impl Messages {
+    #[new]
+    fn new(py: Python<'_>, table: &Table, sensors: &Sensors) -> Result<Self> {
+        run(py, |progress| Ok(Self(picks::read_messages(table.path(), &sensors.0, progress)?)))
+    }
+}
+
+#[pyclass(frozen, module = "sparsense._native")]
+pub struct StreamModel(picks::StreamModel);
+
+#[pymethods]
+impl StreamModel {
+    /// From the bytes of a model file.
+    #[new]
+    fn new(py: Python<'_>, bytes: &[u8]) -> Result<Self> {
+        run(py, |_| picks::StreamModel::from_bytes(bytes).map(Self).map_err(damaged))
+    }
+
+    fn __getnewargs__(&self) -> Result<(Vec<u8>,)> {
+        Ok((self.0.to_bytes()?,))
+    }
+
+    #[staticmethod]
+    #[expect(clippy::too_many_arguments, reason = "one per option of the Python function")]
+    fn train(
+        py: Python<'_>,
+        messages: &Messages,
+        sensors: &Sensors,
+        graph: Option<&Graph>,
+        detector: Option<&str>,
+        false_alarms: &str,
+        window: Option<&str>,
+        slides: Option<u64>,
+        seed: u64,
+    ) -> Result<Self> {
+        let training = Training {
+            detector: detector.map(str::parse).transpose()?,
+            budget: false_alarms.parse()?,
+            window: window.map(str::parse).transpose()?,
+            slides,
+            seed: Seed(seed),
+        };
+        run(py, |progress| {
+            let network =
+                Network { sensors: sensors.0.clone(), graph: graph.map(Graph::undirected).transpose()? };
+            Ok(Self(picks::train(network, messages.0.observations.clone(), &training, progress)?))
+        })
+    }
+
+    fn save(&self, py: Python<'_>, path: PathBuf) -> Result<()> {
+        run(py, |_| Ok(self.0.save(path)?))
+    }
+
+    fn sensors(&self) -> Sensors {
+        Sensors(self.0.network().sensors.clone())
+    }
+
+    /// The detector, the budget, the threshold and the slides behind it.
+    fn describe(&self) -> (String, String, f64, Background) {
+        let model = &self.0;
+        (
+            model.detector().to_string(),
+            model.budget().to_string(),
+            model.threshold(),
+            Background(model.background().clone()),
+        )
+    }
+
+    /// Each record as JSON, with the rows of its picks.
+    fn detect(&self, py: Python<'_>, messages: &Messages) -> Result<Vec<(String, Vec<u64>)>> {
+        let with_rows = |record: Record| match record {
+            Record::Event(ref event) | Record::Update(ref event) if !self.0.takes_readings() => {
+                (record.to_json(), event.tags.clone())
+            }
+            _ => (record.to_json(), Vec::new()),
+        };
+        let own_id = |tag| Some(messages.0.ids.as_ref()?.get(tag)?.to_owned());
+        run(py, |progress| {
+            Ok(self
+                .0
+                .detect(messages.0.observations.clone(), &own_id, progress)?
+                .into_iter()
+                .map(with_rows)
+                .collect())
+        })
+    }
+
+    fn slide(
+        &self,
+        py: Python<'_>,
+        messages: &Messages,
+        seed: u64,
+        first: u64,
+        end: u64,
+    ) -> Result<Background> {
+        run(py, |progress| {
+            Ok(Background(self.0.slide(messages.0.observations.clone(), Seed(seed), first..end, progress)?))
+        })
+    }
+
+    fn with_background(&self, py: Python<'_>, background: &Background) -> Result<Self> {
+        run(py, |progress| Ok(Self(self.0.clone().with_background(background.0.clone(), progress)?)))
+    }
+
+    fn with_budget(&self, py: Python<'_>, false_alarms: &str) -> Result<Self> {
+        run(py, |progress| Ok(Self(self.0.clone().with_budget(false_alarms.parse()?, progress)?)))
+    }
+
+    fn with_sensors(&self, py: Python<'_>, sensors: &Sensors) -> Result<Self> {
+        run(py, |_| Ok(Self(self.0.clone().with_sensors(&sensors.0)?)))
+    }
+}
+
+/// The highest scores that some time slides reached. Adding two gives those of both sets of slides.
+#[pyclass(frozen, module = "sparsense._native")]
+pub struct Background(stream::Background);
+
+#[pymethods]
+impl Background {
+    #[new]
+    fn new(bytes: &[u8]) -> Result<Self> {
+        model::from_bytes(bytes, "background").map(Self).map_err(damaged)
+    }
+
+    fn __getnewargs__(&self) -> Result<(Vec<u8>,)> {
+        Ok((model::to_bytes("background", &self.0)?,))
+    }
+
+    fn __add__(&self, other: &Self) -> Self {
+        Self(self.0.clone().merge(other.0.clone()))
+    }
+
+    /// The length of the slid data.
+    #[getter]
+    fn seconds(&self) -> f64 {
+        self.0.seconds()
+    }
+
+    /// The mean seconds between false alarms that score at least `score`.
+    fn interval(&self, score: f64) -> f64 {
+        self.0.interval(score)
+    }
+}
+
+#[pyclass(frozen, module = "sparsense._native")]
+pub struct Monitor(Mutex<Watcher>);
+
+#[pymethods]
+impl Monitor {
+    #[new]
+    fn new(model: &StreamModel, lateness: &str, state: Option<&[u8]>) -> Result<Self> {
+        let lateness = lateness.parse()?;
+        let state = state.map(|bytes| model::from_bytes(bytes, "state")).transpose().map_err(damaged)?;
+        Ok(Self(Mutex::new(Watcher::new(model.0.clone(), lateness, state)?)))
+    }
+
+    /// Each of these returns the new records as JSON.
+    fn push_line(&self, py: Python<'_>, line: &str) -> Result<Vec<String>> {
+        py.detach(|| self.step(|watcher| Ok(watcher.push_line(line.as_bytes(), Duration::ZERO)?)))
+    }
+
+    fn push_table(&self, py: Python<'_>, table: &Table) -> Result<Vec<String>> {
+        let failed = |cause: std::io::Error| Failure(cause.into());
+        run(py, |progress| {
+            self.step(|watcher| {
+                for line in BufReader::new(File::open(table.path()).map_err(failed)?).split(b'\n') {
+                    watcher.push_line(&line.map_err(failed)?, Duration::ZERO)?;
+                    progress.advance(0)?;
+                }
+                Ok(())
+            })
+        })
+    }
+
+    fn finish(&self, py: Python<'_>) -> Result<Vec<String>> {
+        run(py, |progress| {
+            self.step(|watcher| Ok(watcher.finish().and_then(|()| watcher.sum_up(progress))?))
+        })
+    }
+
+    fn state(&self, py: Python<'_>) -> Result<Vec<u8>> {
+        py.detach(|| {
+            Ok(model::to_bytes("state", &self.0.lock().unwrap_or_else(PoisonError::into_inner).state())?)
+        })
+    }
+}
+
+impl Monitor {
+    fn step(&self, work: impl FnOnce(&mut Watcher) -> Result<()>) -> Result<Vec<String>> {
+        let mut watcher = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        work(&mut watcher)?;
+        Ok(watcher.take_records().iter().map(Record::to_json).collect())
+    }
+}
+
+/// The summary as JSON, from the alarms as a JSON list.
+#[pyfunction]
+pub fn evaluate(py: Python<'_>, alarms: &str, catalogue: &Table, window: Option<&str>) -> Result<String> {
+    run(py, |progress| {
+        let alarms: Vec<EventRecord> = serde_json::from_str(alarms)
+            .map_err(|cause| sparsense::Error::Request(format!("cannot read the events: {cause}")))?;
+        let catalogue = io::read_catalogue(catalogue.path(), progress)?;
+        let window =
+            window.map(str::parse).transpose()?.map_or_else(|| picks::default_window(&catalogue), Span::get);
+        Ok(to_json(&picks::evaluate(&alarms, &catalogue, window)))
+    })
+}

@@ -1,0 +1,120 @@
+import json
+import pickle
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pytest
+
+import sparsense
+from sparsense import Detections
+from sparsense.simulate import Recording
+
+
+def alarms(records: list[dict[str, Any]]) -> list[tuple[str, float]]:
+    return [(record["time"], record["score"]) for record in records if record["type"] == "event"]
+
+
+def test_quakes_are_found_with_the_picks_behind_them(recording: Recording, found: Detections) -> None:
+    assert sparsense.evaluate(found, recording.catalogue)["recall"] > 0.7
+    assert set(found.picks["event"]) == set(found.events["id"])
+    assert (found.picks["quake"] >= 0).mean() > 0.8
+    assert found.picks["time"].equals(recording.picks["time"][found.picks.index])
+
+
+def test_results_and_models_are_the_command_lines(
+    found: Detections, command: Callable[..., str], tmp_path: Path
+) -> None:
+    command("simulate", "--sensors", 30, "--duration", "2h", "--quakes-per-day", 150, "-o", tmp_path)
+    picks, sensors = tmp_path / "picks.csv", tmp_path / "sensors.csv"
+    printed = [json.loads(line) for line in command("detect", picks, "--sensors", sensors).splitlines()]
+    assert sparsense.detect(picks, sensors).records == printed
+    frames = [pd.read_csv(path, float_precision="round_trip") for path in (picks, sensors)]
+    assert sparsense.detect(*frames).records == printed
+
+    found.model.save(tmp_path / "model")
+    loaded = sparsense.load(tmp_path / "model")
+    assert isinstance(loaded, sparsense.StreamModel)
+    replayed = command("detect", picks, "--model", tmp_path / "model").splitlines()
+    assert loaded.detect(picks).records == [json.loads(line) for line in replayed]
+
+
+def as_tool_gives(tool: str, picks: pd.DataFrame) -> pd.DataFrame:
+    sensor, time, phase = picks["sensor"].astype(str), picks["time"], picks["phase"].astype(str)
+    zoneless = time.dt.tz_localize(None)
+    columns = {
+        "PhaseNet": {
+            "station_id": sensor,
+            "begin_time": "2020-01-01",
+            "phase_time": zoneless.astype(str),
+            "phase_type": phase,
+        },
+        "SeisBench": {
+            "station": sensor,
+            "start_time": time.min(),
+            "time": time.dt.tz_convert("Asia/Tokyo"),
+            "phase": phase,
+        },
+        "GaMMA": {
+            "id": sensor,
+            "timestamp": zoneless.dt.as_unit("ns"),
+            "type": phase.str.lower(),
+            "prob": 0.9,
+        },
+        "PyOcto": {
+            "station": sensor,
+            "phase": phase,
+            "time": (zoneless - pd.Timestamp(0)).dt.total_seconds(),
+        },
+    }
+    return pd.DataFrame(columns[tool]).sample(frac=1, random_state=0)
+
+
+@pytest.mark.parametrize("tool", ["PhaseNet", "SeisBench", "GaMMA", "PyOcto"])
+def test_each_tools_frame_gives_the_same_events(tool: str, recording: Recording, found: Detections) -> None:
+    other = found.model.detect(as_tool_gives(tool, recording.picks))
+    assert alarms(other.records) == alarms(found.records)
+    assert sorted(other.picks.index) == sorted(found.picks.index)
+
+
+def test_awkward_ids_stay_as_they_are(recording: Recording, found: Detections) -> None:
+    awkward = ["007", "7", "NA", "=1+1", 'a,"b"', "#x", "-3", "x;y z"]
+    names = dict(zip(recording.sensors["sensor"], awkward, strict=False))
+    sensors = recording.sensors.replace({"sensor": names}).set_index("sensor")
+    renamed = sparsense.detect(recording.picks.astype({"sensor": str}).replace({"sensor": names}), sensors)
+    assert renamed.model.sensors["sensor"][: len(awkward)].tolist() == awkward
+    assert alarms(renamed.records) == alarms(found.records)
+
+
+def test_the_monitor_raises_the_same_alarms_across_a_pickle(recording: Recording, found: Detections) -> None:
+    picks, monitor = recording.picks[["sensor", "time", "phase"]], sparsense.Monitor(found.model)
+    records = [
+        record
+        for sensor, time, phase in picks[:700].values
+        for record in monitor.push(sensor, time, phase=phase)
+    ]
+    monitor = pickle.loads(pickle.dumps(monitor))
+    records += monitor.push_all(picks[700:1200]) + monitor.push_all(picks[1200:]) + monitor.finish()
+    assert alarms(records) == alarms(found.records)
+
+
+def test_bad_tables_are_refused_by_name(recording: Recording, found: Detections) -> None:
+    with pytest.raises(sparsense.InputError, match=r"^picks.*time"):
+        found.model.detect(recording.picks.drop(columns="time"))
+    with pytest.raises(sparsense.InputError, match=r"^sensors.*swapped"):
+        sparsense.detect(
+            recording.picks, pd.DataFrame({"id": ["a"], "latitude": [-118.0], "longitude": [34.0]})
+        )
+    with pytest.raises(FileNotFoundError):
+        found.model.detect("no such picks.csv")
+
+
+def test_remarks_are_logged_and_no_events_is_an_empty_frame(
+    recording: Recording, found: Detections, caplog: pytest.LogCaptureFixture
+) -> None:
+    quiet = recording.picks.query("quake < 0")[:50].astype({"sensor": str})
+    quiet.iloc[0, 0] = "stranger"
+    nothing = found.model.detect(quiet)
+    assert "stranger" in caplog.text
+    assert nothing.events.empty and nothing.picks.empty and "score" in nothing.events

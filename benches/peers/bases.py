@@ -1,6 +1,6 @@
 """Basis learning, linkage and cascades against NumPy, scikit-learn, fastcluster and CyNetDiff.
 
-An iteration's time is the difference between a long fit and a short one, so setting up is left out on both sides.
+An iteration's time is the difference between a long fit and a short one, which leaves out setting up.
 """
 
 import subprocess
@@ -8,6 +8,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import fastcluster
 import networkx as nx
@@ -37,7 +38,7 @@ def per_iteration(fit: Callable[[int], object], extra: int) -> float:
     return (seconds(lambda: fit(short + extra), 2) - seconds(lambda: fit(short), 2)) / extra
 
 
-def our_iteration(examples: Floats, method: str, **settings: object) -> float:
+def our_iteration(examples: Floats, method: str, **settings: Any) -> float:
     return per_iteration(
         lambda steps: sparsense.Basis(method, iterations=steps, tolerance=0, **settings).fit(examples), 8
     )
@@ -48,7 +49,9 @@ def peak_megabytes(examples: Floats, folder: Path) -> float:
     np.save(path, examples)
     train = [BINARY, "train", "--examples", path, "--noise", "gaussian:1", "--detector", "slsa:iterations=3"]
     line = [sys.executable, "-c", PEAK_OF_CHILD, *train, "-o", folder / "slsa.model", "--threads", THREADS]
-    peak = float(subprocess.run([str(word) for word in line], check=True, capture_output=True, text=True).stdout)
+    peak = float(
+        subprocess.run([str(word) for word in line], check=True, capture_output=True, text=True).stdout
+    )
     return peak / (1e6 if sys.platform == "darwin" else 1e3)
 
 
@@ -63,8 +66,13 @@ def slsa(examples: Floats, folder: Path) -> Comparison:
             left, _, right = np.linalg.svd(examples.T @ codes)
             basis = left @ right
 
-    ours, note = our_iteration(examples, "slsa", lambda_=LAMBDA), f"peak {peak_megabytes(examples, folder):.0f} MB"
-    return Comparison("SLSA iteration, 20,000 x 1,296", "Python", "NumPy", ours, per_iteration(dense, 2), 4, note)
+    ours, note = (
+        our_iteration(examples, "slsa", lambda_=LAMBDA),
+        f"peak {peak_megabytes(examples, folder):.0f} MB",
+    )
+    return Comparison(
+        "SLSA iteration, 20,000 x 1,296", "Python", "NumPy", ours, per_iteration(dense, 2), 4, note
+    )
 
 
 def ica(examples: Floats) -> Comparison:

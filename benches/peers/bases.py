@@ -13,13 +13,14 @@ from typing import Any
 import fastcluster
 import networkx as nx
 import numpy as np
-import sparsense
 from cynetdiff.utils import networkx_to_ic_model
-from harness import BINARY, DATA, THREADS, Comparison, seconds
 from numpy.typing import NDArray
 from scipy.spatial.distance import pdist, squareform
 from sklearn.decomposition import FastICA
 from sklearn.exceptions import ConvergenceWarning
+
+import sparsense
+from harness import BINARY, DATA, THREADS, Comparison, seconds
 
 Floats = NDArray[np.float64]
 

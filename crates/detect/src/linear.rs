@@ -165,7 +165,9 @@ impl Linear {
             Projection::Dense(matrix) if snapshots.nrows() >= Panels::FEWEST_ROWS => {
                 let pack = || Panels::new(matrix.view(), &self.centres, &self.scales, self.two_sided);
                 let panels = self.panels.get_or_init(pack);
-                batch::in_blocks(self, snapshots, Panels::BLOCK_ROWS, |block| panels.score(block))
+                batch::in_blocks(self, snapshots, Panels::block_rows(snapshots.nrows()), |block| {
+                    panels.score(block)
+                })
             }
             Projection::Sparse(_) => batch::in_lanes(self, snapshots, || self.by_response(), |_| true),
             _ => batch::score_rows(self, snapshots),

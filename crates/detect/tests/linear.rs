@@ -76,10 +76,10 @@ proptest! {
     #[test]
     fn batches_match_single_snapshots_exactly(
         rows in 1..150usize, sensors in 1..80usize, responses in 1..70usize,
-        density in prop::sample::select(vec![0.02, 0.2, 1.0]), seed: u64,
+        density in prop::sample::select(vec![0.02, 0.2, 1.0]), picks: bool, seed: u64,
     ) {
         let weights = random_matrix((sensors, responses), 0.5, Seed(seed).derive("weights")) / 7.0;
-        let snapshots = random_matrix((rows, sensors), density, Seed(seed));
+        let snapshots = random_matrix((rows, sensors), density, Seed(seed)).mapv(|x| if picks { f64::from(x > 0.0) } else { x });
         let mut by_column = Array2::<f32>::zeros((rows, sensors).f());
         by_column.zip_mut_with(&snapshots, |narrow, &wide| *narrow = wide as f32);
         for basis in [Projection::Sparse(SparseRows::from_dense(weights.view())), Projection::Dense(weights)] {

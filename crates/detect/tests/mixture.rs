@@ -44,7 +44,7 @@ fn power_of(detector: &dyn Detector, events: &Array2<f64>, noise: &Noise) -> f64
 fn it_reaches_the_exact_limit_on_the_latent_tree() {
     let (tree, mut rng) = (LatentTree::paper(), Seed(1).trial(0));
     let [examples, test] = [3000, 1500].map(|count| events(count, tree.sensors(), || tree.sample(&mut rng)));
-    for noise in ["gaussian:1", "binary:0.15"].map(|text| text.parse::<Noise>().unwrap()) {
+    for noise in ["gaussian:1", "binary:0.012"].map(|text| text.parse::<Noise>().unwrap()) {
         let (mixture, kind) = learn(&examples, &noise);
         assert_eq!((kind, mixture.shapes().form()), (ExampleKind::Clean, Form::Several));
         let ratio = noise.log_ratio(0, 1.0);

@@ -49,10 +49,17 @@ struct Nonzero {
 }
 
 impl Panels {
-    /// Enough rows to repay loading every panel.
-    pub const BLOCK_ROWS: usize = 1024;
     /// Fewer rows than this do not repay laying the matrix out.
     pub const FEWEST_ROWS: usize = 16;
+
+    /// Blocks are as long as gives each thread one, within limits: a short block does not repay loading
+    /// every panel, and a long one's readings crowd the panel out of the cache.
+    pub fn block_rows(rows: usize) -> usize {
+        const SHORTEST: usize = 128;
+        const LONGEST: usize = 3500;
+        let threads = rayon::current_num_threads();
+        rows.div_ceil(rows.div_ceil(LONGEST).max(1).next_multiple_of(threads)).max(SHORTEST)
+    }
 
     pub fn new(matrix: ArrayView2<'_, f64>, centres: &[f64], scales: &[f64], two_sided: bool) -> Self {
         let panel = |first: usize| {
@@ -71,6 +78,9 @@ impl Panels {
     pub fn score<T: Reading>(&self, block: ArrayView2<'_, T>) -> Option<Vec<f64>> {
         let finite = |readings: &[f64]| readings.iter().fold(true, |all, reading| all & reading.is_finite());
         if let Some(nonzero) = Nonzero::of(block) {
+            if nonzero.readings.iter().fold(true, |all, &reading| all & (reading == 1.0)) {
+                return Some(self.run(Rows::Picks(&nonzero), block.nrows()));
+            }
             return finite(&nonzero.readings).then(|| self.run(Rows::Sparse(&nonzero), block.nrows()));
         }
         let mut scores = Vec::with_capacity(block.nrows());
@@ -128,6 +138,8 @@ impl Nonzero {
 }
 
 enum Rows<'a> {
+    /// Every reading is 1.
+    Picks(&'a Nonzero),
     Sparse(&'a Nonzero),
     /// Padded to a multiple of [`DENSE_ROWS`] rows.
     Dense(&'a [f64]),
@@ -147,7 +159,19 @@ impl WithSimd for Kernel<'_> {
         let two_sided = self.detector.two_sided;
         let mut best = vec![simd.splat_f64s(f64::NEG_INFINITY); self.count.next_multiple_of(DENSE_ROWS)];
         for panel in &self.detector.panels {
+            panel.preload();
             match self.rows {
+                Rows::Picks(nonzero) => {
+                    let mut start = 0;
+                    for (best, &end) in best.iter_mut().zip(&nonzero.ends) {
+                        let mut sums = Strip([0.0; WIDTH]);
+                        for &sensor in &nonzero.sensors[start..end] {
+                            sums.add(simd, &panel.weights[sensor as usize]);
+                        }
+                        panel.raise(simd, best, &sums, two_sided);
+                        start = end;
+                    }
+                }
                 Rows::Sparse(nonzero) => {
                     let mut start = 0;
                     for (best, &end) in best.iter_mut().zip(&nonzero.ends) {
@@ -195,6 +219,13 @@ impl Strip {
     }
 
     #[inline(always)]
+    fn add<S: Simd>(&mut self, simd: S, other: &Self) {
+        for (sum, &weight) in S::as_mut_simd_f64s(&mut self.0).0.iter_mut().zip(other.vectors::<S>()) {
+            *sum = simd.add_f64s(*sum, weight);
+        }
+    }
+
+    #[inline(always)]
     fn add_scaled<S: Simd>(&mut self, simd: S, scale: f64, other: &Self) {
         let scale = simd.splat_f64s(scale);
         for (sum, &weight) in S::as_mut_simd_f64s(&mut self.0).0.iter_mut().zip(other.vectors::<S>()) {
@@ -204,6 +235,15 @@ impl Strip {
 }
 
 impl Panel {
+    /// Reads each cache line in order, which memory serves far faster than the order of the picks.
+    #[inline(always)]
+    fn preload(&self) {
+        const LINE: usize = 8;
+        let firsts =
+            self.weights.iter().flat_map(|strip| strip.0.as_chunks::<LINE>().0).map(|line| line[0].to_bits());
+        std::hint::black_box(firsts.fold(0, |all, bits| all ^ bits));
+    }
+
     /// Raises `best` to the evidence in this panel's responses.
     #[inline(always)]
     fn raise<S: Simd>(&self, simd: S, best: &mut S::f64s, responses: &Strip, two_sided: bool) {

@@ -38,7 +38,11 @@ impl ExampleKind {
         const NEAR_ZERO: f64 = 0.1974;
         /// Noise is as unlikely as this, on a log scale, in under 1% of lines.
         const SURPRISE: f64 = 5.0;
-        const QUIET_SHARE: f64 = 0.1;
+        /// The shares of rows and of columns that must be so quiet. A few columns may be dead sensors.
+        const QUIET_SHARES: [f64; 2] = [0.02, 0.1];
+        /// Noise this rare, with this few strays in a row, cannot be told from none and does no harm.
+        const SLIGHT_CHANCE: f64 = 0.01;
+        const FEW_STRAYS: f64 = 15.0;
 
         let kind = noise.kind();
         let possible = |&value: &f64| {
@@ -53,6 +57,9 @@ impl ExampleKind {
             NoiseKind::Poisson => -(-noise.level(sensor)).exp_m1(),
         };
         let chances: Vec<_> = (0..examples.ncols()).map(loud_chance).collect();
+        if chances.iter().sum::<f64>() <= FEW_STRAYS.min(SLIGHT_CHANCE * chances.len() as f64) {
+            return Self::Clean;
+        }
         // Each row and column counts its readings, those that are loud, and those that noise would make loud.
         let (mut rows, mut columns) = (vec![[0.0; 3]; examples.nrows()], vec![[0.0; 3]; examples.ncols()]);
         for ((row, sensor), value) in examples.indexed_iter().filter(|(_, value)| !value.is_nan()) {
@@ -67,10 +74,14 @@ impl ExampleKind {
                 |found: f64, expected: f64| if found > 0.0 { found * (found / expected).ln() } else { 0.0 };
             loud < expected && term(loud, expected) + term(all - loud, all - expected) > SURPRISE
         };
-        let many = |lines: &[[f64; 3]]| {
-            lines.iter().filter(too_quiet).count() as f64 > QUIET_SHARE * lines.len() as f64
+        let many = |lines: &[[f64; 3]], share: f64| {
+            lines.iter().filter(too_quiet).count() as f64 > share * lines.len() as f64
         };
-        if many(&rows) || many(&columns) { Self::Clean } else { Self::Noisy }
+        if many(&rows, QUIET_SHARES[0]) || many(&columns, QUIET_SHARES[1]) {
+            Self::Clean
+        } else {
+            Self::Noisy
+        }
     }
 }
 

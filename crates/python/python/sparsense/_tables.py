@@ -14,6 +14,8 @@ from .errors import InputError
 Path: TypeAlias = str | os.PathLike[str]
 Duration: TypeAlias = str | float | timedelta
 
+SAMPLED_CELLS = 2000
+
 
 def is_path(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
@@ -27,6 +29,11 @@ def optional_duration(value: Duration | None) -> str | None:
     return None if value is None else duration(value)
 
 
+def _rarely_repeats(values: Any) -> bool:
+    sample = values.array[:SAMPLED_CELLS]
+    return 2 * len(pd.unique(sample)) > len(sample)
+
+
 def _column(values: Any) -> Any:
     if pd.api.types.is_datetime64_any_dtype(values.dtype):
         return pd.DatetimeIndex(values).round("us").as_unit("us").asi8
@@ -34,6 +41,10 @@ def _column(values: Any) -> Any:
         return values.to_numpy(np.float64, na_value=np.nan)
     if pd.api.types.is_bool_dtype(values.dtype):
         values = values.astype("Int8")
+    if isinstance(values.dtype, pd.StringDtype) and _rarely_repeats(values):
+        # Text that rarely repeats, such as times, gains nothing from being coded.
+        cells = values.to_numpy(object, na_value="").tolist()
+        return np.arange(len(cells), dtype=np.int64), cells
     try:
         codes, labels = pd.factorize(values)
     except TypeError:  # Cells that cannot be hashed, such as lists.

@@ -87,7 +87,8 @@ enum Rows<'py> {
     Double(PyReadonlyArray2<'py, f64>),
 }
 
-type Scores = (Vec<f64>, Vec<Vec<usize>>);
+type SensorLists = Vec<Vec<usize>>;
+type Scores = (Vec<f64>, SensorLists);
 
 fn score_blocks<T: Reading>(
     py: Python<'_>,
@@ -160,7 +161,7 @@ impl SnapshotModel {
         rows: Rows<'py>,
         first_row: usize,
         explain: bool,
-    ) -> Result<(Bound<'py, PyArray1<f64>>, Vec<Vec<usize>>)> {
+    ) -> Result<(Bound<'py, PyArray1<f64>>, SensorLists)> {
         let scorer = Scorer::new(&self.0, explain).after_rows(first_row);
         let (scores, sensors) = match rows {
             Rows::Bytes(rows) => score_blocks(py, scorer, rows.as_array()),

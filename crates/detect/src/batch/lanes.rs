@@ -11,6 +11,10 @@ pub(crate) const LANES: usize = 16;
 /// Below this many nonzero readings per sensor in a block, visiting only those is quicker.
 const FEWEST_READINGS: usize = 1;
 
+/// The same for networks so large that a block's readings overflow the cache.
+const FEWEST_UNCACHED_READINGS: usize = 6;
+const CACHED_SENSORS: usize = 16_384;
+
 /// Scores each row. `by_response` gives the detector's weights with one row per response, and is
 /// called only if needed. Blocks with a reading that is not finite and `usable` go row by row.
 pub(crate) fn in_lanes<'a, T: Reading>(
@@ -32,7 +36,8 @@ pub(crate) fn in_lanes<'a, T: Reading>(
                 survey
             },
         );
-        if !all_usable || nonzero <= FEWEST_READINGS * block.ncols() {
+        let fewest = if block.ncols() > CACHED_SENSORS { FEWEST_UNCACHED_READINGS } else { FEWEST_READINGS };
+        if !all_usable || nonzero <= fewest * block.ncols() {
             return None;
         }
         let weights = by_response();

@@ -32,7 +32,7 @@ pub(super) const COUNT: Entry = Entry {
     summary: "the number of sensors that pick, or that read above a level",
     keys: &[Key {
         name: "above",
-        help: "the level [default: one deviation above the noise mean; 0 if no noise is given]",
+        help: "the level [default: the noise mean plus one deviation, or 0]",
     }],
     fit: count,
 };

@@ -13,7 +13,7 @@ const TOLERANCE: Key =
 
 pub(super) const HAAR: Entry = Entry {
     name: "haar",
-    summary: "Haar wavelets on a clustering of the examples, or else of the positions, or else of the graph",
+    summary: "Haar wavelets on a clustering of the examples, or else the positions or graph",
     keys: &[],
     fit: detector,
 };

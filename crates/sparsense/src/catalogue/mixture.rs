@@ -7,7 +7,7 @@ use crate::Result;
 
 pub(super) const MIXTURE: Entry = Entry {
     name: "mixture",
-    summary: "the likelihood ratio over event shapes, from examples, a graph or positions (the default)",
+    summary: "the default: a likelihood ratio over shapes from examples, a graph or positions",
     keys: &[
         Key { name: "examples", help: "clean or noisy [default: told from the examples]" },
         Key {

@@ -120,7 +120,9 @@ fn street() -> String {
 }
 
 fn assert_planted(cluster: &Value) {
-    assert_eq!(cluster["sensors"], json!(["s4", "s5", "s6"]));
+    let mut sensors: Vec<_> = cluster["sensors"].as_array().unwrap().iter().map(Value::as_str).collect();
+    sensors.sort();
+    assert_eq!(sensors, ["s4", "s5", "s6"].map(Some));
     assert_eq!(
         [&cluster["start"], &cluster["end"]],
         ["2024-03-11T00:00:00.000Z", "2024-03-14T00:00:00.000Z"]
@@ -172,6 +174,23 @@ fn dated_cases_leave_out_their_zeros() {
     assert_planted(&folder.clusters("a.cas --model permutation --detector kulldorff --replicates 99")[0]);
     assert!(folder.clusters("a.cas --ignore-time --replicates 19")[0].get("start").is_none());
     assert_eq!(folder.clusters("a.cas --period 2day --replicates 19")[0]["end"], "2024-03-13T00:00:00.000Z");
+}
+
+#[test]
+fn bare_numbers_and_r_tables_line_up_with_their_graph() {
+    let edges: String = (1..30).map(|vertex| format!("{} {vertex}\n", vertex - 1)).collect();
+    let row = |cell: &dyn Fn(usize) -> String| (0..30).map(cell).collect::<Vec<_>>().join(" ");
+    let counts = row(&|at| if (5..8).contains(&at) { 14 } else { 1 + at % 4 }.to_string());
+    let folder = Folder::with(&[
+        ("edges.txt", &edges),
+        ("bare.txt", &counts),
+        ("numbered.txt", &format!("{}\n{counts}\n", row(&|at| at.to_string()))),
+        ("r.txt", &format!("{}\n\"1\" {counts}\n", row(&|at| format!("\"{at}\"")))),
+    ]);
+    for table in ["bare", "numbered", "r"] {
+        let best = &folder.clusters(&format!("{table}.txt --graph edges.txt --replicates 19"))[0];
+        assert_eq!(best["sensors"], json!(["5", "6", "7"]), "{table}");
+    }
 }
 
 #[test]

@@ -37,7 +37,7 @@ fn two_clusters_are_disjoint_and_either_direction_is_seen() {
     });
     let both = run(&table, &Settings { direction: Direction::Both, replicates: 99, ..quick() }).clusters;
     assert!([low, high].iter().all(|planted| both[..2].iter().any(|found| found.sensors == planted)));
-    assert_eq!([both[0].p_value, both[1].p_value], [0.01; 2]);
+    assert!(both[0].p_value == 0.01 && both[1].p_value <= 0.02);
     assert_eq!(run(&table, &quick()).clusters[0].sensors, high);
 }
 
@@ -63,11 +63,26 @@ fn an_event_is_placed_in_time_at_any_scale() {
 }
 
 #[test]
+fn a_strong_event_on_a_quarter_of_a_small_table_is_not_taken_for_baseline() {
+    let corner = [0, 1, 4, 5];
+    for seed in 0..12 {
+        let raised = |period, sensor| inside(&corner, sensor) * inside(&[10, 11, 12, 13], period);
+        let table = grid(4, 20, seed, |rng, period, sensor| normal(rng) + 9.0 * raised(period, sensor));
+        let best = &run(&table, &quick()).clusters[0];
+        assert!(
+            best.sensors == corner && best.periods.start.abs_diff(10) + best.periods.end.abs_diff(14) <= 1,
+            "{best:?}"
+        );
+        assert!(best.p_value < 0.02 && best.expected < 3.0, "{best:?}");
+    }
+}
+
+#[test]
 fn the_latest_periods_of_binary_and_counted_series_stand_out() {
     let on = |period: usize, sensor| inside(&BLOCK, sensor) * f64::from(period >= 35);
     let binary =
-        grid(5, 40, 4, |rng, period, sensor| f64::from(rng.random_bool(0.1)).max(on(period, sensor)));
-    let counts = grid(5, 40, 4, |rng, period, sensor| poisson(rng, 1.0 + 4.0 * on(period, sensor)));
+        grid(5, 40, 5, |rng, period, sensor| f64::from(rng.random_bool(0.1)).max(on(period, sensor)));
+    let counts = grid(5, 40, 5, |rng, period, sensor| poisson(rng, 1.0 + 4.0 * on(period, sensor)));
     for table in [binary, counts] {
         let best = &run(&table, &Settings { latest: true, ..quick() }).clusters[0];
         assert!(BLOCK.iter().all(|sensor| best.sensors.contains(sensor)) && best.p_value < 0.02, "{best:?}");

@@ -16,9 +16,13 @@ use crate::{Error, Model, Result, likelihood::Likelihood};
 /// The null tables against which the real one is checked.
 const CHECKS: u64 = 40;
 /// A symptom this many standard deviations from theirs rejects a null.
-const EVIDENCE: f64 = 2.5;
+const EVIDENCE: f64 = 3.0;
 /// One period has few symptoms and little to show them with, so doubt counts for more.
 const EVIDENCE_IN_ONE_PERIOD: f64 = 1.75;
+/// The stretch of periods excused from the check is one in this many.
+const STRETCHES: usize = 8;
+/// From this mean on, a count scatters about as a normal value does.
+const BUSY: f64 = 5.0;
 
 struct Counts {
     /// Both are 0 where a cell is missing.
@@ -147,25 +151,28 @@ fn symptoms(counts: &Array2<f64>, expected: &Array2<f64>, pairs: &[(usize, usize
         if mean > 0.0 { ((count - mean) / mean.sqrt()).clamp(-CLIP, CLIP) } else { 0.0 }
     };
     let cells = Zip::from(counts).and(expected).map_collect(deviations);
-    let scatter = cells.iter().map(|cell| cell * cell).sum::<f64>();
+    let scatter = cells.map_axis(Axis(1), |row| row.dot(&row));
     let empty = counts.iter().filter(|&&count| count == 0.0).count() as f64;
     // Too little scatter marks whole-numbered readings that are not counts; it must be blatant.
-    let evenness =
-        f64::from(scatter < 0.5 * expected.iter().map(|mean| f64::from(*mean >= 5.0)).sum::<f64>());
-    let mut symptoms = vec![scatter, empty, evenness];
-    if counts.nrows() > 1 {
-        for axis in [Axis(0), Axis(1)] {
-            let totals =
-                Zip::from(&counts.sum_axis(axis)).and(&expected.sum_axis(axis)).map_collect(deviations);
-            symptoms.push(totals.dot(&totals));
-            if axis == Axis(1) {
-                symptoms.push(totals.slice(s![1..]).dot(&totals.slice(s![..-1])));
-            }
-        }
-        symptoms.push((&cells.slice(s![1.., ..]) * &cells.slice(s![..-1, ..])).sum());
-        symptoms.push(
-            cells.rows().into_iter().flat_map(|row| pairs.iter().map(move |&(a, b)| row[a] * row[b])).sum(),
-        );
+    let busy_cells = expected.iter().filter(|&&mean| mean >= BUSY).count() as f64;
+    let evenness = f64::from(scatter.sum() < 0.5 * busy_cells);
+    if counts.nrows() == 1 {
+        return vec![scatter[0], empty, evenness];
     }
-    symptoms
+    let [sensors, periods] = [Axis(0), Axis(1)]
+        .map(|axis| Zip::from(&counts.sum_axis(axis)).and(&expected.sum_axis(axis)).map_collect(deviations));
+    let by_period = [
+        scatter,
+        &periods * &periods,
+        &periods.slice(s![1..]) * &periods.slice(s![..-1]),
+        (&cells.slice(s![1.., ..]) * &cells.slice(s![..-1, ..])).sum_axis(Axis(1)),
+        cells.map_axis(Axis(1), |row| pairs.iter().map(|&(a, b)| row[a] * row[b]).sum()),
+    ];
+    by_period.iter().map(without_worst_stretch).chain([sensors.dot(&sensors), empty, evenness]).collect()
+}
+
+/// The sum over all periods but the one stretch that adds most, which may hold an event.
+fn without_worst_stretch(by_period: &Array1<f64>) -> f64 {
+    let stretches = by_period.windows(by_period.len().div_ceil(STRETCHES));
+    by_period.sum() - stretches.into_iter().map(|stretch| stretch.sum()).fold(f64::MIN, f64::max)
 }

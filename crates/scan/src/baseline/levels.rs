@@ -14,6 +14,8 @@ const CYCLES: [(&str, f64, usize); 3] =
 const FEWEST_REPEATS: f64 = 2.0;
 /// With fewer sensors, what they share cannot be told from an event on one.
 pub(super) const FEWEST_TO_SHARE: usize = 4;
+/// Swings below this share of the noise are taken to be alike on every sensor.
+const FAINT: f64 = 0.7;
 /// A pattern must explain this many standard errors more than chance.
 const EVIDENCE: f64 = 2.5;
 
@@ -52,7 +54,10 @@ impl Levels {
         let shared = residuals.ncols() >= FEWEST_TO_SHARE && exceeds_chance(&residuals, &swings);
         if shared {
             residuals -= &swings.view().insert_axis(Axis(1));
-            remove(&mut residuals, &swings);
+            // Faint swings may be the echo of an event, which its sensors' multiples would then absorb.
+            if spread(swings.iter().copied()) > FAINT * spread(residuals.iter().copied()) {
+                remove(&mut residuals, &swings);
+            }
         }
         recentre(&mut residuals);
         scales *= &Array1::from(equalise(&mut residuals, Axis(1)));

@@ -7,6 +7,8 @@ use statrs::function::erf::erfc_inv;
 pub(super) const CLIP: f64 = 2.0;
 /// The mean of `min(z², CLIP²)` for a standard normal `z`.
 pub(super) const CLIPPED_VARIANCE: f64 = 0.9205;
+/// Values past this many do not move a centre, so that a strong event sways less than a weak one.
+const WILD: f64 = 4.0;
 const NORMAL_QUARTILE: f64 = 0.6745;
 /// The sampling variance of the logarithm of [`spread`], times the number of values.
 pub(super) const LOG_SPREAD_VARIANCE: f64 = 0.6;
@@ -36,11 +38,15 @@ pub(super) fn median(values: impl IntoIterator<Item = f64>) -> f64 {
     if count % 2 == 1 { upper } else { upper.midpoint(lower.iter().copied().fold(f64::MIN, f64::max)) }
 }
 
+/// A first guess at the standard deviation about zero.
+fn rough_spread(values: &[f64]) -> f64 {
+    median(values.iter().map(|value| value.abs()).filter(|&size| size > 0.0)) / NORMAL_QUARTILE
+}
+
 /// The standard deviation about zero, by Huber's proposal 2. It is 0 only if every value is.
 pub(super) fn spread(values: impl IntoIterator<Item = f64>) -> f64 {
     let values = present(values);
-    let start = median(values.iter().map(|value| value.abs()).filter(|&size| size > 0.0)) / NORMAL_QUARTILE;
-    (0..4).fold(start, |scale, _| {
+    (0..4).fold(rough_spread(&values), |scale, _| {
         let clipped = values.iter().map(|value| value.abs().min(CLIP * scale).powi(2));
         (mean(clipped) / CLIPPED_VARIANCE).sqrt()
     })
@@ -48,12 +54,15 @@ pub(super) fn spread(values: impl IntoIterator<Item = f64>) -> f64 {
 
 /// Huber's location: nearly as precise as the mean, and nearly as steady as the median.
 pub(super) fn centre(values: impl IntoIterator<Item = f64>) -> f64 {
-    let values = present(values);
-    let start = median(values.iter().copied());
-    let limit = 0.75 * CLIP * spread(values.iter().map(|value| value - start));
-    (0..3).fold(start, |centre, _| {
-        centre + mean(values.iter().map(|value| (value - centre).clamp(-limit, limit)))
-    })
+    let mut offsets = present(values);
+    let start = median(offsets.iter().copied());
+    offsets.iter_mut().for_each(|value| *value -= start);
+    let scale = rough_spread(&offsets);
+    offsets.retain(|offset| offset.abs() <= WILD * scale);
+    let limit = 0.75 * CLIP * scale;
+    let step =
+        |shift: f64, _| shift + mean(offsets.iter().map(|offset| (offset - shift).clamp(-limit, limit)));
+    start + (0..3).fold(0.0, step)
 }
 
 /// Pulls `(estimate, sampling variance)` pairs towards their mean, as far as their scatter is chance.

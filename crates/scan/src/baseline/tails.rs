@@ -10,6 +10,10 @@ const EXCUSED: usize = 3;
 const TAIL_SAMPLE: usize = 20;
 /// The chance that a power-law tail produces a value called lone.
 const LONE_CHANCE: f64 = 0.002;
+/// One cell in this many, up to a limit, counts as extreme; a tail is fitted out to a multiple of that.
+const CELLS_PER_EXTREME: usize = 70;
+const MOST_EXTREMES: usize = 40;
+const INNER_FACTOR: usize = 5;
 /// What a lone value counts for, in standard deviations: enough to be significant in any table.
 pub(super) const LONE_SCORE: f64 = 8.0;
 
@@ -50,6 +54,19 @@ fn looks_normal(sorted: &[f64]) -> bool {
     skewness.abs() < 2.0 * (6.0 / count).sqrt() && kurtosis - 3.0 < 0.5 * (24.0 / count).sqrt()
 }
 
+/// The normal score of a value past the most extreme few, under a power law fitted to those just
+/// inside them. By ranks alone, a strong event would count for no more than a weak one.
+fn power_law_score(sorted: &[f64], value: f64) -> Option<f64> {
+    let outer = (sorted.len() / CELLS_PER_EXTREME).min(MOST_EXTREMES);
+    let size_at = |rank: usize| if value > 0.0 { sorted[sorted.len() - 1 - rank] } else { -sorted[rank] };
+    let (far, near) = (size_at(outer), size_at(INNER_FACTOR * outer));
+    (outer > 2 * EXCUSED && value.abs() > far && far > near && near > 0.0).then(|| {
+        let exponent = (INNER_FACTOR as f64).ln() / (far / near).ln();
+        let chance = outer as f64 / sorted.len() as f64 * (far / value.abs()).powf(exponent);
+        normal_quantile(chance).abs().min(LONE_SCORE).copysign(value)
+    })
+}
+
 /// Makes standardised values normal, by their ranks unless they already are. Lone values stay
 /// extreme. Returns how many of the old units a new one is worth in the tail.
 pub(super) fn tame(values: &mut Array2<f64>) -> f64 {
@@ -65,7 +82,8 @@ pub(super) fn tame(values: &mut Array2<f64>) -> f64 {
         } else {
             let ranks = sorted.partition_point(|&other| other < value)
                 + sorted.partition_point(|&other| other <= value);
-            normal_quantile(ranks as f64 / (2 * sorted.len()) as f64)
+            let by_rank = normal_quantile(ranks as f64 / (2 * sorted.len()) as f64);
+            power_law_score(&sorted, value).filter(|score| score.abs() > by_rank.abs()).unwrap_or(by_rank)
         }
     });
     let far = sorted.get(sorted.len() * 99 / 100).filter(|_| !keep);

@@ -34,9 +34,7 @@ impl Dataset {
         if records.rows.is_empty() {
             return Err(CoreError::Empty { what: "values" }.into());
         }
-        let absent_is_zero = records.are_cases
-            && records.exposure.is_none()
-            && records.rows.iter().all(|row| row.value != 0.0);
+        let absent_is_zero = records.absent_is_zero();
         let sensors = locate(&mut records, assembly.sensors, absent_is_zero, progress)?;
         let calendar = match assembly.ignore_time {
             true => None,
@@ -75,6 +73,10 @@ impl Dataset {
                 (*value, *amount) = (*value / tally, *amount / tally);
             }
         });
+
+        if absent_is_zero && !records.omits_zeros && listed.iter().any(|listed| !listed) {
+            progress.remark("the table lists no count of 0, so absent rows are taken as 0");
+        }
 
         let exposure = match assembly.census {
             Some(census) => {

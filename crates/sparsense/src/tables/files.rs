@@ -47,12 +47,13 @@ pub fn read(files: &Files, progress: &dyn Progress) -> Result<Dataset> {
         Some(path) => Some(read_sensors(path)?),
         None => None,
     };
+    let graph = files.graph.as_ref().map(read_graph).transpose()?;
     let population = files.population.clone().or_else(|| beside("pop"));
     let (mut records, own_sensors) = if is_satscan {
         let controls = population.is_none().then(|| beside("ctl")).flatten();
         (satscan::read_cases(&files.table, controls.as_deref(), !files.ignore_time, progress)?, None)
     } else {
-        formats::read_table(&files.table, files.value.as_deref(), network.as_ref())?
+        formats::read_table(&files.table, files.value.as_deref(), network.as_ref(), graph.as_ref())?
     };
     let census = match (&population, &files.sensors) {
         (Some(path), _) if ends_in(path, "pop") => Some(satscan::read_population(path)?),
@@ -63,7 +64,6 @@ pub fn read(files: &Files, progress: &dyn Progress) -> Result<Dataset> {
         (None, _) => None,
     };
 
-    let graph = files.graph.as_ref().map(read_graph).transpose()?;
     if let Some(vertices) = graph.as_ref().map(|graph| graph.ids()) {
         // Vertices with no sensor stay, so that paths can run through them.
         let named: FxHashSet<_> = vertices.iter().collect();

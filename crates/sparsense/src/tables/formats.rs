@@ -4,7 +4,8 @@ use std::path::Path;
 
 use sparsense_core::{Error as CoreError, Positions, Sensors};
 use sparsense_io::{
-    Header, PlaceColumns, Result, Row, SensorColumn, Table, TimeColumn, columns, parse_time, read_snapshots,
+    GraphFile, Header, PlaceColumns, Result, Row, SensorColumn, Table, TimeColumn, columns, parse_time,
+    read_snapshots,
 };
 use sparsense_scan::Exposure;
 
@@ -117,10 +118,12 @@ pub(super) fn read_table(
     path: &Path,
     value: Option<&str>,
     known: Option<&Sensors>,
+    graph: Option<&GraphFile>,
 ) -> crate::Result<(Records, Option<Sensors>)> {
     let table = (!sparsense_io::is_npy(path)).then(|| Table::open(path, Header::Detect)).transpose()?;
+    let width = table.as_ref().map(Table::width);
     let Some(table) = table.filter(|table| !table.names().is_empty()) else {
-        return Ok((read_array(path, known)?, None));
+        return Ok((read_array(path, width, known, graph)?, None));
     };
     let names_sensors = named(&table, columns::SENSOR).chain(named(&table, AREA)).next().is_some();
     let names_values =
@@ -132,12 +135,25 @@ pub(super) fn read_table(
     }
 }
 
-/// Columns that nothing names are the known sensors in order, or else are numbered from 1.
-fn read_array(path: &Path, known: Option<&Sensors>) -> crate::Result<Records> {
-    let snapshots = read_snapshots(path, known.map(Sensors::ids))?;
+/// An array, or a table of this `width` with no word in its first row. Columns that nothing names
+/// are the known sensors in order, or the graph's vertices, or else are numbered from 1.
+fn read_array(
+    path: &Path,
+    width: Option<usize>,
+    known: Option<&Sensors>,
+    graph: Option<&GraphFile>,
+) -> crate::Result<Records> {
+    let vertices = graph.filter(|graph| Some(graph.vertices()) == width).map(GraphFile::ids);
+    let snapshots = read_snapshots(path, known.map(Sensors::ids).or(vertices.as_deref()))?;
     let values = snapshots.readings.into_f64();
-    let numbered = || (1..=values.ncols()).map(|number| number.to_string()).collect();
-    let ids = snapshots.ids.or(known.map(|known| known.ids().to_vec())).unwrap_or_else(numbered);
+    let ids = match (snapshots.ids, known, graph) {
+        (Some(ids), ..) => ids,
+        (None, Some(known), _) => known.ids().to_vec(),
+        (None, None, Some(graph)) if graph.vertices() == values.ncols() => {
+            graph.clone().aligned(values.ncols(), None)?.ids()
+        }
+        (None, ..) => (1..=values.ncols()).map(|number| number.to_string()).collect(),
+    };
     let moments: Option<Vec<_>> = snapshots.times.map(|times| times.into_iter().map(Moment::Time).collect());
     Records::wide(&ids, moments.as_deref(), values.view())
 }

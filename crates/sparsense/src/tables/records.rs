@@ -21,8 +21,11 @@ pub(super) struct Record {
 pub struct Records {
     /// What the numbers beside the values mean, if there are any.
     pub exposure: Option<Exposure>,
-    /// Whether the values count cases. Repeats then add up, and if no record is 0, an absent one is.
+    /// Whether the values count cases. Repeats then add up, and if some record is 1 but none is 0,
+    /// the zeros are taken to have been left out.
     pub are_cases: bool,
+    /// Whether the format itself says that an absent record is 0.
+    pub(super) omits_zeros: bool,
     pub(super) ids: Vec<String>,
     pub(super) rows: Vec<Record>,
     indices: FxHashMap<String, usize>,
@@ -61,6 +64,12 @@ impl Records {
     /// The sensors' ids, in order of first appearance.
     pub fn ids(&self) -> &[String] {
         &self.ids
+    }
+
+    /// Whether a cell with no record holds 0, and is not missing.
+    pub(super) fn absent_is_zero(&self) -> bool {
+        let has = |count: f64| self.rows.iter().any(|row| row.value == count);
+        self.are_cases && self.exposure.is_none() && (self.omits_zeros || has(1.0) && !has(0.0))
     }
 
     /// A sensor's index; it is added if new.

@@ -33,7 +33,7 @@ pub(super) fn read_cases(
     progress: &dyn Progress,
 ) -> Result<Records> {
     let mut records = Records::default();
-    records.are_cases = true;
+    (records.are_cases, records.omits_zeros) = (true, true);
     records.exposure = controls.map(|_| Exposure::Trials);
     for (path, share) in [(cases, 1.0)].into_iter().chain(controls.map(|path| (path, 0.0))) {
         let mut table = open(path, "an id and a count", 2)?;

@@ -15,7 +15,7 @@ const WIDEST_GAP: f64 = 2.6;
 const TIE: f64 = 1e-5;
 const FLOOR_MARGIN: f64 = 0.2;
 /// The Gumbel tail was checked against plain simulation down to here.
-const DEEPEST_TAIL: f64 = 1e-6;
+const DEEPEST_TAIL: f64 = 1e-5;
 const FEWEST_FOR_TAIL: usize = 999;
 
 /// Puts every stratum of the search on one scale, so that each gets a like share of the level.

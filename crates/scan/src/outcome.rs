@@ -18,7 +18,7 @@ pub struct Cluster {
     /// The chance that a table with no event has so high a score anywhere in the search. Never 0.
     pub p_value: f64,
     /// An estimate past the reach of the replicates, for Kulldorff's circles on one period of
-    /// Poisson counts. It errs on the large side, and stops at 1e-6.
+    /// Poisson counts. It tends to err on the large side, and stops at 1e-5.
     pub tail_p_value: Option<f64>,
     /// The total of counts, or the mean of readings.
     pub observed: f64,

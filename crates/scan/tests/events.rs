@@ -81,8 +81,8 @@ fn a_strong_event_on_a_quarter_of_a_small_table_is_not_taken_for_baseline() {
 fn the_latest_periods_of_binary_and_counted_series_stand_out() {
     let on = |period: usize, sensor| inside(&BLOCK, sensor) * f64::from(period >= 35);
     let binary =
-        grid(5, 40, 5, |rng, period, sensor| f64::from(rng.random_bool(0.1)).max(on(period, sensor)));
-    let counts = grid(5, 40, 5, |rng, period, sensor| poisson(rng, 1.0 + 4.0 * on(period, sensor)));
+        grid(5, 40, 4, |rng, period, sensor| f64::from(rng.random_bool(0.1)).max(on(period, sensor)));
+    let counts = grid(5, 40, 4, |rng, period, sensor| poisson(rng, 1.0 + 4.0 * on(period, sensor)));
     for table in [binary, counts] {
         let best = &run(&table, &Settings { latest: true, ..quick() }).clusters[0];
         assert!(BLOCK.iter().all(|sensor| best.sensors.contains(sensor)) && best.p_value < 0.02, "{best:?}");

@@ -21,6 +21,8 @@ const EVIDENCE: f64 = 3.0;
 const EVIDENCE_IN_ONE_PERIOD: f64 = 1.75;
 /// The stretch of periods excused from the check is one in this many.
 const STRETCHES: usize = 8;
+/// One sensor in this many is excused from the check on correlation in time.
+const EXCUSED_SENSORS: usize = 5;
 /// From this mean on, a count scatters about as a normal value does.
 const BUSY: f64 = 5.0;
 
@@ -161,14 +163,21 @@ fn symptoms(counts: &Array2<f64>, expected: &Array2<f64>, pairs: &[(usize, usize
     }
     let [sensors, periods] = [Axis(0), Axis(1)]
         .map(|axis| Zip::from(&counts.sum_axis(axis)).and(&expected.sum_axis(axis)).map_collect(deviations));
+    // An event raises its sensors' learned levels, which makes all their other periods look alike.
+    let mut echoes = (&cells.slice(s![1.., ..]) * &cells.slice(s![..-1, ..])).sum_axis(Axis(0)).to_vec();
+    echoes.sort_unstable_by(f64::total_cmp);
+    let echo = echoes[..echoes.len() - echoes.len() / EXCUSED_SENSORS].iter().sum();
     let by_period = [
         scatter,
         &periods * &periods,
         &periods.slice(s![1..]) * &periods.slice(s![..-1]),
-        (&cells.slice(s![1.., ..]) * &cells.slice(s![..-1, ..])).sum_axis(Axis(1)),
         cells.map_axis(Axis(1), |row| pairs.iter().map(|&(a, b)| row[a] * row[b]).sum()),
     ];
-    by_period.iter().map(without_worst_stretch).chain([sensors.dot(&sensors), empty, evenness]).collect()
+    by_period
+        .iter()
+        .map(without_worst_stretch)
+        .chain([echo, sensors.dot(&sensors), empty, evenness])
+        .collect()
 }
 
 /// The sum over all periods but the one stretch that adds most, which may hold an event.

@@ -1,6 +1,7 @@
 //! The searches by name. Any detector of the catalogue that needs no examples is one too.
 
 use sparsense_core::{Progress, Seed};
+use sparsense_models::noise::Noise;
 use sparsense_scan::{Cap, Search, Table};
 
 use crate::{
@@ -76,6 +77,15 @@ pub(super) fn choose<'a>(
         return choose(spec);
     }
     let (positions, graph) = (table.sensors().positions(), table.graph());
-    let input = FitInput { positions, graph, seed, progress, ..FitInput::new(table.sensors().count()) };
+    // Whatever the table holds, the detector sees standardised excesses.
+    let noise = Noise::gaussian(1.0)?;
+    let input = FitInput {
+        positions,
+        graph,
+        noise: Some(&noise),
+        seed,
+        progress,
+        ..FitInput::new(table.sensors().count())
+    };
     Ok(Search::Detector(&**fitted.insert(catalogue::fit(spec, &input)?)))
 }

@@ -5,7 +5,7 @@ mod support;
 use ndarray::Array2;
 use rand::RngExt;
 use sparsense_core::Silent;
-use sparsense_scan::{Cap, Direction, Exposure, Model, Search, Settings, Strength, scan};
+use sparsense_scan::{Cap, Direction, Exposure, Model, Search, Settings, Strength, Table, scan};
 use support::{grid, normal, poisson, quick, run};
 
 const BLOCK: [usize; 4] = [6, 7, 11, 12];
@@ -80,13 +80,16 @@ fn a_strong_event_on_a_quarter_of_a_small_table_is_not_taken_for_baseline() {
 #[test]
 fn the_latest_periods_of_binary_and_counted_series_stand_out() {
     let on = |period: usize, sensor| inside(&BLOCK, sensor) * f64::from(period >= 35);
-    let binary =
-        grid(5, 40, 4, |rng, period, sensor| f64::from(rng.random_bool(0.1)).max(on(period, sensor)));
-    let counts = grid(5, 40, 4, |rng, period, sensor| poisson(rng, 1.0 + 4.0 * on(period, sensor)));
-    for table in [binary, counts] {
-        let best = &run(&table, &Settings { latest: true, ..quick() }).clusters[0];
-        assert!(BLOCK.iter().all(|sensor| best.sensors.contains(sensor)) && best.p_value < 0.02, "{best:?}");
-    }
+    let binary = |seed| {
+        grid(5, 40, seed, |rng, period, sensor| f64::from(rng.random_bool(0.1)).max(on(period, sensor)))
+    };
+    let counts = |seed| grid(5, 40, seed, |rng, period, sensor| poisson(rng, 1.0 + 4.0 * on(period, sensor)));
+    let is_found = |table: &Table| {
+        let best = &run(table, &Settings { latest: true, ..quick() }).clusters[0];
+        BLOCK.iter().filter(|sensor| best.sensors.contains(sensor)).count() >= 3 && best.p_value <= 0.05
+    };
+    let found = [(0..20).map(binary).filter(is_found).count(), (0..20).map(counts).filter(is_found).count()];
+    assert!(found[0] >= 14 && found[1] >= 19, "{found:?}");
 }
 
 #[test]

@@ -12,7 +12,8 @@ use crate::{Error, Recording, Result, Scorer};
 const WANTED_ALARMS: f64 = 150.0;
 /// They stop sooner after about this many microseconds of work.
 const MOST_WORK: f64 = 24e6;
-const MOST_SLIDES: f64 = 20_000.0;
+/// Past this, slides mostly show the same few picks again.
+const MOST_SLIDES: f64 = 2000.0;
 /// A rate counts as measured if this many slid alarms show it.
 const FEWEST_ALARMS: usize = 10;
 /// The slope of the tail is fitted to this many of the highest scores.

@@ -48,6 +48,8 @@ pub(crate) struct Groups {
     /// Each size has an equal share of the prior.
     log_priors: Vec<f32>,
     of_sensor: Lists<u32>,
+    /// How many groups have the smallest size. They come first.
+    smallest: usize,
 }
 
 /// How finely the groups cover sizes and places.
@@ -62,6 +64,7 @@ pub(crate) enum Detail {
 impl Groups {
     pub fn new(layout: Layout<'_>, sensors: usize, detail: Detail) -> Self {
         const LARGE_NETWORK: usize = 50_000;
+        const CLUSTER_EDGE: f64 = 8.0;
         const LARGEST_GROUP: usize = 40_000;
         // Every sensor lies in the nearest 1/`core` of some group.
         let (smallest, growth, core) = match detail {
@@ -79,7 +82,13 @@ impl Groups {
             Layout::Points(points) => {
                 let index = NeighbourIndex::new(points);
                 covers(&|centre, size| {
-                    index.nearest(points[centre]).take(size).map(|near| near.0 as u32).collect()
+                    let near: Vec<_> = index.nearest(points[centre]).take(size).collect();
+                    // A cluster that is smaller than the group must not reach over to the next one.
+                    let limit = Some(CLUSTER_EDGE * near[near.len() / 3].1).filter(|&limit| limit > 0.0);
+                    near.iter()
+                        .filter(|near| limit.is_none_or(|limit| near.1 <= limit))
+                        .map(|near| near.0 as u32)
+                        .collect()
                 })
             }
             Layout::Graph(graph) => {
@@ -87,6 +96,7 @@ impl Groups {
             }
             Layout::Unknown => Vec::new(),
         };
+        let smallest = tiers.first().map_or(0, Vec::len);
         tiers.push(vec![(0..sensors as u32).collect()]);
         let shares = tiers.iter().flat_map(|tier| std::iter::repeat_n(tier.len() * tiers.len(), tier.len()));
         let log_priors = shares.map(|share| -(share as f32).ln()).collect();
@@ -95,7 +105,7 @@ impl Groups {
             .iter()
             .zip(0..)
             .flat_map(|(group, number)| group.iter().map(move |&sensor| (sensor as usize, number)));
-        Self { of_sensor: Lists::collect(sensors, pairs), members, log_priors }
+        Self { of_sensor: Lists::collect(sensors, pairs), members, log_priors, smallest }
     }
 
     /// Disjoint neighbourhoods of about `size` sensors that hold every sensor.
@@ -121,6 +131,13 @@ impl Groups {
 
     pub fn members(&self, group: usize) -> &[u32] {
         &self.members[group]
+    }
+
+    /// The members of a sensor's first two groups of the smallest size, unless that is the whole network.
+    pub fn beside(&self, sensor: u32) -> impl Iterator<Item = u32> {
+        let smallest =
+            self.of_sensor(sensor).iter().take(2).filter(|&&group| (group as usize) < self.smallest);
+        smallest.flat_map(|&group| self.members(group as usize)).copied()
     }
 
     pub fn log_prior(&self, group: usize) -> f32 {

@@ -14,12 +14,17 @@ const LANES: usize = 8;
 const EXTRA_RATES: [f32; LANES] = [4.0, 1.3, 0.45, 0.15, 0.05, 0.016, 0.005, 0.0016];
 /// An event must at least triple the rate; less is within the drift of real noise.
 const LEAST_EXTRA: f32 = 2.0;
+/// A burst needs this share of its group, but no more than this many sensors. Without that, the first
+/// picks of two distant events would make one event on a wide group.
+const QUORUM: (f32, f32) = (0.4, 12.0);
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 struct Sums {
     evidence: [f32; LANES],
     /// Seconds since each sum left zero.
     age: [f32; LANES],
+    /// Sensors that have picked since.
+    voices: [f32; LANES],
     updated: Time,
 }
 
@@ -66,10 +71,13 @@ impl Bursts {
         vectorised(
             #[inline(always)]
             || {
-                let extra = EXTRA_RATES.map(|extra| extra.max(LEAST_EXTRA * pick.typical_rate));
-                let worth = extra.map(|extra| quick_ln(1.0 + extra / pick.rate));
-                // A sum pins the onset to 1 / (extra * members) seconds; scores are per second of onset.
-                let onset_cost = extra.map(quick_ln);
+                let [mut extra, mut worth, mut onset_cost] = [[0.0; LANES]; 3];
+                for lane in 0..LANES {
+                    extra[lane] = EXTRA_RATES[lane].max(LEAST_EXTRA * pick.typical_rate);
+                    worth[lane] = quick_ln(1.0 + extra[lane] / pick.rate);
+                    // A sum pins the onset to 1 / (extra * members) seconds; scores are per second of onset.
+                    onset_cost[lane] = quick_ln(extra[lane]);
+                }
                 let mut best = (0, f32::NEG_INFINITY);
                 for &group in groups.of_sensor(pick.sensor) {
                     let group = group as usize;
@@ -78,19 +86,21 @@ impl Bursts {
                         pick.time.since(std::mem::replace(&mut sums.updated, pick.time)).abs() as f32;
                     let members = groups.members(group).len() as f32;
                     let exposure = seconds * members;
+                    let quorum = (QUORUM.0 * members).clamp(2.0, QUORUM.1);
                     let mut supported = [0.0; LANES];
                     for lane in 0..LANES {
                         let left = (sums.evidence[lane] - extra[lane] * exposure).max(0.0);
-                        let age = if left > 0.0 { sums.age[lane] + seconds } else { 0.0 };
+                        let (age, voices) = if left > 0.0 {
+                            (sums.age[lane] + seconds, sums.voices[lane])
+                        } else {
+                            (0.0, 0.0)
+                        };
                         let is_new_voice = pick.silence > age * 1.001 + 1e-3;
                         sums.evidence[lane] = if is_new_voice { left + worth[lane] } else { left };
+                        sums.voices[lane] = if is_new_voice { voices + 1.0 } else { voices };
                         sums.age[lane] = age;
-                        // One sensor alone is never an event.
-                        supported[lane] = if is_new_voice & (left > 0.0) {
-                            left + worth[lane] - onset_cost[lane]
-                        } else {
-                            -1e9
-                        };
+                        let counts = is_new_voice & (voices + 1.0 >= quorum);
+                        supported[lane] = if counts { left + worth[lane] - onset_cost[lane] } else { -1e9 };
                     }
                     let highest = supported.into_iter().fold(-1e9, |a, b| if b > a { b } else { a });
                     let score = highest + groups.log_prior(group) - quick_ln(members);
@@ -105,8 +115,12 @@ impl Bursts {
 
     /// How many seconds ago a group's burst began.
     pub fn age(&self, group: usize) -> f64 {
-        let Sums { evidence, age, .. } = self.0[group];
-        let best = (0..LANES).max_by(|&a, &b| evidence[a].total_cmp(&evidence[b])).unwrap_or(0);
+        let Sums { evidence, age, voices, .. } = self.0[group];
+        let most = voices.into_iter().fold(0.0, f32::max);
+        let best = (0..LANES)
+            .filter(|&lane| voices[lane] >= 0.5 * most)
+            .max_by(|&a, &b| evidence[a].total_cmp(&evidence[b]))
+            .unwrap_or(0);
         f64::from(age[best]) * 1.001
     }
 

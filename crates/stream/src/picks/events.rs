@@ -1,6 +1,7 @@
 //! Open events: what each explains, and when it is over. This is what makes one record per event.
 
-use rustc_hash::FxHashSet;
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use sparsense_core::Time;
 
@@ -32,7 +33,7 @@ pub(crate) struct OpenEvent {
     pub front: Option<Front>,
     pub front_score: f64,
     /// The sensors known to be part of it, and their summed chance rate.
-    members: FxHashSet<u32>,
+    members: BTreeSet<u32>,
     members_rate: f64,
     hold: f64,
     /// A fading count of its members' unexplained picks, and when it was last brought up to date.
@@ -42,6 +43,8 @@ pub(crate) struct OpenEvent {
     /// The number of picks, and the time, at which its front is next fitted.
     next_refit: (usize, Time),
     is_glitch: bool,
+    /// When its last two bursts of unexplained picks came, newest first.
+    bursts: [Option<Time>; 2],
     #[serde(skip)]
     pub lesson: Option<Lesson>,
 }
@@ -58,13 +61,14 @@ impl OpenEvent {
             founders,
             front: None,
             front_score: f64::MIN,
-            members: FxHashSet::default(),
+            members: BTreeSet::default(),
             members_rate: 0.0,
             hold,
             activity: (0.0, now),
             active_until: now.plus(hold),
             front_over: now,
             next_refit: (usize::MAX, Time(i64::MAX)),
+            bursts: [None; 2],
             lesson: None,
         }
     }
@@ -75,6 +79,15 @@ impl OpenEvent {
 
     pub fn is_due_a_refit(&self, now: Time) -> bool {
         self.event.evidence.len() >= self.next_refit.0 || now >= self.next_refit.1
+    }
+
+    /// Seconds since the first of the picks that raised it.
+    pub fn age(&self, now: Time) -> f64 {
+        now.since(self.event.evidence.first().map_or(self.event.raised, |first| first.time))
+    }
+
+    pub fn members(&self) -> impl Iterator<Item = u32> {
+        self.members.iter().copied()
     }
 
     pub fn add_member(&mut self, sensor: u32, rate: f32) {
@@ -88,19 +101,38 @@ impl OpenEvent {
         now <= self.active_until && self.members.contains(&sensor)
     }
 
-    pub fn keep_open(&mut self, now: Time) {
+    pub fn note_burst(&mut self, now: Time) {
+        self.bursts = [Some(now), self.bursts[0]];
+        self.keep_open(now);
+    }
+
+    /// Whether picks that no wave explains keep coming. One burst may be only the start of a new wave.
+    pub fn is_restless(&self, now: Time) -> bool {
+        self.bursts[1].is_some_and(|time| now.since(time) < 3.0 * self.hold)
+    }
+
+    fn keep_open(&mut self, now: Time) {
         self.active_until = self.active_until.max(now.plus(self.hold));
     }
 
-    pub fn relation(&self, waves: Option<&Waves>, entry: &Entry) -> Relation {
+    /// The times of a sensor's picks that it has claimed, newest first.
+    fn claims(&self, history: &History, sensor: u32) -> impl Iterator<Item = Time> {
+        let recent = history.of_sensor(sensor, self.event.raised.plus(-self.hold));
+        recent
+            .filter(|(_, entry)| entry.claim == self.serial && !entry.is_echo)
+            .map(|(_, entry)| entry.pick.time)
+    }
+
+    pub fn relation(&self, waves: Option<&Waves>, history: &History, entry: &Entry) -> Relation {
         if self.is_glitch && entry.pick.time.since(self.event.raised) <= 2.0 * GLITCH_S {
             return Relation::Arrival;
         }
+        let claimed = self.claims(history, entry.pick.sensor).next().filter(|_| !entry.is_echo);
         let by_front = self
             .front
             .as_ref()
             .zip(waves)
-            .map_or(Relation::Unrelated, |(front, waves)| front.relation(waves, entry));
+            .map_or(Relation::Unrelated, |(front, waves)| front.relation(waves, entry, claimed));
         if self.holds(entry.pick.sensor, entry.pick.time) { by_front.max(Relation::InWake) } else { by_front }
     }
 
@@ -125,15 +157,26 @@ impl OpenEvent {
         }
     }
 
-    /// Whether a fit rests on most of the picks that raised this event.
+    /// Whether a fit rests on half the picks that raised this event, or a third of a burst's.
     pub fn is_explained_by(&self, solution: &Solution) -> bool {
-        2 * solution.picks().filter(|pick| self.founders.contains(pick)).count() >= self.founders.len()
+        let shared = solution.picks().filter(|pick| self.founders.contains(pick)).count();
+        shared * if self.front.is_some() { 2 } else { 3 } >= self.founders.len()
     }
 
     /// Takes a fit as its front, and claims that fit's picks.
     pub fn adopt(&mut self, solution: &Solution, waves: &Waves, history: &mut History, now: Time) {
+        if self.front.is_none() {
+            // What looked like a burst was this wave, and its other sensors may be another event's.
+            (self.members, self.members_rate, self.founders) =
+                (BTreeSet::new(), 0.0, solution.picks().collect());
+            self.event.evidence.clear();
+            self.bursts = [None; 2];
+        }
         for number in solution.picks() {
-            if let Some(entry) = history.get_mut(number).filter(|entry| entry.claim == 0) {
+            // A front that wanders must not gather more than one pick of each wave from a sensor.
+            let has_room =
+                history.get(number).is_some_and(|entry| self.claims(history, entry.pick.sensor).count() < 2);
+            if let Some(entry) = history.get_mut(number).filter(|entry| has_room && entry.claim == 0) {
                 entry.claim = self.serial;
                 self.record(entry);
             }
@@ -153,7 +196,17 @@ impl OpenEvent {
         self.next_refit = (picks, now.plus((REFIT_GROWTH - 1.0) * age.max(1.0) + 0.5));
     }
 
-    pub fn close(mut self) -> Event {
+    /// Ends it, and claims its stray picks so that no later fit can build on them.
+    pub fn close(mut self, history: &mut History) -> Event {
+        let (start, end) = (self.event.raised.plus(-self.hold), self.active_until.plus(-0.8 * self.hold));
+        let strays = self.members.iter().flat_map(|&sensor| history.of_sensor(sensor, start));
+        let strays: Vec<u64> = strays
+            .filter(|(_, entry)| entry.claim == 0 && entry.pick.time <= end)
+            .map(|(number, _)| number)
+            .collect();
+        for number in strays {
+            history.get_mut(number).into_iter().for_each(|entry| entry.claim = self.serial);
+        }
         self.event.evidence.sort_by_key(|pick| pick.key());
         self.event.evidence.dedup();
         self.event

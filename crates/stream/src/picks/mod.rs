@@ -7,6 +7,7 @@ pub(crate) mod bursts;
 mod events;
 pub(crate) mod history;
 pub(crate) mod noise;
+pub(crate) mod novelty;
 mod raise;
 mod train;
 
@@ -119,7 +120,7 @@ impl PickScorer {
     fn close(&mut self, is_over: impl Fn(&OpenEvent) -> bool, findings: &mut Vec<Finding>) {
         for mut open in self.state.open.extract_if(.., |open| is_over(open)) {
             self.lessons.iter_mut().for_each(|lessons| lessons.extend(open.lesson.take()));
-            findings.push(Finding::Ended(open.close()));
+            findings.push(Finding::Ended(open.close(&mut self.state.history)));
         }
     }
 
@@ -140,8 +141,11 @@ impl PickScorer {
 
     /// Gives a pick to the newest open event that has the best right to it.
     fn offer(&mut self, entry: &mut Entry) {
-        let related =
-            self.state.open.iter_mut().map(|open| (open.relation(self.shapes.waves.as_ref(), entry), open));
+        let related = self
+            .state
+            .open
+            .iter_mut()
+            .map(|open| (open.relation(self.shapes.waves.as_ref(), &self.state.history, entry), open));
         match related.max_by_key(|(relation, _)| *relation) {
             Some((Relation::Arrival, open)) => {
                 (entry.claim, entry.in_wake) = (open.serial, true);
@@ -169,7 +173,7 @@ impl PickScorer {
         let candidate = self.screen(&entry, self.shapes.gate);
         let wave_score = candidate
             .map_or(f64::NEG_INFINITY, |candidate| self.try_wave(pick, candidate.seed, threshold, findings));
-        if entry.in_wake || wave_score > threshold {
+        if self.state.history.get(self.state.history.end() - 1).is_some_and(|entry| entry.claim != 0) {
             return wave_score;
         }
         let typical_rate = self.state.noise.typical_rate();
@@ -182,7 +186,7 @@ impl PickScorer {
         };
         let burst = self.state.bursts.add(&self.shapes.groups, &arrival);
         wave_score
-            .max(burst.map_or(f64::NEG_INFINITY, |burst| self.try_burst(pick, burst, threshold, findings)))
+            .max(burst.map_or(f64::NEG_INFINITY, |burst| self.try_burst(&entry, burst, threshold, findings)))
     }
 
     fn screen(&mut self, entry: &Entry, gate: f32) -> Option<crate::wavefront::screen::Candidate> {
@@ -204,7 +208,7 @@ impl Scorer for PickScorer {
             Signal::Pick(_) => return Ok(self.observe_pick(observation, threshold, findings)),
             Signal::Heartbeat => {
                 self.advance(observation.time, findings);
-                self.state.noise.heartbeat(observation.sensor, observation.time);
+                self.state.noise.heartbeat(observation.sensor, observation.time, findings);
             }
             Signal::Reading(_) => {}
         }

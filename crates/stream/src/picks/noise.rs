@@ -235,13 +235,13 @@ impl Noise {
         }
     }
 
-    pub fn heartbeat(&mut self, sensor: u32, time: Time) {
+    pub fn heartbeat(&mut self, sensor: u32, time: Time, findings: &mut Vec<Finding>) {
         let beat = self.heartbeats.entry(sensor).or_insert((time, 0.0));
         // One long outage must not pass for the sensor's period.
         let period = time.since(beat.0);
         *beat = (time, if beat.1 > 0.0 { period.min(2.0 * beat.1).max(0.5 * beat.1) } else { period });
         self.set_online(sensor as usize, true);
-        self.check_next_sensor(time);
+        self.check_next_sensor(time, findings);
     }
 
     /// Moves the clock on to `time`. A gap in the recording does not move it.
@@ -257,12 +257,8 @@ impl Noise {
         }
         if self.pending.1 >= TEMPO_STEP_S {
             self.update_tempo();
-            if self.offline.abs_diff(self.reported_offline) > (self.levels.len() / 10).max(1) {
-                self.reported_offline = self.offline;
-                findings.push(Finding::Health(time, Trouble::Offline { sensors: self.offline }));
-            }
         }
-        self.check_next_sensor(time);
+        self.check_next_sensor(time, findings);
     }
 
     fn update_tempo(&mut self) {
@@ -276,7 +272,7 @@ impl Noise {
     }
 
     /// One sensor per message is enough to visit each about once per mean interval.
-    fn check_next_sensor(&mut self, time: Time) {
+    fn check_next_sensor(&mut self, time: Time, findings: &mut Vec<Finding>) {
         let sensor = self.next_checked;
         self.next_checked = if sensor + 1 == self.levels.len() { 0 } else { sensor + 1 };
         let level = &self.levels[sensor];
@@ -286,6 +282,10 @@ impl Noise {
         };
         if gone {
             self.set_online(sensor, false);
+        }
+        if self.offline.abs_diff(self.reported_offline) > (self.levels.len() / 10).max(1) {
+            self.reported_offline = self.offline;
+            findings.push(Finding::Health(time, Trouble::Offline { sensors: self.offline }));
         }
     }
 

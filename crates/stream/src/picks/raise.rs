@@ -1,10 +1,19 @@
 //! Decides whether strong evidence is a new event or more of an open one.
 
-use sparsense_core::{Time, distance};
+use std::collections::BTreeSet;
 
-use super::{PickScorer, PickState, Shapes, bursts::Burst, events::OpenEvent};
+use sparsense_core::Time;
+
+use super::{
+    PickScorer, PickState, Shapes,
+    bursts::Burst,
+    events::OpenEvent,
+    history::Entry,
+    novelty::{Verdict, judge},
+};
 use crate::{
     Event, Finding, Observation,
+    groups::Groups,
     wavefront::{
         Waves,
         fit::{Claims, Fit, Seed, Solution, View},
@@ -15,12 +24,6 @@ use crate::{
 /// Fits are paid for by sensor, which bounds the cost per pick in a dense network.
 pub(super) const CREDIT_PER_PICK: f64 = 100.0;
 pub(super) const MOST_CREDIT: f64 = 50_000.0;
-/// Sources closer in time than this, at one place, are one event.
-const LEAST_SEPARATION_S: f64 = 1.5;
-/// The seconds over which the noise in a wake is measured, at least.
-const WAKE_WINDOW_S: f64 = 12.0;
-/// The picks left over are those that fit worst, so their rate is too low. This makes up for it.
-const WAKE_MARGIN: f64 = 3.0;
 
 impl PickState {
     fn view<'a>(&'a self, waves: &'a Waves, now: Time) -> View<'a> {
@@ -55,6 +58,25 @@ impl PickState {
         });
     }
 
+    /// Adds the sensors of a fit that was only more of the same to the open event that they touch.
+    fn join_restless(&mut self, solution: &Solution, now: Time) {
+        let entries: Vec<_> = solution.picks().filter_map(|number| self.history.get(number)).collect();
+        let touches = |open: &&mut OpenEvent| entries.iter().any(|entry| open.holds(entry.pick.sensor, now));
+        if let Some(open) = self.open.iter_mut().rfind(touches) {
+            entries.iter().for_each(|entry| open.add_member(entry.pick.sensor, entry.rate));
+        }
+    }
+
+    /// The sensors beside some picks, and beside those of them that have just picked too.
+    fn surroundings(&self, groups: &Groups, picks: &[Entry], since: Time) -> Vec<u32> {
+        let beside = |sensors: &mut dyn Iterator<Item = u32>| {
+            sensors.flat_map(|sensor| groups.beside(sensor)).collect::<BTreeSet<u32>>()
+        };
+        let has_picked = |&sensor: &u32| self.history.of_sensor(sensor, since.plus(-1.0)).next().is_some();
+        let near = beside(&mut picks.iter().map(|entry| entry.pick.sensor));
+        beside(&mut near.into_iter().filter(has_picked)).into_iter().collect()
+    }
+
     fn raise(&mut self, trigger: &Observation, score: f64, founders: Vec<u64>) -> usize {
         let mut evidence: Vec<_> =
             founders.iter().filter_map(|&number| Some(self.history.get(number)?.pick)).collect();
@@ -66,24 +88,6 @@ impl PickState {
             founders,
         ));
         self.open.len() - 1
-    }
-
-    /// The rate of picks around a fit that came in a wake and that neither it nor any open event explains.
-    fn wake_rate(&self, solution: &Solution, now: Time) -> f64 {
-        let oldest = self.open.iter().map(|open| now.since(open.event.raised)).fold(0.5, f64::max);
-        let window = oldest.min(WAKE_WINDOW_S.max(now.since(solution.front.origin())));
-        let (mut left_over, mut exposure) = (0.1, 0.0);
-        for pair in solution.arrivals.chunks(2) {
-            let is_own = |number| pair.iter().any(|arrival| arrival.belief > 0.5 && arrival.pick == number);
-            let recent = self.history.of_sensor(pair[0].sensor, now.plus(-window));
-            let strays = recent.filter(|&(number, entry)| {
-                entry.in_wake && entry.claim == 0 && !entry.is_echo && !is_own(number)
-            });
-            let weight = pair[0].expected.max(pair[0].belief);
-            left_over += weight * strays.count() as f64;
-            exposure += weight * window;
-        }
-        WAKE_MARGIN * left_over / exposure
     }
 }
 
@@ -105,41 +109,34 @@ impl PickScorer {
         fit.converge();
         let (spent, solution) = (fit.sensors() as f64, fit.solution());
         let score = solution.as_ref().map_or(f64::NEG_INFINITY, |solution| solution.score);
-        let Some(mut solution) = solution.filter(|_| score > threshold) else {
-            state.credit -= spent;
-            return score;
-        };
-        if !state.open.is_empty() {
-            fit.allow_for_wake(state.wake_rate(&solution, now));
-            let novel = fit.solution().filter(|novel| novel.score > threshold);
-            let start = Seed { hearing: seed.hearing, ..solution.front.reseed(waves) };
-            let whole = state.solve(waves, start, Claims::All, now).unwrap_or(solution);
-            state.credit -= 2.0 * spent;
-            if let Some(index) = state.open.iter().position(|open| is_same_event(waves, open, &whole)) {
-                if whole.score > state.open[index].front_score {
-                    state.adopt(shapes, waves, index, whole, now, learning);
-                }
-                return score;
+        let verdict =
+            solution.filter(|_| score > threshold).map(|solution| judge(state, fit, solution, threshold));
+        state.credit -= spent * if verdict.is_some() { 4.0 } else { 1.0 };
+        match verdict {
+            Some(Verdict::New(solution)) => {
+                let index = state.raise(pick, solution.score, solution.picks().collect());
+                let source = Some(solution.front.source(waves));
+                findings.push(Finding::Raised(Event { source, ..state.open[index].event.clone() }));
+                state.adopt(shapes, waves, index, solution, now, learning);
             }
-            let Some(novel) = novel else { return f64::NEG_INFINITY };
-            solution = novel;
+            Some(Verdict::Improves(index, solution)) => {
+                state.adopt(shapes, waves, index, solution, now, learning)
+            }
+            Some(Verdict::Restless(solution)) => state.join_restless(&solution, now),
+            Some(Verdict::Known) | None => {}
         }
-        let index = state.raise(pick, solution.score, solution.picks().collect());
-        let alarm = Event { source: Some(solution.front.source(waves)), ..state.open[index].event.clone() };
-        findings.push(Finding::Raised(alarm));
-        state.adopt(shapes, waves, index, solution, now, learning);
         score
     }
 
     /// Raises or extends an event if a group's burst is strong enough, and returns its score.
     pub(super) fn try_burst(
         &mut self,
-        pick: &Observation,
+        trigger: &Entry,
         burst: Burst,
         threshold: f64,
         findings: &mut Vec<Finding>,
     ) -> f64 {
-        let (state, groups, now) = (&mut self.state, &self.shapes.groups, pick.time);
+        let (state, groups, now) = (&mut self.state, &self.shapes.groups, trigger.pick.time);
         let score = burst.score + self.shapes.burst_log_prior;
         if score > threshold {
             let (members, since) =
@@ -147,14 +144,18 @@ impl PickScorer {
             let picks = members.iter().flat_map(|&sensor| state.history.of_sensor(sensor, since));
             let (founders, entries): (Vec<_>, Vec<_>) =
                 picks.filter(|(_, entry)| entry.claim == 0).map(|(number, &entry)| (number, entry)).unzip();
-            let touches = |open: &OpenEvent| members.iter().any(|&sensor| open.holds(sensor, now));
-            let index = state.open.iter().rposition(touches).unwrap_or_else(|| {
-                let index = state.raise(pick, score, founders);
+            let beside =
+                if state.open.is_empty() { Vec::new() } else { state.surroundings(groups, &entries, since) };
+            let touches =
+                |open: &OpenEvent| members.iter().chain(&beside).any(|&sensor| open.holds(sensor, now));
+            let waking = state.open.len().checked_sub(1).filter(|_| trigger.in_wake);
+            let index = state.open.iter().rposition(touches).or(waking).unwrap_or_else(|| {
+                let index = state.raise(&trigger.pick, score, founders);
                 findings.push(Finding::Raised(state.open[index].event.clone()));
                 index
             });
             let open = &mut state.open[index];
-            open.keep_open(now);
+            open.note_burst(now);
             members.iter().for_each(|&sensor| open.add_member(sensor, state.noise.rate(sensor)));
             for entry in &entries {
                 state.bursts.reset(groups, entry.pick.sensor);
@@ -185,14 +186,4 @@ impl PickScorer {
             }
         }
     }
-}
-
-fn is_same_event(waves: &Waves, open: &OpenEvent, solution: &Solution) -> bool {
-    let is_beside = open.front.as_ref().is_some_and(|front| {
-        let (new, margin) = (&solution.front, front.place_error() + solution.front.place_error());
-        let apart = distance(front.epicentre(waves), new.epicentre(waves));
-        let slack = LEAST_SEPARATION_S + apart * waves.law.slowness[0].mean;
-        apart < 2.0 * margin + front.seed.width && new.origin().since(front.origin()).abs() < slack
-    });
-    is_beside || open.is_explained_by(solution)
 }

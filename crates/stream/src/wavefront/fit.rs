@@ -21,6 +21,7 @@ use super::{
 use crate::picks::{
     history::{History, Serial},
     noise::{ECHO_S, Noise},
+    novelty::Leftovers,
 };
 
 /// A fit uses a random share of the sensors when there are more than this.
@@ -86,8 +87,9 @@ struct Heard {
 pub(crate) struct Arrival {
     pub sensor: u32,
     pub wave: usize,
-    /// The chance of a pick by now, before the sensor's gain.
-    pub expected: f64,
+    /// The chance of a pick, before the sensor's gain, and the chance that it is due by now.
+    pub chance: f64,
+    pub due: f64,
     /// The chance that its best pick is this arrival, and that pick's number in the history.
     pub belief: f64,
     pub pick: u64,
@@ -112,7 +114,7 @@ impl Solution {
 }
 
 pub(crate) struct Fit<'a> {
-    view: View<'a>,
+    pub view: View<'a>,
     seed: Seed,
     /// Those that have picked come first.
     listeners: Vec<Listener>,
@@ -276,12 +278,11 @@ impl<'a> Fit<'a> {
         self.step(0.0);
     }
 
-    /// Counts the picks that came in an event's wake as if their sensors picked at least this often.
-    pub fn allow_for_wake(&mut self, rate: f64) {
-        self.heard
-            .iter_mut()
-            .filter(|heard| heard.in_wake)
-            .for_each(|heard| heard.rate = heard.rate.max(rate));
+    /// Counts picks as if their sensors picked at least as often as the leftovers around them show.
+    pub fn allow_for(&mut self, Leftovers { nearby, in_wake }: Leftovers) {
+        for heard in &mut self.heard {
+            heard.rate = heard.rate.max(if heard.in_wake { nearby.max(in_wake) } else { nearby });
+        }
     }
 
     /// The evidence for the current source. `None` unless two sensors support it.
@@ -300,7 +301,8 @@ impl<'a> Fit<'a> {
             arrivals.extend([P, S].map(|wave| Arrival {
                 sensor: listener.sensor,
                 wave,
-                expected: chance * seen.witness.due[wave],
+                chance,
+                due: seen.witness.due[wave],
                 belief: beliefs[wave],
                 pick: self.heard.get(seen.best[wave].0).map_or(0, |heard| heard.number),
                 error: seen.best[wave].1,

@@ -21,6 +21,8 @@ pub(crate) const SLOWNESS: usize = 4;
 
 /// Sensors ring on for this long after the S wave, plus this share of its travel time.
 const CODA: (f64, f64) = (4.0, 0.35);
+/// A front claims no pick whose time it predicts with more than this many times a pick's own variance.
+const VAGUEST: f64 = 9.0;
 /// An event may be felt out to this many reaches.
 const REACHES_FELT: f64 = 2.5;
 
@@ -119,7 +121,8 @@ impl Front {
         Seed { centre, origin, blur, hearing, size: self.size, ..self.seed }
     }
 
-    pub fn relation(&self, waves: &Waves, entry: &Entry) -> Relation {
+    /// `claimed` is the time of the sensor's last pick that this front has claimed.
+    pub fn relation(&self, waves: &Waves, entry: &Entry, claimed: Option<Time>) -> Relation {
         let (law, sensor, unknowns) = (&waves.law, entry.pick.sensor as usize, Unknowns::from(self.unknowns));
         let (point, extent) = (waves.terrain.points[sensor], REACHES_FELT * self.longest_reach);
         if sparsense_core::distance(point, self.seed.centre) > extent + self.seed.width {
@@ -141,7 +144,13 @@ impl Front {
                 let error = elapsed - f64::from(response.delay[wave]) - travel;
                 let odds =
                     chance * law.shares[wave] * timing_density(error, variance) / f64::from(entry.rate);
-                error * error < 12.0 * variance && odds > 0.3
+                let is_taken = claimed.is_some_and(|time| {
+                    time.since(self.origin()) > 0.5 * (travels[P] + travel) || travel == travels[P]
+                });
+                !is_taken
+                    && error * error < 12.0 * variance
+                    && odds > 0.3
+                    && variance < VAGUEST * law.variance(wave, travel)
             })
         };
         if is_arrival(P) || is_arrival(S) {

@@ -31,8 +31,9 @@ pub(crate) fn learn(waves: &Waves, default: &Law, label_shares: [f64; 3], lesson
     for wave in [P, S] {
         law.slowness[wave] = learn_normal(default.slowness[wave], lessons, SLOWNESS + wave, 0.3);
         let of_wave = || arrivals().filter(move |arrival| arrival.wave == wave);
-        let (picked, expected) =
-            of_wave().fold((0.0, 0.0), |sums, arrival| (sums.0 + arrival.belief, sums.1 + arrival.expected));
+        let (picked, expected) = of_wave().fold((0.0, 0.0), |sums, arrival| {
+            (sums.0 + arrival.belief, sums.1 + arrival.chance * arrival.due)
+        });
         law.shares[wave] =
             ((picked + PRIOR_PICKS * default.shares[wave]) / (expected + PRIOR_PICKS)).clamp(0.01, 3.0);
         law.labels[wave] = learn_labels(default.labels[wave], label_shares, lessons, wave);
@@ -111,7 +112,7 @@ fn learn_responses<'a>(
         let weight = arrival.belief * timing_weight(arrival.error, law.variance(wave, arrival.travel));
         let sums = &mut sums[sensor][wave];
         sums.picked += arrival.belief;
-        sums.expected += arrival.expected * law.shares[wave];
+        sums.expected += arrival.chance * arrival.due * law.shares[wave];
         sums.weight += weight;
         sums.lateness += weight * (arrival.error + f64::from(law.response(sensor).delay[wave]));
     }

@@ -1,0 +1,157 @@
+//! A watcher raises the alarms of a replay, through every fault of a feed.
+
+use std::time::Duration;
+
+use rand::RngExt;
+use sparsense::{
+    Seed, Time,
+    picks::{EventRecord, Record, Watcher, WatcherState},
+    stream::Observation,
+};
+
+use crate::scene::*;
+
+fn feed() -> Vec<Observation> {
+    let scene = &USUAL.0;
+    scene.picks(1500.0, &[200.0, 700.0, 708.0, 1300.0].map(|time| quake(time, [90.0, 0.1 * time], 3.8)), 3)
+}
+
+fn watcher(state: Option<WatcherState>) -> Watcher {
+    Watcher::new(USUAL.1.clone(), "3s".parse().unwrap(), state).unwrap()
+}
+
+fn push(watcher: &mut Watcher, picks: &[Observation]) {
+    for pick in picks {
+        watcher.push_line(format!("s{},{}", pick.sensor, pick.time).as_bytes(), Duration::ZERO).unwrap();
+    }
+}
+
+fn finish(mut watcher: Watcher) -> Vec<Record> {
+    watcher.finish().unwrap();
+    watcher.take_records()
+}
+
+fn watch(picks: &[Observation]) -> Vec<Record> {
+    let mut watcher = watcher(None);
+    push(&mut watcher, picks);
+    finish(watcher)
+}
+
+fn events(records: &[Record]) -> Vec<EventRecord> {
+    records
+        .iter()
+        .filter_map(Record::alarm)
+        .map(|event| EventRecord { tags: Vec::new(), ..event.clone() })
+        .collect()
+}
+
+fn replayed(picks: &[Observation]) -> Vec<EventRecord> {
+    let replayed = events(&records(&USUAL.1, picks));
+    assert!(replayed.len() >= 3);
+    replayed
+}
+
+#[test]
+fn late_and_repeated_messages_within_the_allowance_change_nothing() {
+    let (mut rng, mut picks) = (Seed(1).trial(0), [feed(), feed()].concat());
+    picks.sort_by_cached_key(|pick| pick.time.plus(rng.random_range(0.0..2.9)));
+    assert_eq!(events(&watch(&picks)), replayed(&feed()));
+}
+
+#[test]
+fn a_feed_that_repeats_its_last_half_minute_is_not_counted_twice() {
+    let (before, after): (Vec<Observation>, Vec<_>) = feed().iter().partition(|pick| pick.time < at(225.0));
+    let repeated: Vec<_> = before.iter().copied().filter(|pick| pick.time > at(195.0)).collect();
+    let found = watch(&[before, repeated, after].concat());
+    assert_eq!(events(&found), replayed(&feed()));
+    assert!(health(&found, "late") >= 1);
+}
+
+#[test]
+fn one_clock_far_ahead_does_not_move_the_stream() {
+    let wrong = |pick: Observation| {
+        if pick.sensor == 7 { Observation { time: pick.time.plus(54.0 * 60.0), ..pick } } else { pick }
+    };
+    let picks: Vec<_> = feed().into_iter().map(wrong).collect();
+    let found = watch(&picks);
+    assert_eq!(events(&found), replayed(&picks));
+    assert_eq!((health(&found, "late"), health(&found, "clock") > 0), (0, true));
+}
+
+#[test]
+fn a_quiet_feed_releases_its_alarm_as_wall_time_passes() {
+    let first = replayed(&feed()).remove(0);
+    let mut watcher = watcher(None);
+    for pick in feed().iter().take_while(|pick| pick.time <= first.time) {
+        let wall = Duration::from_secs_f64(pick.time.since(at(0.0)));
+        watcher.push_line(format!("s{},{}", pick.sensor, pick.time).as_bytes(), wall).unwrap();
+    }
+    let mut after = |seconds: f64| {
+        watcher.wake(Duration::from_secs_f64(first.time.since(at(-seconds)))).unwrap();
+        events(&watcher.take_records())
+    };
+    assert_eq!((after(2.99), after(3.01)), (vec![], vec![first.clone()]));
+}
+
+#[test]
+fn a_restart_anywhere_loses_no_alarm_and_renames_none() {
+    let (picks, folder) = (feed(), tempfile::tempdir().unwrap());
+    let expected = replayed(&picks);
+    let during_a_quake = picks.partition_point(|pick| pick.time < at(703.0));
+    for cut in (during_a_quake..during_a_quake + 90).step_by(9).chain([0, 50, picks.len()]) {
+        let mut first = watcher(None);
+        push(&mut first, &picks[..cut]);
+        first.state().save(folder.path().join("state")).unwrap();
+        let mut second = watcher(Some(WatcherState::load(folder.path().join("state")).unwrap()));
+        push(&mut second, &picks[cut / 2..]);
+        assert_eq!(events(&[first.take_records(), finish(second)].concat()), expected, "cut at {cut}");
+    }
+}
+
+#[test]
+fn malformed_lines_and_unknown_sensors_are_counted_and_survived() {
+    let mut watcher = watcher(None);
+    for line in [&b"{\"sensor\":"[..], b"s1,yesterday", b"\xff\xfe", b"stranger,1700000000"] {
+        watcher.push_line(line, Duration::ZERO).unwrap();
+    }
+    push(&mut watcher, &feed());
+    assert_eq!((watcher.counts().malformed, watcher.counts().unmatched), (3, 1));
+    let found = finish(watcher);
+    assert_eq!((events(&found), health(&found, "malformed")), (replayed(&feed()), 3));
+}
+
+#[test]
+fn sensors_join_without_retraining_and_survive_a_restart() {
+    let line = |sensor: usize, seconds: f64| {
+        let (x, y) = (400 + sensor % 3 * 4, 400 + sensor / 3 * 4);
+        format!(r#"{{"sensor":"new{sensor}","time":"{}","x":{x},"y":{y}}}"#, at(seconds))
+    };
+    let mut first = watcher(None);
+    (0..9).for_each(|sensor| {
+        first.push_line(line(sensor, 100.0 * sensor as f64).as_bytes(), Duration::from_secs(1000)).unwrap()
+    });
+    let mut second = watcher(Some(first.state()));
+    (0..9).for_each(|sensor| {
+        second.push_line(line(sensor, 1000.0 + 0.1 * sensor as f64).as_bytes(), Duration::ZERO).unwrap()
+    });
+    let found = events(&finish(second));
+    assert_eq!(found.len(), 1);
+    assert!(found[0].x.unwrap() > 350.0 && found[0].sensors[0].starts_with("new"));
+}
+
+#[test]
+fn heartbeats_tell_absence_sooner_than_silence_does() {
+    let mut watcher = watcher(None);
+    for (beat, sensor) in (0..30).flat_map(|beat| (0..150).map(move |sensor| (beat, sensor))) {
+        if beat < 10 || sensor < 100 {
+            let time: Time = at(f64::from(beat) * 10.0 + f64::from(sensor) / 15.0);
+            watcher
+                .push_line(
+                    format!(r#"{{"type":"heartbeat","sensor":"s{sensor}","time":"{time}"}}"#).as_bytes(),
+                    Duration::ZERO,
+                )
+                .unwrap();
+        }
+    }
+    assert!(health(&finish(watcher), "offline") >= 1);
+}

@@ -14,6 +14,8 @@ use crate::wavefront::{
 
 /// Sources closer in time than this, at one place, are one event.
 const LEAST_SEPARATION_S: f64 = 1.5;
+/// So is whatever alarms on the same sensors within this long of an alarm.
+const DEAD_TIME_S: f64 = 2.2;
 /// Picks left over are counted over each of these many seconds.
 const WINDOWS_S: [f64; 2] = [2.0, 12.0];
 const SHORTEST_WINDOW_S: f64 = 0.5;
@@ -37,7 +39,8 @@ pub(super) enum Verdict {
 /// Judges the solution of a fit that left out the open events' picks.
 pub(super) fn judge(state: &PickState, fit: Fit<'_>, solution: Solution, threshold: f64) -> Verdict {
     if state.open.is_empty() {
-        return Verdict::New(solution);
+        let of_ended_events = solution.picks().filter(|&number| state.history.get(number).is_some_and(|entry| entry.in_wake));
+        return if 4 * of_ended_events.count() > 3 * solution.picks().count() { Verdict::Known } else { Verdict::New(solution) };
     }
     let (view, hearing) = (fit.view, solution.front.seed.hearing);
     let mut again = Fit::new(view, Seed { hearing, ..solution.front.reseed(view.waves) }, Claims::All);
@@ -149,6 +152,6 @@ fn is_same_event(state: &PickState, waves: &Waves, open: &OpenEvent, solution: &
         apart < 2.0 * margin + front.seed.width && new.origin().since(front.origin()).abs() < slack
     });
     let is_too_soon =
-        now.since(open.event.raised) < LEAST_SEPARATION_S && held_share(state, open, solution, now) >= 0.5;
+        now.since(open.event.raised) < DEAD_TIME_S && held_share(state, open, solution, now) >= 0.5;
     is_beside || is_too_soon || open.is_explained_by(solution)
 }

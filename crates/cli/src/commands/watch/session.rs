@@ -124,7 +124,10 @@ impl Session {
                 ));
             }
         }
-        Ok(if records.is_empty() { () } else { print(&records)? })
+        if !records.is_empty() {
+ print(&records)?;
+ }
+ Ok(())
     }
 
     fn flush_publisher(&self, progress: &dyn Progress) {

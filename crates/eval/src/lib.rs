@@ -20,6 +20,7 @@
 //! ```
 
 mod bootstrap;
+mod degrade;
 mod delay;
 mod experiment;
 pub mod figures;
@@ -27,6 +28,7 @@ pub mod plot;
 mod roc;
 
 pub use bootstrap::{Bootstrap, Interval};
+pub use degrade::{LabelledPicks, degrade};
 pub use delay::DetectionTimes;
 pub use experiment::{Contender, Experiment};
 pub use roc::{Roc, Scores};

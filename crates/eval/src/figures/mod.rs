@@ -2,6 +2,7 @@
 
 mod bases;
 mod graphs;
+mod streams;
 
 use std::path::PathBuf;
 
@@ -33,7 +34,7 @@ impl Entry {
 
 /// Every figure.
 pub fn all() -> impl Iterator<Item = &'static Entry> {
-    [bases::FIGURES, graphs::FIGURES].into_iter().flatten()
+    [bases::FIGURES, graphs::FIGURES, streams::FIGURES].into_iter().flatten()
 }
 
 /// The figure of this name.

@@ -30,10 +30,7 @@ pub(super) const MAX: Entry = Entry {
 pub(super) const COUNT: Entry = Entry {
     name: "count",
     summary: "the number of sensors that pick, or that read above a level",
-    keys: &[Key {
-        name: "above",
-        help: "the level [default: the noise mean plus one deviation, or 0]",
-    }],
+    keys: &[Key { name: "above", help: "the level [default: the noise mean plus one deviation, or 0]" }],
     fit: count,
 };
 

@@ -39,8 +39,13 @@ pub(super) enum Verdict {
 /// Judges the solution of a fit that left out the open events' picks.
 pub(super) fn judge(state: &PickState, fit: Fit<'_>, solution: Solution, threshold: f64) -> Verdict {
     if state.open.is_empty() {
-        let of_ended_events = solution.picks().filter(|&number| state.history.get(number).is_some_and(|entry| entry.in_wake));
-        return if 4 * of_ended_events.count() > 3 * solution.picks().count() { Verdict::Known } else { Verdict::New(solution) };
+        let of_ended_events =
+            solution.picks().filter(|&number| state.history.get(number).is_some_and(|entry| entry.in_wake));
+        return if 4 * of_ended_events.count() > 3 * solution.picks().count() {
+            Verdict::Known
+        } else {
+            Verdict::New(solution)
+        };
     }
     let (view, hearing) = (fit.view, solution.front.seed.hearing);
     let mut again = Fit::new(view, Seed { hearing, ..solution.front.reseed(view.waves) }, Claims::All);

@@ -125,9 +125,9 @@ impl Session {
             }
         }
         if !records.is_empty() {
- print(&records)?;
- }
- Ok(())
+            print(&records)?;
+        }
+        Ok(())
     }
 
     fn flush_publisher(&self, progress: &dyn Progress) {

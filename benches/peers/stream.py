@@ -1,0 +1,60 @@
+"""Picks per CPU second against PyOcto, on the degraded Italy day or a simulated stand-in."""
+
+import resource
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+import pyocto
+from harness import DATA, Comparison, command
+
+# PyOcto's time grows in step with the picks, so it gets a part of the day and is scaled up.
+PEER_SHARE = 0.1
+
+
+def our_cpu_seconds(*arguments: object) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    command(*arguments)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def pyocto_cpu_seconds(picks_file: Path, sensors_file: Path) -> float:
+    picks, stations = pd.read_csv(picks_file), pd.read_csv(sensors_file)
+    picks = picks.set_axis(["station", "time"], axis=1).head(int(PEER_SHARE * len(picks)))
+    seconds = (pd.to_datetime(picks["time"]) - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+    if "latitude" in stations:
+        stations["x"] = (stations["longitude"] - stations["longitude"].mean()) * 81.6
+        stations["y"] = (stations["latitude"] - stations["latitude"].mean()) * 111.2
+    stations = stations.assign(id=stations.iloc[:, 0], z=0.0)
+    associator = pyocto.OctoAssociator(
+        xlim=(stations["x"].min(), stations["x"].max()),
+        ylim=(stations["y"].min(), stations["y"].max()),
+        zlim=(0, 20),
+        velocity_model=pyocto.VelocityModel0D(5.8, 3.3, tolerance=0.6, association_cutoff_distance=45),
+        time_before=60,
+        n_picks=17,
+        n_p_picks=17,
+        n_s_picks=0,
+        n_p_and_s_picks=0,
+        n_threads=1,
+    )
+    start = time.process_time()
+    associator.associate(picks.assign(time=seconds, phase="P"), stations)
+    return (time.process_time() - start) / PEER_SHARE
+
+
+def comparisons(folder: Path) -> Iterator[Comparison]:
+    if DATA:
+        picks, sensors = DATA / "italy/picks-degraded.csv.gz", DATA / "italy/stations.csv"
+    else:
+        noise = ["--false-picks-per-hour", 200, "--no-phases"]
+        command("simulate", "picks", "--sensors", 60, *noise, "-o", folder)
+        picks, sensors = folder / "picks.csv", folder / "sensors.csv"
+    model = folder / "stream.model"
+    command("train", picks, "--sensors", sensors, "--slides", 8, "-o", model)
+    ours = min(our_cpu_seconds("detect", picks, "--model", model) for _ in range(3))
+    job = "Find quakes in a day of noisy picks" + ("" if DATA else " (simulated)")
+    note = "CPU seconds; PyOcto on a tenth of the day, scaled"
+    yield Comparison(job, "command line", "PyOcto", ours, pyocto_cpu_seconds(picks, sensors), 200, note)

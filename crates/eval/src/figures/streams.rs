@@ -1,0 +1,89 @@
+//! Every detector on a day of real picks, clean and degraded.
+
+use sparsense::{
+    io,
+    models::quake::{Recording, Waves},
+    picks::Training,
+    simulate,
+    stream::Observation,
+};
+
+use super::{Context, Entry};
+use crate::{
+    LabelledPicks, Result,
+    plot::{Axis, Figure, Panel},
+};
+
+pub(super) const FIGURES: &[Entry] = &[
+    Entry {
+        name: "noise-sweep",
+        about: "recall and delay on the Italy picks as they are degraded",
+        draw: noise_sweep,
+    },
+    Entry {
+        name: "detection-time",
+        about: "how soon each detector alarms on the clean Italy picks",
+        draw: detection_time,
+    },
+];
+
+const WINDOW_S: f64 = 12.0;
+const DETECTORS: [&str; 5] = ["wavefront", "mixture", "ss-k", "slsa", "haar"];
+
+/// The picks, and a line that says where they are from.
+fn day_of_picks(context: &Context<'_>) -> Result<(LabelledPicks, &'static str)> {
+    if let Some(folder) = context.data_file("italy").filter(|_| !context.quick) {
+        let sensors = io::read_sensors(folder.join("stations.csv"))?;
+        let picks = io::read_picks(folder.join("picks.csv.gz"), &sensors, context.progress)?.picks;
+        let quakes = io::read_catalogue(folder.join("catalog.csv"), context.progress)?.quakes;
+        let credit = "Central Italy, 14 October 2016, 60 stations. Data: INGV; picks by Zhang, Ellsworth and Beroza (2019).";
+        return Ok((LabelledPicks { network: sensors.into(), picks, quakes, window: WINDOW_S }, credit));
+    }
+    let sensors = simulate::scatter(context.size(60, 25), 9.0, context.seed)?;
+    let simulator = simulate::simulator(&sensors, Waves::default(), None, [2.8, 3.8])?;
+    let recording = Recording {
+        duration: context.size(86_400.0, 3600.0),
+        quakes_per_day: context.size(150.0, 500.0),
+        ..Recording::default()
+    };
+    let stream = simulator.stream(&recording, context.seed)?;
+    let (quakes, picks) = (stream.quakes().to_vec(), stream.collect());
+    Ok((
+        LabelledPicks { network: sensors.into(), picks, quakes, window: WINDOW_S },
+        "Generated stand-in: simulated picks, not the real ones.",
+    ))
+}
+
+fn training(context: &Context<'_>) -> Result<Training> {
+    let budget = context.size("4/day", "100/day").parse()?;
+    Ok(Training { budget, slides: Some(context.size(16, 6)), seed: context.seed, ..Training::default() })
+}
+
+fn noise_sweep(context: &Context<'_>) -> Result<Figure> {
+    let (day, source) = day_of_picks(context)?;
+    let rates = context.size(&[10.0, 30.0, 100.0, 200.0, 400.0][..], &[10.0, 100.0]);
+    Ok(day.noise_sweep(0.5, rates, &DETECTORS, &training(context)?, context.progress)?.note(source))
+}
+
+fn detection_time(context: &Context<'_>) -> Result<Figure> {
+    let ((day, source), training) = (day_of_picks(context)?, training(context)?);
+    let messages: Vec<Observation> = day.picks.iter().map(|&pick| pick.into()).collect();
+    let comparison = day.compare(&messages, &DETECTORS, &training, context.progress)?;
+    let panel = Panel::new(
+        "Clean picks",
+        Axis::linear("seconds from origin"),
+        Axis::share("share of quakes alarmed"),
+    );
+    let panel = comparison.rows.iter().fold(panel, |panel, (name, result)| {
+        let within = |seconds: f64| {
+            result
+                .outcomes
+                .iter()
+                .filter(|outcome| outcome.delay.is_some_and(|delay| delay <= seconds))
+                .count()
+        };
+        let times = (0..=48).map(|step| WINDOW_S * f64::from(step) / 48.0);
+        panel.line(name, times.map(|seconds| [seconds, within(seconds) as f64 / result.quakes as f64]))
+    });
+    Ok(Figure::new(format!("Detection time at {} false alarms", training.budget), [panel]).note(source))
+}

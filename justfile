@@ -1,0 +1,37 @@
+# Real data is read from the folder in SPARSENSE_DATA; without it, generated stand-ins are used.
+
+# OpenBLAS where the system has it, and otherwise the pure Rust back end.
+linalg := if `pkg-config --exists openblas 2>/dev/null && echo yes || true` == "yes" { "--features sparsense-linalg/openblas" } else { "" }
+peers := "target/peers/bin"
+
+# List the recipes
+default:
+    @just --list
+
+# Simulate a noisy network and compare the detectors
+demo:
+    cargo run --release -- demo
+
+# Run the tests that need nothing but Rust
+test:
+    cargo test
+
+# Run everything that CI runs
+ci:
+    bash .ci/run
+
+# Time every feature through the crates, then learning and scoring beside NumPy and scikit-learn
+bench *FILTER:
+    cargo bench -p sparsense-benches -p sparsense-linalg {{ linalg }} --bench features -- {{ FILTER }}
+    just bench-peers bases detectors
+
+# Install the peers and print one table of ratios; set SATSCAN to a SaTScan binary to include it
+bench-peers *MODULES:
+    cargo build --release -p sparsense-cli
+    test -d {{ peers }} || python3 -m venv target/peers
+    {{ peers }}/pip install --quiet -r benches/peers/requirements.txt .
+    {{ peers }}/python benches/peers/run.py {{ MODULES }}
+
+# Draw the figures into docs/figures; give names for some of them, --list, or --quick --out DIR
+figures *ARGUMENTS:
+    cargo run --release -p sparsense-eval -p sparsense-linalg {{ linalg }} --example figures -- {{ ARGUMENTS }}

@@ -32,6 +32,6 @@ bench-peers *MODULES:
     {{ peers }}/pip install --quiet -r benches/peers/requirements.txt .
     {{ peers }}/python benches/peers/run.py {{ MODULES }}
 
-# Draw the figures into docs/figures; give names for some of them, --list, or --quick --out DIR
+# Draw the figures into target/figures; takes names, --list, --quick and --out DIR
 figures *ARGUMENTS:
     cargo run --release -p sparsense-eval -p sparsense-linalg {{ linalg }} --example figures -- {{ ARGUMENTS }}

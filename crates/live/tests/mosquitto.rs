@@ -2,78 +2,22 @@
 //! `mosquitto_passwd` and `openssl`, so they run only with `--ignored`.
 #![cfg(unix)]
 
-use std::{
-    fs,
-    net::{TcpListener, TcpStream},
-    os::unix::fs::PermissionsExt,
-    path::Path,
-    process::{Child, Command, Stdio},
-    thread,
-    time::Duration,
-};
+mod broker;
+
+use std::{fs, path::Path, process::Command, thread, time::Duration};
 
 use sparsense_live::{Event, Feed, Mqtt, Publisher};
-use tempfile::TempDir;
+
+use crate::broker::Broker;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 const OPEN: &str = "allow_anonymous true";
 
-struct Broker {
-    folder: TempDir,
-    port: u16,
-    process: Option<Child>,
-}
-
 impl Broker {
-    /// `prepare` makes the files that `settings` name.
-    fn start(settings: &str, prepare: impl FnOnce(&Path)) -> Self {
-        let folder = TempDir::new().unwrap();
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        fs::write(folder.path().join("broker.conf"), format!("listener {port} 127.0.0.1\n{settings}\n"))
-            .unwrap();
-        prepare(folder.path());
-        // Started by root, Mosquitto reads its files as another user.
-        let files = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path());
-        for path in files.chain([folder.path().to_owned()]) {
-            fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
-        }
-        let mut broker = Self { folder, port, process: None };
-        broker.resume();
-        broker
-    }
-
-    fn resume(&mut self) {
-        let search_path = format!("{}:/usr/sbin", std::env::var("PATH").unwrap());
-        let mut command = Command::new("mosquitto");
-        command
-            .args(["-c", "broker.conf"])
-            .env("PATH", search_path)
-            .current_dir(&self.folder)
-            .stderr(Stdio::null());
-        let process = self.process.insert(command.spawn().expect("mosquitto is installed"));
-        while TcpStream::connect(("127.0.0.1", self.port)).is_err() {
-            assert!(process.try_wait().unwrap().is_none(), "mosquitto stopped");
-            thread::sleep(Duration::from_millis(20));
-        }
-    }
-
-    fn stop(&mut self) {
-        if let Some(mut process) = self.process.take() {
-            process.kill().unwrap();
-            process.wait().unwrap();
-        }
-    }
-
     fn settings(&self, scheme: &str, topic: &str) -> Mqtt {
         let mut settings = Mqtt::new(&format!("{scheme}://127.0.0.1:{}/{topic}", self.port)).unwrap();
         settings.credentials = None;
         settings
-    }
-}
-
-impl Drop for Broker {
-    fn drop(&mut self) {
-        self.stop();
     }
 }
 

@@ -3,9 +3,9 @@
 use sparsense::{
     io,
     models::quake::{Recording, Waves},
-    picks::Training,
+    picks::{self, Training},
     simulate,
-    stream::Observation,
+    stream::{Observation, replay},
 };
 
 use super::{Context, Entry};
@@ -24,6 +24,11 @@ pub(super) const FIGURES: &[Entry] = &[
         name: "detection-time",
         about: "how soon each detector alarms on the clean Italy picks",
         draw: detection_time,
+    },
+    Entry {
+        name: "cost-per-pick",
+        about: "the default detector's time per pick, from a thousand to a million sensors",
+        draw: cost_per_pick,
     },
 ];
 
@@ -86,4 +91,40 @@ fn detection_time(context: &Context<'_>) -> Result<Figure> {
         panel.line(name, times.map(|seconds| [seconds, within(seconds) as f64 / result.quakes as f64]))
     });
     Ok(Figure::new(format!("Detection time at {} false alarms", training.budget), [panel]).note(source))
+}
+
+fn cost_per_pick(context: &Context<'_>) -> Result<Figure> {
+    const SPACING_KM: f64 = 2.0;
+    let (mut costs, wanted_picks) = (Vec::new(), context.size(1.5e6, 1e4));
+    for &count in context.size(&[1000, 10_000, 100_000, 1_000_000][..], &[100, 1000]) {
+        let sensors = simulate::scatter(count, SPACING_KM, context.seed)?;
+        let simulator = simulate::simulator(&sensors, Waves::default(), None, [2.5, 3.5])?;
+        let usual = Recording::default();
+        let recording = Recording {
+            duration: wanted_picks * 3600.0 / (usual.false_picks_per_hour[0] * count as f64),
+            ..usual
+        };
+        let messages: Vec<Observation> =
+            simulator.stream(&recording, context.seed)?.map(Into::into).collect();
+        let training = Training {
+            detector: Some("wavefront:rounds=0".parse()?),
+            slides: Some(2),
+            seed: context.seed,
+            ..Training::default()
+        };
+        let model = picks::train(sensors.into(), messages.clone(), &training, context.progress)?;
+        let (mut scorer, start) = (model.scorer()?, cpu_time::ThreadTime::now());
+        replay(&mut *scorer, messages.iter().copied(), model.threshold())?;
+        costs.push([count as f64, 1e6 * start.elapsed().as_secs_f64() / messages.len() as f64]);
+    }
+    let highest = costs.iter().map(|cost| cost[1]).fold(0.0, f64::max);
+    let panel = Panel::new(
+        "One thread, without parsing",
+        Axis::log("sensors"),
+        Axis::linear("microseconds per pick").range(0.0, 1.2 * highest),
+    );
+    let note = format!(
+        "Simulated: sensors {SPACING_KM} km apart, each with 30 false picks an hour, and 48 quakes a day."
+    );
+    Ok(Figure::new("The cost of a pick", [panel.line("wavefront", costs)]).note(note))
 }

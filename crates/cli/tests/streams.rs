@@ -1,0 +1,256 @@
+//! `train`, `detect`, `evaluate` and `watch`, as a user runs them.
+#![cfg(unix)]
+
+#[path = "../../live/tests/broker/mod.rs"]
+mod broker;
+
+use std::{
+    collections::BTreeSet,
+    fs,
+    io::{BufRead, BufReader, Read, Write},
+    net::TcpStream,
+    path::{Path, PathBuf},
+    process::{Child, Command, Stdio},
+    sync::LazyLock,
+    time::Duration,
+};
+
+use rand::{RngExt, seq::SliceRandom};
+use serde_json::Value;
+use sparsense::{Seed, io::parse_time};
+use sparsense_live::{Event, Mqtt};
+
+/// A folder with two hours of picks, a model, and the events that `detect` finds.
+struct Sample {
+    folder: PathBuf,
+    rows: Vec<String>,
+    events: Vec<Value>,
+}
+
+static SAMPLE: LazyLock<Sample> = LazyLock::new(|| {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("streams");
+    fs::create_dir_all(&folder).unwrap();
+    run(&folder, "simulate picks --sensors 30 --duration 2h --quakes-per-day 200 --min-magnitude 3.2 -o .");
+    run(&folder, "train picks.csv --sensors sensors.csv --slides 60 -o model");
+    let found = run(&folder, "detect picks.csv --model model");
+    fs::write(folder.join("events.jsonl"), &found).unwrap();
+    let rows =
+        fs::read_to_string(folder.join("picks.csv")).unwrap().lines().skip(1).map(Into::into).collect();
+    Sample { folder, rows, events: events(&found) }
+});
+
+fn command(folder: &Path, line: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_sparsense"));
+    command.args(line.split(' ')).current_dir(folder).env("TZ", "Asia/Tokyo");
+    command
+}
+
+fn run(folder: &Path, line: &str) -> String {
+    let output = command(folder, line).output().unwrap();
+    assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn events(output: &str) -> Vec<Value> {
+    output
+        .lines()
+        .filter_map(|line| serde_json::from_str::<Value>(line).ok())
+        .filter(|record| record["type"] == "event")
+        .collect()
+}
+
+fn write(name: &str, header: &str, rows: impl IntoIterator<Item = String>) {
+    fs::write(
+        SAMPLE.folder.join(name),
+        rows.into_iter().fold(header.to_owned(), |text, row| text + "\n" + &row),
+    )
+    .unwrap();
+}
+
+fn watch(options: &str) -> Child {
+    let mut command = command(&SAMPLE.folder, format!("watch --model model {options}").trim());
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+}
+
+fn feed(child: &mut Child, rows: &[String]) {
+    rows.iter().for_each(|row| writeln!(child.stdin.as_mut().unwrap(), "{row}").unwrap());
+}
+
+fn events_of(child: Child) -> Vec<Value> {
+    events(&String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap())
+}
+
+#[test]
+fn one_go_any_threads_and_a_live_feed_all_find_the_models_events() {
+    assert!(SAMPLE.events.len() >= 10);
+    for threads in [1, 2] {
+        let line = format!("detect picks.csv --sensors sensors.csv --slides 60 --threads {threads}");
+        assert_eq!(events(&run(&SAMPLE.folder, &line)), SAMPLE.events);
+    }
+    let mut live = watch("");
+    feed(&mut live, &SAMPLE.rows);
+    assert_eq!(events_of(live), SAMPLE.events);
+}
+
+#[test]
+fn shuffled_picks_in_other_spellings_give_the_same_events_with_their_own_ids() {
+    let respell = |(index, row): (usize, &String)| {
+        let [sensor, time, phase] = row.split(',').collect::<Vec<_>>()[..] else { panic!("{row}") };
+        let instant = parse_time(time).unwrap();
+        let spellings = [
+            time.replace('Z', ""),
+            instant.plus(9.0 * 3600.0).to_string().replace('Z', "+09:00"),
+            format!("{:.6}", instant.seconds()),
+        ];
+        format!("p{index};{sensor};{};{phase}", spellings[index % 3])
+    };
+    let mut rows: Vec<String> = SAMPLE.rows.iter().enumerate().map(respell).collect();
+    rows.shuffle(&mut Seed(0).trial(0));
+    write("respelled.csv", "pick_id;Station;TIME;phase", rows);
+    let mut found = events(&run(&SAMPLE.folder, "detect respelled.csv --model model"));
+    for event in &mut found {
+        let picks = event.as_object_mut().unwrap().remove("picks").unwrap();
+        let sensor_of = |id: &Value| {
+            SAMPLE.rows[id.as_str().unwrap()[1..].parse::<usize>().unwrap()].split(',').next().unwrap()
+        };
+        let sensors: BTreeSet<_> = picks.as_array().unwrap().iter().map(sensor_of).collect();
+        assert_eq!(
+            sensors,
+            event["sensors"].as_array().unwrap().iter().map(|id| id.as_str().unwrap()).collect()
+        );
+    }
+    assert_eq!(found, SAMPLE.events);
+}
+
+#[test]
+fn evaluate_sets_the_count_rule_beside_the_alarms() {
+    let line = "evaluate events.jsonl --catalog catalog.csv --picks picks.csv --sensors sensors.csv --json --report page.html";
+    let rows: Vec<Value> =
+        run(&SAMPLE.folder, line).lines().map(|row| serde_json::from_str(row).unwrap()).collect();
+    let [ours, count] = [0, 1].map(|row| rows[row]["recall"].as_f64().unwrap());
+    assert!(ours >= count.max(0.9), "{rows:?}");
+    assert!(fs::read_to_string(SAMPLE.folder.join("page.html")).unwrap().contains("best count rule"));
+}
+
+#[test]
+fn bad_input_is_named_and_leaves_the_output_alone() {
+    let folder = &SAMPLE.folder;
+    let model = fs::read(folder.join("model")).unwrap();
+    fs::write(folder.join("cut"), &model[..model.len() / 2]).unwrap();
+    fs::write(folder.join("empty.csv"), "").unwrap();
+    write("timeless.csv", "station,phase", ["s1,P".into()]);
+    write("strangers.csv", "station,time", ["nobody,1700000000".into()]);
+    write("nan.csv", "station,x,y", ["s1,NaN,2".into()]);
+    write("swapped.csv", "station,latitude,longitude", ["s1,-118.2,34.1".into()]);
+    for (line, cause) in [
+        ("train empty.csv --sensors sensors.csv -o kept", "empty"),
+        ("train timeless.csv --sensors sensors.csv -o kept", "time"),
+        ("train strangers.csv --sensors sensors.csv -o kept", "no pick matches"),
+        ("train picks.csv --sensors nan.csv -o kept", "NaN"),
+        ("train picks.csv --sensors swapped.csv -o kept", "swapped"),
+        ("train picks.csv --sensors sensors.csv --false-alarms 4 -o kept", "4/day"),
+        (
+            "train picks.csv --sensors sensors.csv --detector ss-k --false-alarms 1/year --slides 4 -o kept",
+            "cannot support",
+        ),
+        ("detect picks.csv --model cut", "truncated"),
+        ("watch --model model --state kept", "not a sparsense model"),
+    ] {
+        fs::write(folder.join("kept"), "something precious").unwrap();
+        let output = command(folder, line).output().unwrap();
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(2) && message.contains(cause), "{line}: {message}");
+        assert_eq!(fs::read_to_string(folder.join("kept")).unwrap(), "something precious");
+    }
+}
+
+#[test]
+fn being_killed_at_random_points_loses_no_alarm_and_renames_none() {
+    fs::remove_file(SAMPLE.folder.join("state")).ok();
+    let (mut rng, mut found, options) =
+        (Seed(1).trial(0), Vec::new(), "--state state --checkpoint-every 1ms");
+    let mut cuts: Vec<usize> = (0..6).map(|_| rng.random_range(0..SAMPLE.rows.len())).collect();
+    cuts.sort_unstable();
+    for (cut, signal) in cuts.into_iter().zip(["-KILL", "-TERM"].into_iter().cycle()) {
+        let mut child = watch(options);
+        feed(&mut child, &SAMPLE.rows[..cut]);
+        std::thread::sleep(Duration::from_millis(rng.random_range(0..150)));
+        Command::new("sh").args(["-c", &format!("kill {signal} {}", child.id())]).status().unwrap();
+        let still_open = child.stdin.take();
+        found.extend(events_of(child));
+        drop(still_open);
+    }
+    let mut last = watch(options);
+    feed(&mut last, &SAMPLE.rows);
+    found.extend(events_of(last));
+    let distinct = |events: &[Value]| events.iter().map(Value::to_string).collect::<BTreeSet<_>>();
+    assert_eq!(distinct(&found), distinct(&SAMPLE.events));
+}
+
+#[test]
+fn metrics_count_a_malformed_line_that_does_not_stop_it() {
+    let mut child = watch("--metrics 0");
+    let mut remarks = BufReader::new(child.stderr.take().unwrap()).lines();
+    let remark = remarks.next().unwrap().unwrap();
+    let address = remark.split("http://").nth(1).unwrap().trim_end_matches("/metrics");
+    assert!(address.starts_with("127.0.0.1:"));
+    feed(&mut child, &[SAMPLE.rows[0].clone(), "s1,not a time,P".into()]);
+    let is_counted = |_| {
+        std::thread::sleep(Duration::from_millis(50));
+        let (mut connection, mut page) = (TcpStream::connect(address).unwrap(), String::new());
+        connection.write_all(b"GET /metrics HTTP/1.0\r\n\r\n").unwrap();
+        connection.read_to_string(&mut page).unwrap();
+        page.contains("\nsparsense_malformed_total 1\n")
+    };
+    assert!((0..600).any(is_counted));
+    feed(&mut child, &SAMPLE.rows);
+    assert_eq!(events_of(child), SAMPLE.events);
+}
+
+#[test]
+#[ignore = "needs mosquitto"]
+fn alarms_go_on_over_mqtt_after_the_broker_restarts() {
+    let mut broker = broker::Broker::start("allow_anonymous true", |_| ());
+    assert!(broker.folder.path().exists());
+    let url = format!("mqtt://127.0.0.1:{}", broker.port);
+    let mut child = watch(&format!("--mqtt {url}/picks --publish alarms"));
+    let mut remarks = BufReader::new(child.stderr.take().unwrap()).lines();
+    assert!(remarks.next().unwrap().unwrap().contains("connected"));
+    broker.stop();
+    broker.resume();
+    let mut records = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+    assert!(records.any(|record| record.contains("reconnected")));
+
+    let mut client = Mqtt::new(&format!("{url}/alarms")).unwrap();
+    client.publish_topic = Some("picks".into());
+    let (alarms, picks) = client.connect().unwrap();
+    assert!(SAMPLE.rows.chunks(100).all(|rows| picks.as_ref().unwrap().publish(rows.join("\n").as_bytes())));
+    let mut published = Vec::new();
+    while published.len() < SAMPLE.events.len() - 1 {
+        let Event::Lines(batch) = alarms.receive(Duration::from_secs(60)).unwrap() else {
+            panic!("no alarm came")
+        };
+        published.extend(batch.lines().flat_map(|line| events(&String::from_utf8_lossy(line))));
+    }
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert_eq!(published, SAMPLE.events[..published.len()]);
+}
+
+#[test]
+fn files_of_format_1_still_open() {
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/format-1");
+    let state = SAMPLE.folder.join("format-1.state");
+    fs::copy(fixtures.join("wavefront.state"), &state).unwrap();
+    for model in ["wavefront", "count", "ss-k"] {
+        assert!(
+            events(&run(&fixtures, &format!("detect picks.csv --model {model}.model"))).len() >= 5,
+            "{model}"
+        );
+    }
+    let mut resumed = command(&fixtures, "watch --model wavefront.model --state");
+    let output =
+        resumed.arg(state).stdin(fs::File::open(fixtures.join("picks.csv")).unwrap()).output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stderr).contains("resuming from"));
+    assert!(!events(&String::from_utf8_lossy(&output.stdout)).is_empty());
+}

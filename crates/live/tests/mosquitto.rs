@@ -4,7 +4,7 @@
 
 mod broker;
 
-use std::{fs, path::Path, process::Command, thread, time::Duration};
+use std::{path::Path, process::Command, time::Duration};
 
 use sparsense_live::{Event, Feed, Mqtt, Publisher};
 

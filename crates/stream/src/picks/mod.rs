@@ -27,7 +27,12 @@ use crate::{
     Error, Finding, Habits, Observation, Result, Scorer, ScorerState, Signal, Trouble,
     groups::Groups,
     scorer::State,
-    wavefront::{Waves, front::Relation, learn::Lesson, screen::Rings},
+    wavefront::{
+        Waves,
+        front::Relation,
+        learn::Lesson,
+        screen::{Candidate, Sums},
+    },
 };
 
 /// A sensor with several unexplained picks in this many seconds is stuttering.
@@ -67,7 +72,7 @@ pub(crate) struct PickState {
 pub(crate) struct PickScorer {
     shapes: Arc<Shapes>,
     state: PickState,
-    rings: Option<Rings>,
+    sums: Option<Vec<Sums>>,
     /// The last fit of every ended event, when training.
     lessons: Option<Vec<Lesson>>,
 }
@@ -85,8 +90,8 @@ impl PickScorer {
             last_time: None,
             credit: raise::MOST_CREDIT,
         };
-        let rings = shapes.waves.as_ref().map(|waves| waves.screen.empty_rings());
-        Self { shapes: Arc::new(shapes), state, rings, lessons: None }
+        let sums = shapes.waves.as_ref().map(|waves| waves.screen.empty_sums());
+        Self { shapes: Arc::new(shapes), state, sums, lessons: None }
     }
 
     /// Brings the noise, the history and the open events up to `now`.
@@ -189,10 +194,10 @@ impl PickScorer {
             .max(burst.map_or(f64::NEG_INFINITY, |burst| self.try_burst(&entry, burst, threshold, findings)))
     }
 
-    fn screen(&mut self, entry: &Entry, gate: f32) -> Option<crate::wavefront::screen::Candidate> {
-        let (waves, rings) = self.shapes.waves.as_ref().zip(self.rings.as_mut())?;
+    fn screen(&mut self, entry: &Entry, gate: f32) -> Option<Candidate> {
+        let (waves, sums) = self.shapes.waves.as_ref().zip(self.sums.as_mut())?;
         self.state.credit = (self.state.credit + raise::CREDIT_PER_PICK).min(raise::MOST_CREDIT);
-        waves.screen.add(rings, &waves.law, entry, self.state.noise.online_share(), gate)
+        waves.screen.add(sums, &waves.law, entry, self.state.noise.online_share(), gate)
     }
 }
 
@@ -245,9 +250,9 @@ impl Scorer for PickScorer {
             state.bursts = Bursts::new(&self.shapes.groups);
         }
         if let Some(waves) = &self.shapes.waves {
-            let rings = self.rings.insert(waves.screen.empty_rings());
+            let sums = self.sums.insert(waves.screen.empty_sums());
             for entry in state.history.iter().filter(|entry| entry.screened) {
-                waves.screen.add(rings, &waves.law, entry, 1.0, f32::MAX);
+                waves.screen.add(sums, &waves.law, entry, 1.0, f32::MAX);
             }
         }
         self.state = *state;

@@ -13,9 +13,10 @@ use super::{
 use crate::groups::Lists;
 
 /// The origin-time bins that each source keeps.
-pub(super) const RING: u32 = 16;
+pub(super) const BINS: u32 = 16;
 pub(super) const TICKS_PER_BIN: u32 = 16;
-const LONGEST_LAG: f64 = ((RING - 2) * TICKS_PER_BIN) as f64;
+/// Lags span the bins but for four: one each way for sensors' delays, and the two that a pick adds to.
+const LONGEST_LAG: f64 = ((BINS - 4) * TICKS_PER_BIN) as f64;
 /// Logarithms are stored as whole multiples of one over this.
 pub(super) const UNITS: f32 = 8.0;
 /// A link's stored log odds that stand for 1.
@@ -30,9 +31,8 @@ const LEAST_CHANCE: f64 = 0.06;
 /// What a pick of one wave on one site means for one source.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Link {
-    pub source: u32,
-    /// Ticks after the source's first arrival.
-    pub lag: u8,
+    /// Where the pick falls in its clock's bins, in ticks, before the time within the newest bin is added.
+    pub place: u32,
     /// The log odds of a pick on time, at a chance rate of one a second.
     pub odds: u8,
     /// What the source's prior and the silence of every earlier arrival would cost.
@@ -108,8 +108,8 @@ impl Linker<'_> {
             + (spread + pooled) * crossing.powi(2) / 12.0
     }
 
-    /// A cell's source, and its links as `(site, wave, link)`.
-    fn link(&self, cell: &Cell, source: u32) -> (TrialSource, Vec<(u32, u8, Link)>) {
+    /// A cell's source, and its links as `(site, wave, link)`, placed as if it were its clock's first.
+    fn link(&self, cell: &Cell) -> (TrialSource, Vec<(u32, u8, Link)>) {
         let (law, sites) = (self.law, &self.lattice.sites);
         let distances: Vec<f64> =
             cell.sites.iter().map(|&site| distance(sites[site as usize].centre, cell.centre)).collect();
@@ -147,7 +147,11 @@ impl Linker<'_> {
             (
                 site,
                 wave as u8,
-                Link { source, lag: lag.round() as u8, odds, due: stored(due).min(u16::MAX.into()) as u16 },
+                Link {
+                    place: (LONGEST_LAG - lag).round() as u32,
+                    odds,
+                    due: stored(due).min(u16::MAX.into()) as u16,
+                },
             )
         });
         let seed = Seed {
@@ -164,13 +168,13 @@ impl Linker<'_> {
 }
 
 impl Links {
-    /// Lays a lattice, adding its sources to `sources`. Sensors that are not `online` are not expected to pick.
+    /// Lays a lattice, adding its sources to their clocks' lists. Sensors that are not `online` are not expected to pick.
     pub fn new(
         terrain: &Terrain,
         law: &Law,
         online: &[bool],
         scale: Scale,
-        sources: &mut Vec<TrialSource>,
+        sources: &mut Vec<Vec<TrialSource>>,
     ) -> Self {
         let narrowest = 2.5 * law.jitter[P].max(0.1) / law.slowness[P].mean;
         let lattice = Lattice::new(terrain, &law.places, scale.heard, narrowest);
@@ -183,16 +187,17 @@ impl Links {
                 }
             }
         }
-        let (linker, first) = (Linker { lattice: &lattice, law, scale, gains }, sources.len());
-        let linked = lattice
-            .cells
-            .par_iter()
-            .enumerate()
-            .map(|(number, cell)| linker.link(cell, (first + number) as u32));
-        let mut linked: Vec<_> = linked.collect();
-        sources.extend(linked.iter().map(|(source, _)| *source));
-
+        let linker = Linker { lattice: &lattice, law, scale, gains };
+        let mut linked: Vec<_> = lattice.cells.par_iter().map(|cell| linker.link(cell)).collect();
         linked.sort_by_key(|(source, _)| source.clock);
+        for (source, links) in &mut linked {
+            sources.resize(sources.len().max(usize::from(source.clock) + 1), Vec::new());
+            let of_clock = &mut sources[usize::from(source.clock)];
+            links
+                .iter_mut()
+                .for_each(|(.., link)| link.place += of_clock.len() as u32 * BINS * TICKS_PER_BIN);
+            of_clock.push(*source);
+        }
         let all = linked.iter().flat_map(|(source, links)| {
             links.iter().map(|&(site, wave, link)| (site as usize, source.clock, wave, link))
         });

@@ -33,13 +33,18 @@ impl Time {
     }
 
     /// Seconds from `earlier` to this instant.
+    #[inline]
     pub fn since(self, earlier: Self) -> f64 {
         self.0.saturating_sub(earlier.0) as f64 / Self::PER_SECOND as f64
     }
 
     /// The instant `seconds` later.
+    #[inline]
     pub fn plus(self, seconds: f64) -> Self {
-        Self(self.0.saturating_add((seconds * Self::PER_SECOND as f64).round() as i64))
+        // Rounds to the nearest tick without a call into the maths library, since every pick comes here.
+        let ticks = seconds * Self::PER_SECOND as f64;
+        let whole = ticks as i64;
+        Self(self.0.saturating_add(whole).saturating_add((2.0 * (ticks - whole as f64)) as i64))
     }
 }
 

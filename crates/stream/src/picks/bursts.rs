@@ -6,6 +6,7 @@
 
 use serde::{Deserialize, Serialize};
 use sparsense_core::{Time, simd::vectorised};
+use wide::f32x8;
 
 use crate::groups::Groups;
 
@@ -58,6 +59,23 @@ pub(crate) fn quick_ln(value: f32) -> f32 {
     exponent as f32 * std::f32::consts::LN_2 + ratio * (2.0 + square * (0.666_67 + square * 0.43))
 }
 
+impl Sums {
+    /// Adds a pick on a group of `members` sensors, and returns the sums that it gives a quorum.
+    #[inline(always)]
+    fn add(&mut self, pick: &Arrival, members: f32, extra: f32x8, worth: f32x8) -> f32x8 {
+        let seconds = pick.time.since(std::mem::replace(&mut self.updated, pick.time)).abs() as f32;
+        let left = f32x8::from(self.evidence) - extra * (seconds * members);
+        let goes_on = left.simd_gt(f32x8::ZERO);
+        let age = goes_on & (f32x8::from(self.age) + seconds);
+        let is_new_voice = f32x8::splat(pick.silence).simd_gt(age * 1.001 + 1e-3);
+        let evidence = (goes_on & left) + (is_new_voice & worth);
+        let voices = (goes_on & f32x8::from(self.voices)) + (is_new_voice & f32x8::ONE);
+        (self.evidence, self.age, self.voices) = (evidence.into(), age.into(), voices.into());
+        let quorum = f32x8::splat((QUORUM.0 * members).clamp(2.0, QUORUM.1));
+        (is_new_voice & voices.simd_ge(quorum)).select(evidence, f32x8::splat(f32::NEG_INFINITY))
+    }
+}
+
 impl Bursts {
     pub fn new(groups: &Groups) -> Self {
         Self(vec![Sums::default(); groups.count()])
@@ -73,42 +91,24 @@ impl Bursts {
             || {
                 let [mut extra, mut worth, mut onset_cost] = [[0.0; LANES]; 3];
                 for lane in 0..LANES {
-                    extra[lane] = EXTRA_RATES[lane].max(LEAST_EXTRA * pick.typical_rate);
+                    let least = LEAST_EXTRA * pick.typical_rate;
+                    extra[lane] = if EXTRA_RATES[lane] > least { EXTRA_RATES[lane] } else { least };
                     worth[lane] = quick_ln(1.0 + extra[lane] / pick.rate);
                     // A sum pins the onset to 1 / (extra * members) seconds; scores are per second of onset.
                     onset_cost[lane] = quick_ln(extra[lane]);
                 }
-                let mut best = (0, f32::NEG_INFINITY);
-                for &group in groups.of_sensor(pick.sensor) {
-                    let group = group as usize;
-                    let sums = &mut self.0[group];
-                    let seconds =
-                        pick.time.since(std::mem::replace(&mut sums.updated, pick.time)).abs() as f32;
+                let mut best: Option<Burst> = None;
+                for group in groups.of_sensor(pick.sensor).iter().map(|&group| group as usize) {
                     let members = groups.members(group).len() as f32;
-                    let exposure = seconds * members;
-                    let quorum = (QUORUM.0 * members).clamp(2.0, QUORUM.1);
-                    let mut supported = [0.0; LANES];
-                    for lane in 0..LANES {
-                        let left = (sums.evidence[lane] - extra[lane] * exposure).max(0.0);
-                        let (age, voices) = if left > 0.0 {
-                            (sums.age[lane] + seconds, sums.voices[lane])
-                        } else {
-                            (0.0, 0.0)
-                        };
-                        let is_new_voice = pick.silence > age * 1.001 + 1e-3;
-                        sums.evidence[lane] = if is_new_voice { left + worth[lane] } else { left };
-                        sums.voices[lane] = if is_new_voice { voices + 1.0 } else { voices };
-                        sums.age[lane] = age;
-                        let counts = is_new_voice & (voices + 1.0 >= quorum);
-                        supported[lane] = if counts { left + worth[lane] - onset_cost[lane] } else { -1e9 };
-                    }
-                    let highest = supported.into_iter().fold(-1e9, |a, b| if b > a { b } else { a });
-                    let score = highest + groups.log_prior(group) - quick_ln(members);
-                    if score > best.1 {
-                        best = (group, score);
+                    let sums = self.0[group].add(pick, members, extra.into(), worth.into());
+                    if sums.simd_gt(f32x8::ZERO).any() {
+                        let highest =
+                            (sums - f32x8::from(onset_cost)).to_array().into_iter().fold(f32::MIN, f32::max);
+                        let score = f64::from(highest + groups.log_prior(group) - quick_ln(members));
+                        best = best.filter(|best| best.score >= score).or(Some(Burst { group, score }));
                     }
                 }
-                (best.1 > -1e8).then_some(Burst { group: best.0, score: f64::from(best.1) })
+                best
             },
         )
     }

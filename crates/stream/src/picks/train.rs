@@ -14,7 +14,7 @@ use super::{
     noise::{Baseline, ECHO_S, Noise},
 };
 use crate::{
-    Background, Layout, Observation, Recording, Result, Scorer,
+    Background, Finding, Layout, Observation, Recording, Result, Scorer,
     groups::{Detail, Groups},
     replay,
     wavefront::{
@@ -27,7 +27,7 @@ use crate::{
 };
 
 /// Training looks at this many picks at most; calibration sees them all.
-const MOST_PICKS: usize = 4_000_000;
+const MOST_PICKS: usize = 2_000_000;
 /// The screen passes about this many chance sources a day, and 20 more for each false alarm allowed.
 const FITS_PER_DAY: f64 = 3000.0;
 const FEWEST_FITS: f64 = 200.0;
@@ -158,6 +158,8 @@ struct Round {
     lessons: Vec<Lesson>,
     /// The evidence for its law, in which no one event can decide.
     merit: f64,
+    /// Events of any shape that cleared the strict cut.
+    alarms: usize,
 }
 
 impl Round {
@@ -180,6 +182,8 @@ impl Trainer<'_> {
         };
         let (cuts, gate) = ([cut(LESSON_CUTS[0])?, cut(LESSON_CUTS[1])?], first.0.gate);
         let mut best = self.round(first, cuts)?;
+        // With the wrong speed, events still show as bursts. If there are none, no speed can be told.
+        starts.retain(|_| best.alarms >= LESSON_CUTS[1].1);
         for law in starts {
             let round = self.round(self.gated(law, 0, Some(gate)), cuts)?;
             if round.merit > CLEAR_LEAD * best.merit {
@@ -191,14 +195,18 @@ impl Trainer<'_> {
 
     fn round(&self, (model, mut scorer): (WavefrontModel, PickScorer), cuts: [f64; 2]) -> Result<Round> {
         scorer.lessons = Some(Vec::new());
-        replay(&mut scorer, self.sample.observations().iter().copied(), cuts[0])?;
+        let findings = replay(&mut scorer, self.sample.observations().iter().copied(), cuts[0])?;
+        let alarms = findings
+            .iter()
+            .filter(|finding| matches!(finding, Finding::Ended(event) if event.score > cuts[1]))
+            .count();
         let mut lessons = scorer.lessons.take().unwrap_or_default();
         let above = |cut: f64| lessons.iter().filter(move |lesson| lesson.solution.score > cut);
         let cut = cuts.into_iter().zip(LESSON_CUTS).find(|&(cut, (_, fewest))| above(cut).count() >= fewest);
         lessons.retain(|lesson| cut.is_some_and(|(cut, _)| lesson.solution.score > cut));
         let merit = lessons.iter().map(|lesson| (lesson.solution.score - cuts[0]).max(0.0).sqrt()).sum();
         self.progress.advance(1)?;
-        Ok(Round { model, scorer, lessons, merit })
+        Ok(Round { model, scorer, lessons, merit, alarms })
     }
 
     /// The model with this law, and a gate that passes as many chance sources as can be afforded.

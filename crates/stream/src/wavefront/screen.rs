@@ -80,11 +80,12 @@ impl Sums {
             let dropped = bin.saturating_sub(std::mem::replace(&mut self.newest_bin, bin)).min(BINS.into())
                 as usize
                 * BIN_BYTES;
-            let kept: [u8; SOURCE_BYTES] =
-                std::array::from_fn(|byte| if byte + dropped < SOURCE_BYTES { u8::MAX } else { 0 });
+            let kept = [dropped.saturating_sub(SOURCE_BYTES / 2), dropped]
+                .map(|bytes| u128::MAX.unbounded_shr(8 * bytes as u32));
             self.bytes.copy_within(dropped.., 0);
-            for source in self.bytes.as_chunks_mut::<SOURCE_BYTES>().0 {
-                source.iter_mut().zip(kept).for_each(|(byte, kept)| *byte &= kept);
+            for halves in self.bytes.as_chunks_mut::<{ SOURCE_BYTES / 2 }>().0.as_chunks_mut::<2>().0 {
+                halves[0] = (u128::from_le_bytes(halves[0]) & kept[0]).to_le_bytes();
+                halves[1] = (u128::from_le_bytes(halves[1]) & kept[1]).to_le_bytes();
             }
         }
         tick.rem_euclid(TICKS_PER_BIN.into()) as u32

@@ -50,11 +50,11 @@ impl Witness {
     /// The likelihood ratio's terms: no pick is the event's; only P; only S; both.
     #[inline(always)]
     pub fn terms(&self, chance: f64) -> [f64; 4] {
-        let [p, s] =
-            self.gain.map(|gain| if gain * chance < MOST_LIKELY { gain * chance } else { MOST_LIKELY });
+        let capped = |chance: f64| if chance < MOST_LIKELY { chance } else { MOST_LIKELY };
+        let (p, s) = (capped(self.gain[0] * chance), capped(self.gain[1] * chance));
         let (no_p, no_s) = (1.0 - p * self.due[0], 1.0 - s * self.due[1]);
         let (with_p, with_s) = (p * self.odds[0], s * self.odds[1]);
-        [no_p * no_s, with_p * no_s, with_s * no_p, if self.distinct { with_p * with_s } else { 0.0 }]
+        [no_p * no_s, with_p * no_s, with_s * no_p, f64::from(self.distinct) * with_p * with_s]
     }
 }
 
@@ -101,18 +101,18 @@ impl Sizes {
     }
 
     fn multiply(&self, products: &mut PerSize, witnesses: &[Witness]) {
-        let inverse = self.reaches.map(|reach| (reach * reach).recip());
+        const SIZES: usize = REACHES * STRENGTHS.len();
+        let inverses: [f64; SIZES] = std::array::from_fn(|size| self.reaches[size % REACHES].powi(-2));
+        let strengths: [f64; SIZES] = std::array::from_fn(|size| STRENGTHS[size / REACHES]);
+        let products = &mut products.as_flattened_mut()[..SIZES];
         vectorised(
             #[inline(always)]
             || {
-                for witness in witnesses {
-                    let falls =
-                        inverse.map(|inverse| 1.0 / (1.0 + (witness.squared_distance * inverse).powi(2)));
-                    for (row, strength) in products.iter_mut().zip(STRENGTHS) {
-                        for (product, fall) in row.iter_mut().zip(falls) {
-                            let [none, p, s, both] = witness.terms(strength * fall);
-                            *product *= none + p + s + both;
-                        }
+                for &witness in witnesses {
+                    for size in 0..SIZES {
+                        let relative = witness.squared_distance * inverses[size];
+                        let [none, p, s, both] = witness.terms(strengths[size] / (1.0 + relative * relative));
+                        products[size] *= none + p + s + both;
                     }
                 }
             },

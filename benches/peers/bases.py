@@ -14,13 +14,13 @@ import fastcluster
 import networkx as nx
 import numpy as np
 from cynetdiff.utils import networkx_to_ic_model
+from harness import BINARY, DATA, THREADS, Comparison, seconds
 from numpy.typing import NDArray
 from scipy.spatial.distance import pdist, squareform
 from sklearn.decomposition import FastICA
 from sklearn.exceptions import ConvergenceWarning
 
 import sparsense
-from harness import BINARY, DATA, THREADS, Comparison, seconds
 
 Floats = NDArray[np.float64]
 

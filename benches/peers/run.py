@@ -22,7 +22,13 @@ def main() -> None:
             for row in importlib.import_module(name).comparisons(Path(folder)):
                 ratio = row.peer_seconds / row.our_seconds
                 target = f"{row.target:g}x" + ("" if ratio >= row.target else ", missed")
-                cells = [row.job, row.interface, f"{row.our_seconds:.3g}", row.peer, f"{row.peer_seconds:.3g}"]
+                cells = [
+                    row.job,
+                    row.interface,
+                    f"{row.our_seconds:.3g}",
+                    row.peer,
+                    f"{row.peer_seconds:.3g}",
+                ]
                 print("| " + " | ".join([*cells, f"{ratio:.1f}x", target, row.note]) + " |", flush=True)
 
 

@@ -248,6 +248,14 @@ fn files_of_format_1_still_open() {
             "{model}"
         );
     }
+    assert_eq!(events(&run(&fixtures, "detect readings.csv --model shift.model")).len(), 1);
+    for model in ["mixture", "slsa", "haar", "sss", "less"] {
+        let scores = run(&fixtures, &format!("score examples.npy --model snapshot-{model}.model"));
+        assert_eq!(
+            scores.lines().skip(1).filter(|score| score.parse::<f64>().unwrap().is_finite()).count(),
+            60
+        );
+    }
     let mut resumed = command(&fixtures, "watch --model wavefront.model --state");
     let output =
         resumed.arg(state).stdin(fs::File::open(fixtures.join("picks.csv")).unwrap()).output().unwrap();

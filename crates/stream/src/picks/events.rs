@@ -22,7 +22,7 @@ const LEAST_HOLD_S: f64 = 5.0;
 /// What goes on for longer than this is a new level of noise, or a new event.
 const LONGEST_EVENT_S: f64 = 1800.0;
 /// A front is fitted again whenever its picks or its age have grown by this factor.
-const REFIT_GROWTH: f64 = 1.6;
+const REFIT_GROWTH: f64 = 1.9;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct OpenEvent {

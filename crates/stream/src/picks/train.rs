@@ -29,7 +29,7 @@ use crate::{
 /// Training looks at this many picks at most; calibration sees them all.
 const MOST_PICKS: usize = 2_000_000;
 /// The screen passes about this many chance sources a day, and 20 more for each false alarm allowed.
-const FITS_PER_DAY: f64 = 3000.0;
+const FITS_PER_DAY: f64 = 2500.0;
 const FEWEST_FITS: f64 = 200.0;
 const LOWEST_GATE: f32 = -100.0;
 /// Learning takes events above a threshold that lets this many false alarms into the recording, if

@@ -268,7 +268,7 @@ impl<'a> Fit<'a> {
 
     /// Finds the best source near the seed.
     pub fn converge(&mut self) {
-        let least = 0.25 * self.view.waves.law.jitter[P].powi(2);
+        let least = 0.5 * self.view.waves.law.jitter[P].powi(2);
         let mut extra_variance = self.seed.blur.powi(2);
         while extra_variance > least {
             self.step(extra_variance);

@@ -26,7 +26,7 @@ pub(super) const BIN_DEVIATIONS: f64 = 2.2;
 /// Bin widths are powers of this, so that sources share a few clocks.
 const BIN_RATIO: f64 = 1.5;
 /// A wave that a sensor is less likely than this to pick is left to the fit.
-const LEAST_CHANCE: f64 = 0.1;
+const LEAST_CHANCE: f64 = 0.12;
 
 /// What a pick of one wave on one site means for one source.
 #[derive(Clone, Copy, Debug, Default)]

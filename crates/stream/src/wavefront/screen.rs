@@ -77,15 +77,13 @@ impl Sums {
     fn advance(&mut self, tick: i64) -> u32 {
         let bin = tick.div_euclid(TICKS_PER_BIN.into());
         if bin > self.newest_bin {
-            let dropped = bin.saturating_sub(std::mem::replace(&mut self.newest_bin, bin)).min(BINS.into())
-                as usize
-                * BIN_BYTES;
-            let kept = [dropped.saturating_sub(SOURCE_BYTES / 2), dropped]
-                .map(|bytes| u128::MAX.unbounded_shr(8 * bytes as u32));
-            self.bytes.copy_within(dropped.., 0);
-            for halves in self.bytes.as_chunks_mut::<{ SOURCE_BYTES / 2 }>().0.as_chunks_mut::<2>().0 {
-                halves[0] = (u128::from_le_bytes(halves[0]) & kept[0]).to_le_bytes();
-                halves[1] = (u128::from_le_bytes(halves[1]) & kept[1]).to_le_bytes();
+            let dropped =
+                bin.saturating_sub(std::mem::replace(&mut self.newest_bin, bin)).min(BINS.into()) as usize;
+            self.bytes.copy_within(dropped * BIN_BYTES.., 0);
+            let sources = self.bytes.as_chunks_mut::<BIN_BYTES>().0.as_chunks_mut::<{ BINS as usize }>().0;
+            match dropped {
+                1 => sources.iter_mut().for_each(|bins| bins[BINS as usize - 1] = [0; BIN_BYTES]),
+                _ => sources.iter_mut().for_each(|bins| bins[BINS as usize - dropped..].fill([0; BIN_BYTES])),
             }
         }
         tick.rem_euclid(TICKS_PER_BIN.into()) as u32

@@ -60,7 +60,7 @@ impl Splitter<'_> {
         let centre = self.map.walk(east, north);
         let outside = (index.nearest(centre).next().map_or(0.0, |near| near.1) - width / SQRT_2).max(0.0);
         // Seen from outside a network, sources look alike over a greater width.
-        let radius = WIDTHS_HEARD * width / SQRT_2 - 1.5 * outside;
+        let radius = WIDTHS_HEARD * width / SQRT_2 - 2.5 * outside;
         let is_crowded = || index.within(centre, radius).nth(self.heard - 1).is_some();
         let is_busy =
             self.places.density(centre, 0.5 * width, 0.0) * width * width > LARGEST_SHARE && radius > 0.0;

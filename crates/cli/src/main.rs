@@ -10,6 +10,10 @@ use sparsense::Seed;
 
 use crate::{commands::Command, terminal::Terminal};
 
+/// It asks for huge pages. On a million sensors, a pick otherwise spends most of its time on page tables.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Finds weak, spread-out events in large networks of noisy sensors, at a stated false-alarm budget.
 #[derive(Parser)]
 #[command(name = "sparsense", version)]

@@ -45,8 +45,8 @@ impl<T: Copy + Default> Lists<T> {
 #[derive(Debug)]
 pub(crate) struct Groups {
     members: Vec<Vec<u32>>,
-    /// Each size has an equal share of the prior.
-    log_priors: Vec<f32>,
+    /// Each group's size and log prior, side by side since every pick reads both. Sizes share the prior equally.
+    weights: Vec<(f32, f32)>,
     of_sensor: Lists<u32>,
     /// How many groups have the smallest size. They come first.
     smallest: usize,
@@ -99,13 +99,18 @@ impl Groups {
         let smallest = tiers.first().map_or(0, Vec::len);
         tiers.push(vec![(0..sensors as u32).collect()]);
         let shares = tiers.iter().flat_map(|tier| std::iter::repeat_n(tier.len() * tiers.len(), tier.len()));
-        let log_priors = shares.map(|share| -(share as f32).ln()).collect();
+        let weights = tiers
+            .iter()
+            .flatten()
+            .zip(shares)
+            .map(|(group, share)| (group.len() as f32, -(share as f32).ln()))
+            .collect();
         let members: Vec<Vec<u32>> = tiers.into_iter().flatten().collect();
         let pairs = members
             .iter()
             .zip(0..)
             .flat_map(|(group, number)| group.iter().map(move |&sensor| (sensor as usize, number)));
-        Self { of_sensor: Lists::collect(sensors, pairs), members, log_priors, smallest }
+        Self { of_sensor: Lists::collect(sensors, pairs), members, weights, smallest }
     }
 
     /// Disjoint neighbourhoods of about `size` sensors that hold every sensor.
@@ -140,8 +145,9 @@ impl Groups {
         smallest.flat_map(|&group| self.members(group as usize)).copied()
     }
 
-    pub fn log_prior(&self, group: usize) -> f32 {
-        self.log_priors[group]
+    #[inline]
+    pub fn size_and_log_prior(&self, group: usize) -> (f32, f32) {
+        self.weights[group]
     }
 
     #[inline]

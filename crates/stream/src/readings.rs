@@ -263,7 +263,7 @@ impl Scorer for ReadingScorer {
             }
             let inflation = self.inflations.as_ref().map_or(1.0, |inflations| inflations[group as usize]);
             let highest = evidence.iter().fold(0.0, |a, &b| if b > a { b } else { a });
-            let score = f64::from(highest / inflation + self.groups.log_prior(group as usize));
+            let score = f64::from(highest / inflation + self.groups.size_and_log_prior(group as usize).1);
             if score > best.1 {
                 best = (group, score);
             }

@@ -99,12 +99,12 @@ impl Bursts {
                 }
                 let mut best: Option<Burst> = None;
                 for group in groups.of_sensor(pick.sensor).iter().map(|&group| group as usize) {
-                    let members = groups.members(group).len() as f32;
+                    let (members, log_prior) = groups.size_and_log_prior(group);
                     let sums = self.0[group].add(pick, members, extra.into(), worth.into());
                     if sums.simd_gt(f32x8::ZERO).any() {
                         let highest =
                             (sums - f32x8::from(onset_cost)).to_array().into_iter().fold(f32::MIN, f32::max);
-                        let score = f64::from(highest + groups.log_prior(group) - quick_ln(members));
+                        let score = f64::from(highest + log_prior - quick_ln(members));
                         best = best.filter(|best| best.score >= score).or(Some(Burst { group, score }));
                     }
                 }

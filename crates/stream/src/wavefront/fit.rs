@@ -26,6 +26,8 @@ use crate::picks::{
 
 /// A fit uses a random share of the sensors when there are more than this.
 const MOST_SENSORS: usize = 3000;
+/// It draws them from no more than this many, nearest the source.
+const MOST_GATHERED: usize = 16_000;
 /// It listens this many times farther than the screen.
 const HEARING_RATIO: f64 = 1.6;
 /// A pick that another event explains counts as if its sensor picked this often per second.
@@ -151,8 +153,15 @@ impl<'a> Fit<'a> {
         let Waves { terrain, law, .. } = view.waves;
         let now = view.now.since(seed.origin);
         let reached = 1.4 * (now + 3.0 * seed.blur + 1.0) / law.slowness[P].mean + seed.width;
-        let mut sensors: Vec<usize> =
-            terrain.index.within(seed.centre, reached.min(HEARING_RATIO * seed.hearing)).collect();
+        let within = |radius: f64| {
+            terrain.index.within(seed.centre, radius).take(MOST_GATHERED).collect::<Vec<usize>>()
+        };
+        let mut radius = reached.min(HEARING_RATIO * seed.hearing);
+        let mut sensors = within(radius);
+        while sensors.len() == MOST_GATHERED && radius > seed.width {
+            radius *= 0.5;
+            sensors = within(radius);
+        }
         let kept = (MOST_SENSORS as f64 / sensors.len() as f64 * f64::from(u32::MAX)) as u32;
         sensors.retain(|&sensor| {
             (sensor as u32).wrapping_mul(0x9e37_79b9) <= kept && view.noise.is_online(sensor)

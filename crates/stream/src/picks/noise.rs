@@ -207,6 +207,11 @@ impl Noise {
             / level.interval((self.clock - level.last) as f32)
     }
 
+    /// The whole network's chance picks per second.
+    pub fn network_rate(&self) -> f64 {
+        self.online_voices.max(0.0) * self.tempo
+    }
+
     /// A typical sensor's chance picks per second.
     pub fn typical_rate(&self) -> f32 {
         self.typical_rate * self.tempo as f32

@@ -54,11 +54,21 @@ pub(super) fn judge(state: &PickState, fit: Fit<'_>, solution: Solution, thresho
     let Some(index) =
         state.open.iter().position(|open| is_same_event(state, view.waves, open, &whole, view.now))
     else {
-        return stands_out(state, fit, &solution, threshold, view.now)
+        if is_everywhere(state, &solution.picks().collect::<Vec<_>>(), view.now) {
+            return Verdict::Known;
+        }
+        // What an event's sensors picked in its dead time is that event's, whether or not its wave explains it.
+        let spent = |number| {
+            state.history.get(number).is_some_and(|entry| {
+                let in_dead_time = |open: &OpenEvent| entry.pick.time.since(open.event.raised) < DEAD_TIME_S;
+                state.open.iter().any(|open| in_dead_time(open) && open.holds(entry.pick.sensor, view.now))
+            })
+        };
+        return stands_out(state, fit, &solution, threshold, spent)
             .map_or(Verdict::Restless(solution), Verdict::New);
     };
     let is_better = whole.score > state.open[index].front_score && state.open[index].is_explained_by(&whole);
-    if is_better && stands_out(state, again, &whole, threshold, view.now).is_some() {
+    if is_better && stands_out(state, again, &whole, threshold, |_| false).is_some() {
         Verdict::Improves(index, whole)
     } else {
         Verdict::Known
@@ -75,8 +85,8 @@ pub(crate) struct Leftovers {
 }
 
 impl Leftovers {
-    fn around(state: &PickState, solution: &Solution, now: Time) -> Self {
-        let mut own: Vec<u64> = solution.picks().collect();
+    fn around(state: &PickState, solution: &Solution, spent: impl Fn(u64) -> bool, now: Time) -> Self {
+        let mut own: Vec<u64> = solution.picks().filter(|&number| !spent(number)).collect();
         own.sort_unstable();
         // The fit may rest on picks from a while ago, and those must be judged by their own time.
         let middle = own.get(own.len() / 2).and_then(|&number| state.history.get(number));
@@ -120,16 +130,38 @@ impl Leftovers {
     }
 }
 
+/// Whether, just after an alarm, so many other sensors pick besides `own` that one wide event is likelier
+/// than several. A new alarm then waits; a burst on a wide group will join them if that is so.
+pub(super) fn is_everywhere(state: &PickState, own: &[u64], now: Time) -> bool {
+    const MOST_COUNTED: usize = 2000;
+    let young = state.open.iter().filter(|open| now.since(open.event.raised) < DEAD_TIME_S);
+    let Some(window) = young.map(|open| open.age(now).min(DEAD_TIME_S)).reduce(f64::max) else {
+        return false;
+    };
+    let numbered = (state.history.first()..state.history.end())
+        .rev()
+        .filter_map(|number| Some((number, state.history.get(number)?)));
+    let recent = numbered.take_while(|(_, entry)| now.since(entry.pick.time) <= window).take(MOST_COUNTED);
+    let strays = recent.filter(|(number, entry)| {
+        !(entry.in_wake || entry.is_echo || entry.claim != 0 || own.contains(number))
+    });
+    let is_held = |sensor| state.open.iter().any(|open| open.holds(sensor, now));
+    let by_chance = window * state.noise.network_rate();
+    strays.filter(|(_, entry)| !is_held(entry.pick.sensor)).count() as f64
+        > 2.5 + by_chance + 3.0 * by_chance.sqrt()
+}
+
 /// The fit's solution against the picks that it leaves over, if that still clears the threshold.
 fn stands_out(
     state: &PickState,
-    mut fit: Fit<'_>,
+    fit: Fit<'_>,
     solution: &Solution,
     threshold: f64,
-    now: Time,
+    spent: impl Fn(u64) -> bool,
 ) -> Option<Solution> {
-    let leftovers = Leftovers::around(state, solution, now);
-    fit.allow_for(leftovers);
+    let (now, mut fit) = (fit.view.now, fit);
+    let leftovers = Leftovers::around(state, solution, &spent, now);
+    fit.allow_for(leftovers, &spent);
     let is_restless =
         |open: &OpenEvent| open.is_restless(now) && held_share(state, open, solution, now) > 0.0;
     let has_leftovers = leftovers.in_wake.max(leftovers.nearby) > 0.0;

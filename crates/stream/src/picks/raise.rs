@@ -9,7 +9,7 @@ use super::{
     bursts::Burst,
     events::OpenEvent,
     history::Entry,
-    novelty::{Verdict, judge},
+    novelty::{Verdict, is_everywhere, judge},
 };
 use crate::{
     Event, Finding, Observation,
@@ -149,7 +149,11 @@ impl PickScorer {
             let touches =
                 |open: &OpenEvent| members.iter().chain(&beside).any(|&sensor| open.holds(sensor, now));
             let waking = state.open.len().checked_sub(1).filter(|_| trigger.in_wake);
-            let index = state.open.iter().rposition(touches).or(waking).unwrap_or_else(|| {
+            let touched = state.open.iter().rposition(touches).or(waking);
+            if touched.is_none() && is_everywhere(state, &founders, now) {
+                return score;
+            }
+            let index = touched.unwrap_or_else(|| {
                 let index = state.raise(&trigger.pick, score, founders);
                 findings.push(Finding::Raised(state.open[index].event.clone()));
                 index

@@ -287,10 +287,15 @@ impl<'a> Fit<'a> {
         self.step(0.0);
     }
 
-    /// Counts picks as if their sensors picked at least as often as the leftovers around them show.
-    pub fn allow_for(&mut self, Leftovers { nearby, in_wake }: Leftovers) {
-        for heard in &mut self.heard {
-            heard.rate = heard.rate.max(if heard.in_wake { nearby.max(in_wake) } else { nearby });
+    /// Counts picks as if their sensors picked at least as often as they do by now and as the leftovers
+    /// around them show. Those that are `spent` count as claimed.
+    pub fn allow_for(&mut self, Leftovers { nearby, in_wake }: Leftovers, spent: impl Fn(u64) -> bool) {
+        for listener in &self.listeners {
+            let by_now = f64::from(self.view.noise.rate(listener.sensor)).max(nearby);
+            for heard in &mut self.heard[listener.picks.clone()] {
+                let least = if spent(heard.number) { CLAIMED_RATE } else { by_now };
+                heard.rate = heard.rate.max(least).max(if heard.in_wake { in_wake } else { 0.0 });
+            }
         }
     }
 

@@ -129,7 +129,7 @@ impl LabelledPicks {
             100.0 * kept
         );
         Ok(Figure::new(
-            format!("Detectors at {} false alarms, as sensors get worse", training.budget),
+            format!("Detectors as sensors get worse, with false alarms held to {}", training.budget),
             panels,
         )
         .note(note))

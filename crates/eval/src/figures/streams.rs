@@ -90,7 +90,8 @@ fn detection_time(context: &Context<'_>) -> Result<Figure> {
         let times = (0..=48).map(|step| WINDOW_S * f64::from(step) / 48.0);
         panel.line(name, times.map(|seconds| [seconds, within(seconds) as f64 / result.quakes as f64]))
     });
-    Ok(Figure::new(format!("Detection time at {} false alarms", training.budget), [panel]).note(source))
+    Ok(Figure::new(format!("Detection time, with false alarms held to {}", training.budget), [panel])
+        .note(source))
 }
 
 fn cost_per_pick(context: &Context<'_>) -> Result<Figure> {

@@ -68,8 +68,8 @@ def native_graph(graph: Any, columns: int | None = None, ids: list[str] | None =
         if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1]:
             raise InputError(f"an adjacency matrix must be square, not of shape {matrix.shape}")
         if isinstance(matrix, np.ndarray):
-            tails, heads = np.nonzero(matrix)
-            weights = matrix[tails, heads]
+            present = np.nonzero(matrix)
+            tails, heads, weights = floats(present[0]), floats(present[1]), matrix[present]
         else:
             tails, heads, weights = matrix.row, matrix.col, floats(matrix.data)
         names = column_ids(graph)

@@ -78,7 +78,7 @@ pub fn demo(seed: Seed, progress: &dyn Progress) -> Result<(String, Comparison)>
     )?;
     let setting = format!(
         "Simulated: {SENSORS} cheap sensors in a {SIDE_KM} km square, each with {FALSE_PICKS_PER_HOUR} false picks an hour.\n\
-         Each detector trains on {HOURS} unlabelled hours for {} false alarms, then runs on {HOURS} more.",
+         Each detector trains on {HOURS} unlabelled hours and runs on {HOURS} more, with false alarms held to {}.",
         training.budget
     );
     Ok((setting, comparison))

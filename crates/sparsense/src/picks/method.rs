@@ -121,9 +121,12 @@ fn fit_window(spec: &Spec, input: &StreamInput<'_>) -> Result<Method> {
     let crossing = reach.map_or(DEFAULT_WINDOW_S, |reach| (reach / Waves::default().p_speed).max(1.0));
     let seconds = Positive::new("the window", training.window.map_or(crossing, |window| window.get()))?;
 
-    let mut picks = vec![0.5; sensors];
+    let mut picks = vec![0.0; sensors];
     recording.observations().iter().for_each(|pick| picks[pick.sensor as usize] += 1.0);
-    let chance = |picks: f64| (-(-picks / recording.live_seconds() * seconds.get()).exp_m1()).min(0.49);
+    // A sensor that all but never picks would otherwise be an alarm by itself.
+    let fewest = 0.5 * recording.observations().len() as f64 / sensors as f64;
+    let chance =
+        |picks: f64| (-(-picks.max(fewest) / recording.live_seconds() * seconds.get()).exp_m1()).min(0.49);
     let noise = Noise::new(NoiseKind::Binary, picks.into_iter().map(chance).collect())?;
     let examples = positions
         .zip(reach)

@@ -85,6 +85,16 @@ impl Bursts {
         self.0.len() == groups.count()
     }
 
+    /// Reads one word of each cache line that a pick in these groups will need.
+    #[inline]
+    pub fn touch(&self, groups: &Groups, memberships: &[u32]) -> u32 {
+        let words = |&group: &u32| {
+            let (sums, (members, _)) = (&self.0[group as usize], groups.size_and_log_prior(group as usize));
+            sums.evidence[0].to_bits() ^ sums.updated.0 as u32 ^ members.to_bits()
+        };
+        memberships.iter().map(words).fold(0, |word, more| word ^ more)
+    }
+
     pub fn add(&mut self, groups: &Groups, pick: &Arrival) -> Option<Burst> {
         vectorised(
             #[inline(always)]

@@ -37,6 +37,8 @@ use crate::{
 
 /// A sensor with several unexplained picks in this many seconds is stuttering.
 const STUTTER_S: f64 = 8.0;
+/// The tables of a network up to this size stay in the processor's caches.
+const CACHED_SENSORS: usize = 20_000;
 
 /// What stays fixed while a stream runs.
 #[derive(Debug)]
@@ -164,7 +166,23 @@ impl PickScorer {
         }
     }
 
+    /// Asks for all of a pick's memory at once. Fetched as needed, each piece would wait for the one before.
+    fn warm_up(&self, pick: &Observation) {
+        let (Shapes { groups, waves, .. }, state) = (&*self.shapes, &self.state);
+        let memberships = groups.of_sensor(pick.sensor);
+        let own = (
+            state.noise.rate(pick.sensor),
+            state.history.silence(pick.sensor, pick.time),
+            memberships.first().copied(),
+        );
+        let links = waves.as_ref().map(|waves| waves.screen.touch(pick.sensor));
+        std::hint::black_box((own, links, state.bursts.touch(groups, memberships)));
+    }
+
     fn observe_pick(&mut self, pick: &Observation, threshold: f64, findings: &mut Vec<Finding>) -> f64 {
+        if self.shapes.sensors > CACHED_SENSORS {
+            self.warm_up(pick);
+        }
         self.advance(pick.time, findings);
         self.state.noise.set_online(pick.sensor as usize, true);
         let silence = self.state.history.silence(pick.sensor, pick.time);

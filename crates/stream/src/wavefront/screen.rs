@@ -149,6 +149,23 @@ impl Screen {
         self.sources.iter().map(|sources| Sums::new(sources.len())).collect()
     }
 
+    /// Reads one word of each cache line that a pick on this sensor will follow.
+    #[inline]
+    pub fn touch(&self, sensor: u32) -> u32 {
+        const LINKS_PER_LINE: usize = 8;
+        let lists = |lattice: &Links| {
+            let site = lattice.site_of[sensor as usize] as usize;
+            let first_run = lattice.runs.get(site).first().map_or(0, |run| run.length.into());
+            lattice
+                .links
+                .get(site)
+                .iter()
+                .step_by(LINKS_PER_LINE)
+                .fold(first_run, |word, link| word ^ link.place)
+        };
+        self.lattices.iter().map(lists).fold(0, |word, more| word ^ more)
+    }
+
     /// Adds a pick, and returns the best source that it supports if that scores above `gate`.
     pub fn add(
         &self,

@@ -1,7 +1,7 @@
 # Real data is read from the folder in SPARSENSE_DATA; without it, generated stand-ins are used.
 
 # OpenBLAS where the system has it, and otherwise the pure Rust back end.
-linalg := if `pkg-config --exists openblas 2>/dev/null && echo yes || true` == "yes" { "--features sparsense-linalg/openblas" } else { "" }
+linalg := if `pkg-config --exists openblas 2>/dev/null && echo yes || true` == "yes" { "--features openblas" } else { "" }
 peers := "target/peers/bin"
 
 # List the recipes
@@ -22,7 +22,7 @@ ci:
 
 # Time every feature through the crates, then learning and scoring beside NumPy and scikit-learn
 bench *FILTER:
-    cargo bench -p sparsense-benches -p sparsense-linalg {{ linalg }} --bench features -- {{ FILTER }}
+    cargo bench -p sparsense-benches {{ linalg }} --bench features -- {{ FILTER }}
     just bench-peers bases detectors
 
 # Install the peers and print one table of ratios; set SATSCAN to a SaTScan binary to include it
@@ -34,4 +34,4 @@ bench-peers *MODULES:
 
 # Draw the figures into target/figures; takes names, --list, --quick and --out DIR
 figures *ARGUMENTS:
-    cargo run --release -p sparsense-eval -p sparsense-linalg {{ linalg }} --example figures -- {{ ARGUMENTS }}
+    cargo run --release -p sparsense-eval {{ linalg }} --example figures -- {{ ARGUMENTS }}

@@ -70,11 +70,20 @@ pub const STREAM_DETECTORS: &[Entry<StreamFit>] = &[
 
 fn fit_wavefront(spec: &Spec, input: &StreamInput<'_>) -> Result<Method> {
     const MOST_ROUNDS: usize = 50;
+    const SPEEDS: std::ops::RangeInclusive<f64> = 0.01..=100_000.0;
     let StreamInput { network, recording, training, progress } = *input;
     let settings = WavefrontSettings {
         speed: spec.get("speed")?.map(|speed| Positive::new("the speed", speed)).transpose()?,
         rounds: spec.get("rounds")?.unwrap_or(WavefrontSettings::default().rounds).min(MOST_ROUNDS),
     };
+    if let Some(speed) = settings.speed.map(Positive::get).filter(|speed| !SPEEDS.contains(speed)) {
+        return Err(Error::Request(format!("wavefront: speed={speed} must be within {SPEEDS:?}")));
+    }
+    if network.sensors.count() < 2 {
+        return Err(Error::Request(
+            "one sensor cannot meet any false-alarm budget: an event needs two".into(),
+        ));
+    }
     let (positions, graph) = (network.sensors.positions(), network.graph.as_ref());
     let model = settings.train(recording, positions, graph, training.budget, training.seed, progress)?;
     if let (Some([p, s]), events @ 1..) = (model.speeds(), model.events_learned_from()) {

@@ -1,24 +1,13 @@
 //! `sparsense score`, and `sparsense train --examples`.
 
-use std::{fs, path::Path, process::Command};
+mod common;
+
+use std::fs;
 
 use ndarray::Array2;
 use sparsense::{Seed, io::write_npy, models::noise::Noise};
 
-/// What the command printed: its results, or its error if it exited with 2.
-fn run(folder: &Path, line: &str) -> Result<String, String> {
-    let output = Command::new(env!("CARGO_BIN_EXE_sparsense"))
-        .args(line.split(' '))
-        .current_dir(folder)
-        .output()
-        .unwrap();
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    match output.status.code() {
-        Some(0) => Ok(stdout),
-        Some(2) => Err(stderr),
-        other => panic!("exit {other:?}: {stderr}"),
-    }
-}
+use crate::common::run;
 
 #[test]
 fn a_trained_model_alarms_on_events_alone_with_any_number_of_threads() {

@@ -1,10 +1,14 @@
 //! `sparsense denoise`, and the graph detectors of `sparsense score`.
 
-use std::{fs, path::Path, process::Command};
+mod common;
+
+use std::{fs, path::Path};
 
 use ndarray::{Array2, array};
 use sparsense::io::{read_snapshots, write_npy};
 use tempfile::TempDir;
+
+use crate::common::run;
 
 const BANNER: &str = "%%MatrixMarket matrix coordinate real symmetric";
 
@@ -26,21 +30,6 @@ fn folder() -> TempDir {
     ];
     files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
     folder
-}
-
-/// What the command printed: its results, or its error if it exited with 2.
-fn run(folder: &Path, line: &str) -> Result<String, String> {
-    let output = Command::new(env!("CARGO_BIN_EXE_sparsense"))
-        .args(line.split(' '))
-        .current_dir(folder)
-        .output()
-        .unwrap();
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    match output.status.code() {
-        Some(0) => Ok(stdout),
-        Some(2) => Err(stderr),
-        _ => panic!("{line}: {stderr}"),
-    }
 }
 
 fn estimates(folder: &Path, graph: &str, method: &str) -> Array2<f64> {

@@ -154,12 +154,12 @@ pub(super) fn is_everywhere(state: &PickState, own: &[u64], now: Time) -> bool {
 /// The fit's solution against the picks that it leaves over, if that still clears the threshold.
 fn stands_out(
     state: &PickState,
-    fit: Fit<'_>,
+    mut fit: Fit<'_>,
     solution: &Solution,
     threshold: f64,
     spent: impl Fn(u64) -> bool,
 ) -> Option<Solution> {
-    let (now, mut fit) = (fit.view.now, fit);
+    let now = fit.view.now;
     let leftovers = Leftovers::around(state, solution, &spent, now);
     fit.allow_for(leftovers, &spent);
     let is_restless =

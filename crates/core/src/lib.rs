@@ -48,7 +48,7 @@ pub use error::{Error, Result};
 pub use graph::{Components, Edge, Graph};
 pub use neighbours::NeighbourIndex;
 pub use numbers::{FalseAlarmRate, Positive, Probability, Span};
-pub use pick::{Phase, Pick, Quake};
+pub use pick::{Heartbeat, Phase, Pick, Quake};
 pub use positions::{Frame, Point, Positions, distance};
 pub use progress::{Progress, Silent};
 pub use projection::Projection;

@@ -19,6 +19,12 @@ impl NeighbourIndex {
         found.map(|(entry, squared)| (entry.data as usize, squared.sqrt()))
     }
 
+    /// The first of [`nearest`](Self::nearest) or one as near, found several times sooner.
+    pub fn closest(&self, place: Point) -> Option<(usize, f64)> {
+        let found = self.0.nearest_neighbor_with_distance_2(place);
+        found.map(|(entry, squared)| (entry.data as usize, squared.sqrt()))
+    }
+
     /// The median distance from one of the indexed `points` to its `count`th nearest other.
     pub fn typical_distance(&self, points: &[Point], count: usize) -> f64 {
         const SAMPLE: usize = 101;

@@ -1,5 +1,5 @@
 use serde::{Deserialize, Serialize};
-use sparsense_core::{Phase, Pick, Time};
+use sparsense_core::{Heartbeat, Phase, Pick, Time};
 
 /// What a sensor said.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -51,5 +51,11 @@ impl Observation {
 impl From<Pick> for Observation {
     fn from(Pick { time, sensor, phase, tag }: Pick) -> Self {
         Self { time, sensor, signal: Signal::Pick(phase), tag }
+    }
+}
+
+impl From<Heartbeat> for Observation {
+    fn from(Heartbeat { time, sensor }: Heartbeat) -> Self {
+        Self { time, sensor, signal: Signal::Heartbeat, tag: 0 }
     }
 }

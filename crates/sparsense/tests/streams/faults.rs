@@ -44,12 +44,12 @@ fn a_long_event_with_a_lull_is_one_event() {
         })
     });
     // A few picks per sensor can be a swarm of small quakes, so those shapes are sometimes split.
-    assert!(singles[..4] == [8; 4] && singles[4..].iter().all(|&singles| singles >= 5), "{singles:?}");
+    assert!(singles[..5] == [8; 5] && singles[5..].iter().all(|&singles| singles >= 6), "{singles:?}");
 }
 
 #[test]
 fn regular_pulses_are_one_event() {
-    let singles = [0.5, 1.0].map(|period| {
+    let singles = [0.5, 1.0, 2.0].map(|period| {
         single_alarms(|rng| {
             let pulses = (0..(20.0 / period) as u32)
                 .map(|step| f64::from(step) * period)
@@ -59,7 +59,7 @@ fn regular_pulses_are_one_event() {
             each.map(|(pulse, sensor)| pick(300.0 + pulse + rng.random_range(0.0..0.3), sensor)).collect()
         })
     });
-    assert_eq!(singles, [8; 2]);
+    assert_eq!(singles, [8; 3]);
 }
 
 #[test]
@@ -105,6 +105,25 @@ fn a_quake_of_any_size_is_one_event_at_its_epicentre() {
             (found[0].x.unwrap() - 80.0).hypot(found[0].y.unwrap() - 110.0) < 20.0 && !found[0].likely_glitch
         );
     }
+}
+
+#[test]
+fn far_sensors_that_feel_a_quake_late_raise_no_second_event() {
+    let scene =
+        Scene::scattered(400, 1500.0, 4.0, Waves { reach: 150.0, timing_error: 0.3, ..Waves::default() });
+    let model = scene.train(&scene.picks(2.0 * HOUR, &[], 0), "4/day", 60).unwrap();
+    let points = scene.network.sensors.positions().unwrap().points();
+    let (index, source) = (NeighbourIndex::new(&points), [400.0, 750.0]);
+    let alarms_for = |seed: u64| {
+        let mut picks = scene.picks(900.0, &[quake(300.0, source, 3.0)], seed);
+        // A quiet province, which hears the wave along the mantle a few seconds off the model's time.
+        for (sensor, _) in index.nearest([950.0, 550.0 + 50.0 * seed as f64, 0.0]).take(6) {
+            let away = sparsense::distance(points[sensor], [source[0], source[1], 0.0]);
+            picks.push(pick(312.0 + away / 8.0, sensor));
+        }
+        alarms(&model, &picks).len()
+    };
+    assert_eq!((0..8).map(alarms_for).collect::<Vec<_>>(), [1; 8]);
 }
 
 #[test]

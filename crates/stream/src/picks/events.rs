@@ -5,7 +5,10 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use sparsense_core::Time;
 
-use super::history::{Entry, History, Serial};
+use super::{
+    history::{Entry, History, Serial},
+    noise::Noise,
+};
 use crate::{
     Event,
     finding::GLITCH_S,
@@ -23,6 +26,11 @@ const LEAST_HOLD_S: f64 = 5.0;
 const LONGEST_EVENT_S: f64 = 1800.0;
 /// A front is fitted again whenever its picks or its age have grown by this factor.
 const REFIT_GROWTH: f64 = 1.9;
+/// About what a burst's score pays for its place, size and onset.
+const BURST_COST: f64 = 5.0;
+/// A wave is clear if it explains its picks this much better than a burst does.
+const CLEAR_LEAD: f64 = 12.0;
+const SHORTEST_BURST_S: f64 = 0.5;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct OpenEvent {
@@ -84,6 +92,18 @@ impl OpenEvent {
     /// Seconds since the first of the picks that raised it.
     pub fn age(&self, now: Time) -> f64 {
         now.since(self.event.evidence.first().map_or(self.event.raised, |first| first.time))
+    }
+
+    /// The score of its picks as a steady rate on its members, with no wave.
+    pub fn score_as_burst(&self, noise: &Noise) -> f64 {
+        let (picks, seconds) = (&self.event.evidence, self.age(self.event.time).max(SHORTEST_BURST_S));
+        let extra = picks.len() as f64 / (self.members.len() as f64 * seconds);
+        let worth = |sensor| (extra / f64::from(noise.rate(sensor))).ln_1p() - 1.0;
+        picks.iter().map(|pick| worth(pick.sensor)).sum::<f64>() - BURST_COST
+    }
+
+    pub fn is_clear_wave(&self, noise: &Noise) -> bool {
+        self.bursts[1].is_none() && self.front_score > self.score_as_burst(noise) + CLEAR_LEAD
     }
 
     pub fn members(&self) -> impl Iterator<Item = u32> {

@@ -20,6 +20,9 @@ pub(crate) struct Entry {
     pub pick: Observation,
     /// How often its sensor was picking by chance, per second.
     pub rate: f32,
+    /// How much more often it would pick just then, as an open event's far waves pass.
+    #[serde(default)]
+    pub stirred_rate: f32,
     /// The event whose wavefront explains it.
     pub claim: Serial,
     /// Whether it came where an event was still going on.
@@ -32,8 +35,22 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
+    /// How often its sensor would pick if no new event had begun.
+    pub fn background_rate(&self) -> f32 {
+        self.rate + self.stirred_rate
+    }
+
     pub fn new(pick: Observation, rate: f32) -> Self {
-        Self { pick, rate, claim: 0, in_wake: false, is_echo: false, screened: false, previous: 0 }
+        Self {
+            pick,
+            rate,
+            stirred_rate: 0.0,
+            claim: 0,
+            in_wake: false,
+            is_echo: false,
+            screened: false,
+            previous: 0,
+        }
     }
 }
 

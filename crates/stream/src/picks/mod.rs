@@ -3,11 +3,14 @@
 //! Each pick is weighed by its sensor's chance rate, offered to the open events, and, if none
 //! explains it, added to the evidence for new ones.
 
+mod baseline;
 pub(crate) mod bursts;
 mod events;
 pub(crate) mod history;
+pub(crate) mod leftovers;
+mod model;
 pub(crate) mod noise;
-pub(crate) mod novelty;
+mod novelty;
 mod raise;
 mod train;
 
@@ -16,13 +19,13 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use sparsense_core::Time;
 
-pub use self::train::{WavefrontModel, WavefrontSettings};
 use self::{
     bursts::{Arrival, Bursts},
     events::OpenEvent,
     history::{Entry, History, Serial},
     noise::{ECHO_S, Noise},
 };
+pub use self::{model::WavefrontModel, train::WavefrontSettings};
 use crate::{
     Error, Finding, Habits, Observation, Result, Scorer, ScorerState, Signal, Trouble,
     groups::Groups,
@@ -66,6 +69,9 @@ pub(crate) struct PickState {
     open: Vec<OpenEvent>,
     last_serial: Serial,
     last_time: Option<Time>,
+    /// When an event last ended that was plainly a wave.
+    #[serde(default)]
+    last_clear_wave: Option<Time>,
     /// Sensors' worth of fitting that may still be spent; every pick earns some.
     credit: f64,
 }
@@ -90,6 +96,7 @@ impl PickScorer {
             open: Vec::new(),
             last_serial: 0,
             last_time: None,
+            last_clear_wave: None,
             credit: raise::MOST_CREDIT,
         };
         let sums = shapes.waves.as_ref().map(|waves| waves.screen.empty_sums());
@@ -126,6 +133,9 @@ impl PickScorer {
 
     fn close(&mut self, is_over: impl Fn(&OpenEvent) -> bool, findings: &mut Vec<Finding>) {
         for mut open in self.state.open.extract_if(.., |open| is_over(open)) {
+            if open.is_clear_wave(&self.state.noise) {
+                self.state.last_clear_wave = Some(open.event.time);
+            }
             self.lessons.iter_mut().for_each(|lessons| lessons.extend(open.lesson.take()));
             findings.push(Finding::Ended(open.close(&mut self.state.history)));
         }
@@ -163,6 +173,10 @@ impl PickScorer {
                 open.stir(entry);
             }
             _ => {}
+        }
+        if let Some(waves) = self.shapes.waves.as_ref().filter(|_| entry.claim == 0) {
+            let fronts = self.state.open.iter().filter_map(|open| open.front.as_ref());
+            entry.stirred_rate = fronts.map(|front| front.stirred_rate(waves, &entry.pick) as f32).sum();
         }
     }
 
@@ -203,7 +217,7 @@ impl PickScorer {
         let arrival = Arrival {
             time: pick.time,
             sensor: pick.sensor,
-            rate: entry.rate,
+            rate: entry.background_rate(),
             typical_rate,
             silence: silence as f32,
         };

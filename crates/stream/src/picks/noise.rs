@@ -8,7 +8,8 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use sparsense_core::Time;
 
-use crate::{Finding, Recording, Trouble, groups::Groups};
+use super::baseline::Baseline;
+use crate::{Finding, Trouble, groups::Groups};
 
 /// A pick this soon after its sensor's last is the same disturbance.
 pub(crate) const ECHO_S: f64 = 0.3;
@@ -17,7 +18,7 @@ const LEVEL_MEMORY: [f32; 2] = [64.0, 3.0];
 /// The quick level takes over once it is this many times the slow one.
 const QUICK_MARGIN: f32 = 4.0;
 /// A silence of this many mean intervals means offline, not quiet.
-const OFFLINE_INTERVALS: f32 = 8.0;
+pub(super) const OFFLINE_INTERVALS: f32 = 8.0;
 const MISSED_HEARTBEATS: f64 = 3.0;
 /// The slow and quick tempo each average over at least this many picks and seconds.
 const TEMPO_MEMORY: [(f64, f64); 2] = [(200.0, 240.0), (30.0, 15.0)];
@@ -28,42 +29,6 @@ const LOUDEST_VOICE: f32 = 3.0;
 const REGION_SENSORS: usize = 40;
 const SURGE_MEMORY: (f64, f64) = (24.0, 30.0);
 const CHATTY_FACTOR: f32 = 10.0;
-
-/// The noise of a training recording: where tracking starts from.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Baseline {
-    /// Picks counted on each sensor.
-    pub picks: Vec<u32>,
-    pub live_seconds: f64,
-    pub gap_seconds: f64,
-}
-
-impl Baseline {
-    pub fn of(recording: &Recording) -> Self {
-        let mut picks = vec![0_u32; recording.sensors()];
-        let mut last = vec![Time(i64::MIN); recording.sensors()];
-        for pick in recording.observations().iter().filter(|observation| observation.phase().is_some()) {
-            let before = std::mem::replace(&mut last[pick.sensor as usize], pick.time);
-            picks[pick.sensor as usize] += u32::from(pick.time.since(before) >= ECHO_S);
-        }
-        Self { picks, live_seconds: recording.live_seconds(), gap_seconds: recording.gap_seconds() }
-    }
-
-    /// The picks of a typical sensor: the median where counts are large enough to have one, else the mean.
-    fn typical_picks(&self) -> f32 {
-        let mut heard: Vec<u32> = self.picks.iter().copied().filter(|&picks| picks > 0).collect();
-        heard.sort_unstable();
-        let median = heard.get(heard.len() / 2).map_or(1.0, |&picks| picks as f32);
-        let capped: f64 = heard.iter().map(|&picks| f64::from(picks.min(30))).sum();
-        if median > 10.0 { median } else { (capped.max(1.0) / self.picks.len() as f64) as f32 }
-    }
-
-    /// Whether each sensor was heard, or could well have been silent by chance.
-    pub fn online(&self) -> Vec<bool> {
-        let silence_is_usual = self.typical_picks() < OFFLINE_INTERVALS;
-        self.picks.iter().map(|&picks| picks > 0 || silence_is_usual).collect()
-    }
-}
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 struct Level {
@@ -183,7 +148,7 @@ impl Noise {
         }
     }
 
-    /// Takes on the sensors that `fresh` has and this lacks. Fails if this has more.
+    /// Takes on the sensors that `fresh` has and this lacks. Fails if this has more, or is not sound.
     pub fn grow(&mut self, fresh: &Self) -> bool {
         let Some(joined) = fresh.levels.get(self.levels.len()..) else { return false };
         self.levels.extend(joined.iter().map(|&level| Level { online: false, last: self.clock, ..level }));
@@ -194,7 +159,17 @@ impl Noise {
         }
         self.offline += joined.len();
         self.reported_offline += joined.len();
-        self.levels.iter().all(|level| (level.region as usize) < self.regions.len())
+        self.is_sound()
+    }
+
+    fn is_sound(&self) -> bool {
+        let tallies = self.tallies.iter().flat_map(|tally| [tally.counted, tally.expected]);
+        let mut numbers = tallies.chain([self.tempo, self.clock, self.pending.0, self.pending.1]);
+        numbers.all(|number| (0.0..f64::MAX).contains(&number))
+            && self
+                .levels
+                .iter()
+                .all(|level| level.slow > 0.0 && (level.region as usize) < self.regions.len())
             && self.next_checked < self.levels.len()
             && self.offline == self.levels.iter().filter(|level| !level.online).count()
     }
@@ -303,7 +278,7 @@ impl Noise {
     /// Learns from a pick that no event explains. Call [`advance`](Self::advance) first.
     pub fn learn(&mut self, sensor: u32, findings: &mut Vec<Finding>) {
         let level = &mut self.levels[sensor as usize];
-        let wait = ((self.clock - level.last) as f32).clamp(f32::EPSILON, OFFLINE_INTERVALS * level.slow);
+        let wait = ((self.clock - level.last) as f32).min(OFFLINE_INTERVALS * level.slow).max(f32::EPSILON);
         let loudest = LOUDEST_VOICE * level.voice.min(self.typical_rate);
         self.pending.0 += f64::from((loudest * level.interval(wait)).min(1.0));
         let region = &mut self.regions[level.region as usize];

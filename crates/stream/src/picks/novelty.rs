@@ -5,7 +5,11 @@
 
 use sparsense_core::{Time, distance};
 
-use super::{PickState, events::OpenEvent};
+use super::{
+    PickState,
+    events::OpenEvent,
+    leftovers::{Leftovers, held_share, shapeless_rate},
+};
 use crate::wavefront::{
     Waves,
     fit::{Claims, Fit, Seed, Solution},
@@ -16,14 +20,10 @@ use crate::wavefront::{
 const LEAST_SEPARATION_S: f64 = 1.5;
 /// So is whatever alarms on the same sensors within this long of an alarm.
 const DEAD_TIME_S: f64 = 2.2;
-/// Picks left over are counted over each of these many seconds.
-const WINDOWS_S: [f64; 2] = [2.0, 12.0];
-const SHORTEST_WINDOW_S: f64 = 0.5;
-/// Those left over are the ones that fit worst, so their rate is too low. This makes up for it.
-const MARGIN: f64 = 3.0;
 /// A wave must clear the threshold by this much: with nothing left over, with some, and in a restless event.
 const HANDICAPS: [f64; 3] = [0.0, 4.0, 14.0];
-const MOST_MEMBERS_COUNTED: usize = 500;
+/// Two events seldom start within this long, so the second must clear the threshold by this much.
+const COINCIDENCE: (f64, f64) = (1.0, 8.0);
 
 /// What a fit above the threshold amounts to.
 pub(super) enum Verdict {
@@ -64,70 +64,23 @@ pub(super) fn judge(state: &PickState, fit: Fit<'_>, solution: Solution, thresho
                 state.open.iter().any(|open| in_dead_time(open) && open.holds(entry.pick.sensor, view.now))
             })
         };
-        return stands_out(state, fit, &solution, threshold, spent)
+        let (threshold, least_rate) =
+            (threshold + coincidence(state, view.now), shapeless_rate(state, view, &solution));
+        return stands_out(state, fit, &solution, threshold, least_rate, spent)
             .map_or(Verdict::Restless(solution), Verdict::New);
     };
     let is_better = whole.score > state.open[index].front_score && state.open[index].is_explained_by(&whole);
-    if is_better && stands_out(state, again, &whole, threshold, |_| false).is_some() {
+    if is_better && stands_out(state, again, &whole, threshold, 0.0, |_| false).is_some() {
         Verdict::Improves(index, whole)
     } else {
         Verdict::Known
     }
 }
 
-/// How often sensors pick, per second, in ways that neither a fit nor any open event explains.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Leftovers {
-    /// Around the fit.
-    pub nearby: f64,
-    /// On the sensors of the open events that it touches.
-    pub in_wake: f64,
-}
-
-impl Leftovers {
-    fn around(state: &PickState, solution: &Solution, spent: impl Fn(u64) -> bool, now: Time) -> Self {
-        let mut own: Vec<u64> = solution.picks().filter(|&number| !spent(number)).collect();
-        own.sort_unstable();
-        // The fit may rest on picks from a while ago, and those must be judged by their own time.
-        let middle = own.get(own.len() / 2).and_then(|&number| state.history.get(number));
-        let middle = middle.map_or(now, |entry| entry.pick.time.plus(0.5 * WINDOWS_S[0]).min(now));
-        let rate = |sensors: &[(u32, f64)], age: f64| {
-            let over = |end: Time, window: f64| {
-                let (mut left_over, mut by_chance, mut exposure) = (0.0, 0.0, 0.0);
-                for &(sensor, weight) in sensors {
-                    let picks = state.history.of_sensor(sensor, end.plus(-window));
-                    let strays = picks.filter(|(number, entry)| {
-                        entry.claim == 0
-                            && !entry.is_echo
-                            && entry.pick.time <= end
-                            && own.binary_search(number).is_err()
-                    });
-                    left_over += weight * strays.count() as f64;
-                    by_chance += weight * window * f64::from(state.noise.rate(sensor));
-                    exposure += weight * window;
-                }
-                MARGIN * (left_over - by_chance - by_chance.sqrt() - 0.5) / exposure
-            };
-            let windows = [now, middle].into_iter().flat_map(|end| WINDOWS_S.map(|window| (end, window)));
-            windows
-                .map(|(end, window)| over(end, window.min((age - now.since(end)).max(SHORTEST_WINDOW_S))))
-                .fold(0.0, f64::max)
-        };
-        let size = solution.front.size;
-        let nearby: Vec<_> = solution
-            .arrivals
-            .chunks(2)
-            .map(|waves| (waves[P].sensor, (waves[P].chance / size.strength).max(waves[P].belief)))
-            .collect();
-        let on_members = |open: &OpenEvent| {
-            let members: Vec<_> =
-                open.members().take(MOST_MEMBERS_COUNTED).map(|sensor| (sensor, 1.0)).collect();
-            rate(&members, open.age(now))
-        };
-        let touched = state.open.iter().filter(|open| held_share(state, open, solution, now) > 0.0);
-        let oldest = state.open.iter().map(|open| open.age(now)).fold(0.0, f64::max);
-        Self { nearby: rate(&nearby, oldest), in_wake: touched.map(on_members).fold(0.0, f64::max) }
-    }
+/// How much more a new event must score for coming in the same instant as another's alarm.
+pub(super) fn coincidence(state: &PickState, now: Time) -> f64 {
+    let is_just_raised = state.open.last().is_some_and(|open| now.since(open.event.raised) < COINCIDENCE.0);
+    if is_just_raised { COINCIDENCE.1 } else { 0.0 }
 }
 
 /// Whether, just after an alarm, so many other sensors pick besides `own` that one wide event is likelier
@@ -151,17 +104,19 @@ pub(super) fn is_everywhere(state: &PickState, own: &[u64], now: Time) -> bool {
         > 2.5 + by_chance + 3.0 * by_chance.sqrt()
 }
 
-/// The fit's solution against the picks that it leaves over, if that still clears the threshold.
+/// The fit's solution against the picks that it leaves over, or `least_rate` if that is higher, provided
+/// it still clears the threshold.
 fn stands_out(
     state: &PickState,
     mut fit: Fit<'_>,
     solution: &Solution,
     threshold: f64,
+    least_rate: f64,
     spent: impl Fn(u64) -> bool,
 ) -> Option<Solution> {
     let now = fit.view.now;
     let leftovers = Leftovers::around(state, solution, &spent, now);
-    fit.allow_for(leftovers, &spent);
+    fit.allow_for(Leftovers { nearby: leftovers.nearby.max(least_rate), ..leftovers }, &spent);
     let is_restless =
         |open: &OpenEvent| open.is_restless(now) && held_share(state, open, solution, now) > 0.0;
     let has_leftovers = leftovers.in_wake.max(leftovers.nearby) > 0.0;
@@ -169,15 +124,6 @@ fn stands_out(
         usize::from(has_leftovers) + usize::from(has_leftovers && state.open.iter().any(is_restless));
     let handicap = HANDICAPS[doubts];
     fit.solution().filter(|solution| solution.score > threshold + handicap)
-}
-
-/// The share of a fit's picks that are on an open event's sensors.
-fn held_share(state: &PickState, open: &OpenEvent, solution: &Solution, now: Time) -> f64 {
-    let held = solution
-        .picks()
-        .filter_map(|number| state.history.get(number))
-        .filter(|entry| open.holds(entry.pick.sensor, now));
-    held.count() as f64 / solution.picks().count().max(1) as f64
 }
 
 /// Whether a fit that may use every pick is an open event over again.

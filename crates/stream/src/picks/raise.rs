@@ -9,7 +9,7 @@ use super::{
     bursts::Burst,
     events::OpenEvent,
     history::Entry,
-    novelty::{Verdict, is_everywhere, judge},
+    novelty::{Verdict, coincidence, is_everywhere, judge},
 };
 use crate::{
     Event, Finding, Observation,
@@ -30,7 +30,7 @@ impl PickState {
         View { waves, history: &self.history, noise: &self.noise, now }
     }
 
-    fn solve(&self, waves: &Waves, seed: Seed, claims: Claims, now: Time) -> Option<Solution> {
+    pub(super) fn solve(&self, waves: &Waves, seed: Seed, claims: Claims, now: Time) -> Option<Solution> {
         let mut fit = Fit::new(self.view(waves, now), seed, claims);
         fit.converge();
         fit.solution()
@@ -150,7 +150,9 @@ impl PickScorer {
                 |open: &OpenEvent| members.iter().chain(&beside).any(|&sensor| open.holds(sensor, now));
             let waking = state.open.len().checked_sub(1).filter(|_| trigger.in_wake);
             let touched = state.open.iter().rposition(touches).or(waking);
-            if touched.is_none() && is_everywhere(state, &founders, now) {
+            let must_wait =
+                || score <= threshold + coincidence(state, now) || is_everywhere(state, &founders, now);
+            if touched.is_none() && must_wait() {
                 return score;
             }
             let index = touched.unwrap_or_else(|| {

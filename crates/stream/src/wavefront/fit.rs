@@ -20,8 +20,8 @@ use super::{
 };
 use crate::picks::{
     history::{History, Serial},
+    leftovers::Leftovers,
     noise::{ECHO_S, Noise},
-    novelty::Leftovers,
 };
 
 /// A fit uses a random share of the sensors when there are more than this.
@@ -174,10 +174,11 @@ impl<'a> Fit<'a> {
             let first = heard.len();
             heard.extend(view.history.of_sensor(sensor as u32, since).map(|(number, entry)| {
                 let is_taken = entry.claim != 0 && claims != Claims::All && claims != Claims::Of(entry.claim);
+                let rate = if claims == Claims::Of(0) { entry.background_rate() } else { entry.rate };
                 Heard {
                     number,
                     seconds: entry.pick.time.since(seed.origin),
-                    rate: if is_taken { CLAIMED_RATE } else { entry.rate.into() },
+                    rate: if is_taken { CLAIMED_RATE } else { rate.into() },
                     labels: [P, S].map(|wave| law.label(wave, entry.pick.phase().unwrap_or_default())),
                     in_wake: entry.in_wake,
                 }

@@ -2,7 +2,7 @@
 
 use nalgebra::{Matrix6, Vector6};
 use serde::{Deserialize, Serialize};
-use sparsense_core::{Point, Time};
+use sparsense_core::{Point, Time, distance};
 
 use super::{
     Waves,
@@ -11,7 +11,7 @@ use super::{
     sizes::Size,
     terrain::Tangent,
 };
-use crate::{Source, picks::history::Entry};
+use crate::{Observation, Source, picks::history::Entry};
 
 /// The unknowns of a fit: kilometres east, north and down, origin seconds, and each wave's slowness.
 pub(crate) type Unknowns = Vector6<f64>;
@@ -25,6 +25,13 @@ const CODA: (f64, f64) = (4.0, 0.35);
 const VAGUEST: f64 = 9.0;
 /// An event may be felt out to this many reaches.
 const REACHES_FELT: f64 = 2.5;
+
+/// After this long a wave has taken several paths, and arrives less sharply than a fit assumes.
+const FAR_TRAVEL_S: f64 = 15.0;
+/// The best far sensors pick an event out to this many reaches, and this often for each wave.
+const FAR_PICKS: (f64, f64) = (5.0, 0.7);
+/// A far P wave comes within this share of its travel time, plus this many seconds.
+const FAR_ERROR: (f64, f64) = (0.1, 2.0);
 
 /// The straight line from a source to a sensor.
 #[derive(Clone, Copy, Debug)]
@@ -121,11 +128,24 @@ impl Front {
         Seed { centre, origin, blur, hearing, size: self.size, ..self.seed }
     }
 
+    /// The picks per second that its waves add on a far sensor, at the time of a pick there.
+    pub fn stirred_rate(&self, waves: &Waves, pick: &Observation) -> f64 {
+        let away = distance(waves.terrain.points[pick.sensor as usize], self.seed.centre);
+        let (elapsed, reach) = (pick.time.since(self.origin()), FAR_PICKS.0 * self.longest_reach);
+        let [p, s] = [P, S].map(|wave| waves.law.travel(wave, away));
+        let (error, coda_end) = (FAR_ERROR.0 * p + FAR_ERROR.1, CODA.0 + (1.0 + CODA.1) * s);
+        if p < FAR_TRAVEL_S || !(p - error..coda_end).contains(&elapsed) {
+            return 0.0;
+        }
+        let seconds = if elapsed < p + error { 2.0 * error } else { 0.5 * (coda_end - p) };
+        Size { strength: FAR_PICKS.1, reach }.chance(away * away) / seconds
+    }
+
     /// `claimed` is the time of the sensor's last pick that this front has claimed.
     pub fn relation(&self, waves: &Waves, entry: &Entry, claimed: Option<Time>) -> Relation {
         let (law, sensor, unknowns) = (&waves.law, entry.pick.sensor as usize, Unknowns::from(self.unknowns));
         let (point, extent) = (waves.terrain.points[sensor], REACHES_FELT * self.longest_reach);
-        if sparsense_core::distance(point, self.seed.centre) > extent + self.seed.width {
+        if distance(point, self.seed.centre) > extent + self.seed.width {
             return Relation::Unrelated;
         }
         let ray = Ray::new(&unknowns, Tangent::at(waves.terrain.frame, self.seed.centre).offsets(point));

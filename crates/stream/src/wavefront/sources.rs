@@ -58,7 +58,7 @@ impl Splitter<'_> {
             return Vec::new();
         }
         let centre = self.map.walk(east, north);
-        let outside = (index.nearest(centre).next().map_or(0.0, |near| near.1) - width / SQRT_2).max(0.0);
+        let outside = (index.closest(centre).map_or(0.0, |near| near.1) - width / SQRT_2).max(0.0);
         // Seen from outside a network, sources look alike over a greater width.
         let radius = WIDTHS_HEARD * width / SQRT_2 - 2.5 * outside;
         let is_crowded = || index.within(centre, radius).nth(self.heard - 1).is_some();
@@ -114,9 +114,8 @@ fn pool(terrain: &Terrain, leaves: &[(Point, f64)], heard: usize) -> Vec<Site> {
     const FEW_HEARD: usize = 64;
     let fewest_pooled = if heard <= FEW_HEARD { 4 } else { 1 };
     let index = NeighbourIndex::new(&leaves.iter().map(|leaf| leaf.0).collect::<Vec<_>>());
-    let nearest_leaf = |(sensor, &point): (usize, &Point)| {
-        (index.nearest(point).next().map_or(0, |near| near.0), sensor as u32)
-    };
+    let nearest_leaf =
+        |(sensor, &point): (usize, &Point)| (index.closest(point).map_or(0, |near| near.0), sensor as u32);
     let mut homes: Vec<(usize, u32)> = terrain.points.par_iter().enumerate().map(nearest_leaf).collect();
     homes.par_sort_unstable();
     let site = |members: &[(usize, u32)]| {

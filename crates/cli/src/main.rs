@@ -3,12 +3,16 @@
 mod commands;
 mod terminal;
 
-use std::{io, num::NonZeroU16, process::ExitCode};
+use std::{io, num::NonZeroU16, process::ExitCode, sync::Arc};
 
 use clap::Parser;
+use signal_hook::consts::SIGABRT;
 use sparsense::Seed;
 
 use crate::{commands::Command, terminal::Terminal};
+
+/// The exit status for input that cannot be used.
+const REFUSED: u8 = 2;
 
 /// It asks for huge pages. On a million sensors, a pick otherwise spends most of its time on page tables.
 #[global_allocator]
@@ -35,6 +39,8 @@ struct Context {
 }
 
 fn run(cli: Cli) -> anyhow::Result<()> {
+    // Rust answers a failed allocation by naming its size and aborting. That is a job too large, not a crash.
+    signal_hook::flag::register_conditional_shutdown(SIGABRT, REFUSED.into(), Arc::new(true.into()))?;
     if let Some(threads) = cli.threads {
         rayon::ThreadPoolBuilder::new().num_threads(threads.get().into()).build_global()?;
     }
@@ -56,7 +62,7 @@ fn main() -> ExitCode {
     match run(Cli::parse()) {
         Err(error) if !is_broken_pipe(&error) => {
             eprintln!("error: {error}");
-            ExitCode::from(2)
+            ExitCode::from(REFUSED)
         }
         _ => ExitCode::SUCCESS,
     }

@@ -1,29 +1,18 @@
 //! `simulate`, `pick` and `inspect`, as a user runs them.
 
-use std::{
-    fs,
-    path::Path,
-    process::{Command, Output},
-};
+mod common;
 
+use std::fs;
+
+use common::{command, fixtures, run};
 use sparsense::io::{Readings, parse_time, read_snapshots};
-
-fn attempt(folder: &Path, line: &str, zone: &str) -> Output {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_sparsense"));
-    command.args(line.split(' ')).current_dir(folder).env("TZ", zone).output().unwrap()
-}
-
-fn run(folder: &Path, line: &str) -> String {
-    let output = attempt(folder, line, "UTC");
-    assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
-}
 
 #[test]
 fn onsets_are_obspys_to_the_sample_once_its_averages_have_settled() {
     const SETTLED_SAMPLE: i64 = 500;
-    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/picker");
-    let picks = run(&fixtures, "pick waveform.csv --sample-rate 20 --lta 5s --threshold 1.8 --high-pass 0");
+    let fixtures = fixtures("picker");
+    let picks =
+        run(&fixtures, "pick waveform.csv --sample-rate 20 --lta 5s --threshold 1.8 --high-pass 0").unwrap();
     let sample = |row: &str| parse_time(row.strip_prefix("waveform,").unwrap()).unwrap().0 / 50_000;
     let ours: Vec<_> = picks.lines().skip(1).map(sample).filter(|&at| at > SETTLED_SAMPLE).collect();
     let onsets = fs::read_to_string(fixtures.join("obspy-onsets.csv")).unwrap();
@@ -36,17 +25,18 @@ fn onsets_are_obspys_to_the_sample_once_its_averages_have_settled() {
 fn a_simulated_network_is_healthy_until_its_files_are_tampered_with() {
     let folder = tempfile::tempdir().unwrap();
     let folder = folder.path();
-    run(folder, "simulate --sensors 30 --duration 6h -o .");
+    run(folder, "simulate --sensors 30 --duration 6h -o .").unwrap();
     let inspect = "inspect picks.csv --sensors sensors.csv";
-    assert_eq!(run(folder, inspect), "sensor,fault,picks,detail\n");
+    assert_eq!(run(folder, inspect).unwrap(), "sensor,fault,picks,detail\n");
 
     let picks = fs::read_to_string(folder.join("picks.csv")).unwrap();
     fs::write(folder.join("picks.csv"), picks.replace("\ns7,", "\n=stranger,").replace("Z,", ",")).unwrap();
-    let report = run(folder, inspect);
+    let report = run(folder, inspect).unwrap();
     assert!(report.contains("\ns7,dead,0,") && report.contains("\n'=stranger,unmatched,"), "{report}");
-    let [here, there] = ["UTC", "Asia/Tokyo"].map(|zone| attempt(folder, inspect, zone));
+    let [here, there] =
+        ["UTC", "Asia/Tokyo"].map(|zone| command(folder, inspect).env("TZ", zone).output().unwrap());
     assert_eq!(here, there);
-    assert_eq!(run(folder, "inspect picks.csv").lines().count(), 1);
+    assert_eq!(run(folder, "inspect picks.csv").unwrap().lines().count(), 1);
 }
 
 #[test]
@@ -61,7 +51,7 @@ fn snapshots_of_each_kind_do_not_depend_on_the_threads() {
         ("noise --sensors 5 --noise poisson:2", 5),
     ] {
         let [one, two] = [1, 2].map(|threads| {
-            run(folder, &format!("simulate {kind} --count 200 -o x.npy --threads {threads}"));
+            run(folder, &format!("simulate --threads {threads} {kind} --count 200 -o x.npy")).unwrap();
             read_snapshots(folder.join("x.npy"), None).unwrap().readings
         });
         assert!(matches!(&one, Readings::Bytes(readings) if readings.iter().any(|&reading| reading > 0)));
@@ -81,11 +71,11 @@ fn bad_input_exits_2_and_leaves_the_old_output() {
         ("pick wave.csv --threshold 50 -o out.csv", "the threshold must be"),
         ("simulate latent-tree --count 100000000 -o out.csv", "past the limit"),
         ("simulate quake --sensors 0 -o out.csv", "no sensors"),
+        ("simulate --duration 1h quake -o out.csv", "go after the kind"),
         ("inspect absent.csv", "absent.csv"),
     ] {
-        let output = attempt(folder, line, "UTC");
-        let message = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.code() == Some(2) && message.contains(cause), "{line}: {message}");
+        let message = run(folder, line).unwrap_err();
+        assert!(message.contains(cause), "{line}: {message}");
         assert_eq!(fs::read_to_string(folder.join("out.csv")).unwrap(), "old");
     }
 }

@@ -3,6 +3,7 @@
 
 #[path = "../../live/tests/broker/mod.rs"]
 mod broker;
+mod common;
 
 use std::{
     collections::BTreeSet,
@@ -15,6 +16,7 @@ use std::{
     time::Duration,
 };
 
+use common::{command, fixtures};
 use rand::{RngExt, seq::SliceRandom};
 use serde_json::Value;
 use sparsense::{Seed, io::parse_time};
@@ -39,16 +41,8 @@ static SAMPLE: LazyLock<Sample> = LazyLock::new(|| {
     Sample { folder, rows, events: events(&found) }
 });
 
-fn command(folder: &Path, line: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_sparsense"));
-    command.args(line.split(' ')).current_dir(folder).env("TZ", "Asia/Tokyo");
-    command
-}
-
 fn run(folder: &Path, line: &str) -> String {
-    let output = command(folder, line).output().unwrap();
-    assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
+    common::run(folder, line).unwrap()
 }
 
 fn events(output: &str) -> Vec<Value> {
@@ -90,6 +84,58 @@ fn one_go_any_threads_and_a_live_feed_all_find_the_models_events() {
     let mut live = watch("");
     feed(&mut live, &SAMPLE.rows);
     assert_eq!(events_of(live), SAMPLE.events);
+}
+
+#[test]
+fn a_replay_reads_heartbeats_as_the_live_feed_did() {
+    let start = parse_time(SAMPLE.rows[0].split(',').nth(1).unwrap()).unwrap();
+    let beats =
+        (0..720).flat_map(|beat| (0..if beat < 100 { 30 } else { 15 }).map(move |sensor| (beat, sensor)));
+    let beats =
+        beats.map(|(beat, sensor)| format!("s{sensor},{},heartbeat", start.plus(f64::from(10 * beat))));
+    let mut rows: Vec<String> = SAMPLE.rows.iter().cloned().chain(beats).collect();
+    rows.sort_by_cached_key(|row| parse_time(row.split(',').nth(1).unwrap()).unwrap());
+    write("beating.csv", "sensor,time,phase", rows);
+    let file = fs::File::open(SAMPLE.folder.join("beating.csv")).unwrap();
+    let live = command(&SAMPLE.folder, "watch --model model").stdin(file).output().unwrap().stdout;
+    let replayed = run(&SAMPLE.folder, "detect beating.csv --model model");
+    assert_eq!(replayed, String::from_utf8(live).unwrap());
+    assert!(replayed.contains("offline") && events(&replayed) != SAMPLE.events);
+    let retrained = run(&SAMPLE.folder, "detect beating.csv --sensors sensors.csv --slides 60");
+    assert_eq!(retrained, replayed);
+}
+
+#[test]
+fn a_stream_can_name_its_own_sensors_even_from_a_pipe() {
+    let file = fs::File::open(SAMPLE.folder.join("picks.csv")).unwrap();
+    let piped = command(&SAMPLE.folder, "detect - --slides 60").stdin(file).output().unwrap().stdout;
+    let found = events(&run(&SAMPLE.folder, "detect picks.csv --slides 60"));
+    assert!(found.len() >= 5 && found == events(&String::from_utf8_lossy(&piped)));
+
+    let mut rng = Seed(2).trial(0);
+    let row = |second| {
+        let shift = f64::from(u8::from((1500..1520).contains(&second)));
+        let cells = (0..8).map(|_| format!(",{:.3}", rng.random::<f64>() + shift));
+        cells.fold(format!("{}", 1_700_000_000 + second), |row, cell| row + &cell)
+    };
+    write("wide.csv", "time,a,b,c,d,e,f,g,h", (0..3000).map(row));
+    assert_eq!(events(&run(&SAMPLE.folder, "detect wide.csv --slides 60 --false-alarms 1/week")).len(), 1);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_job_too_large_for_a_memory_cap_is_refused() {
+    let endless =
+        r#"awk 'BEGIN { print "sensor,x,y"; for (;;) print "a-sensor-with-a-long-name-" ++n "," n ",0" }'"#;
+    let line = format!("ulimit -v 300000; {endless} | \"$0\" inspect picks.csv --sensors - --threads 1");
+    let mut shell = Command::new("sh");
+    let output = shell
+        .args(["-c", &line, env!("CARGO_BIN_EXE_sparsense")])
+        .current_dir(&SAMPLE.folder)
+        .output()
+        .unwrap();
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.code() == Some(2) && message.contains("memory"), "{message}");
 }
 
 #[test]
@@ -157,9 +203,8 @@ fn bad_input_is_named_and_leaves_the_output_alone() {
         ("watch --model model --state kept", "not a sparsense model"),
     ] {
         fs::write(folder.join("kept"), "something precious").unwrap();
-        let output = command(folder, line).output().unwrap();
-        let message = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.code() == Some(2) && message.contains(cause), "{line}: {message}");
+        let message = common::run(folder, line).unwrap_err();
+        assert!(message.contains(cause), "{line}: {message}");
         assert_eq!(fs::read_to_string(folder.join("kept")).unwrap(), "something precious");
     }
 }
@@ -239,7 +284,7 @@ fn alarms_go_on_over_mqtt_after_the_broker_restarts() {
 
 #[test]
 fn files_of_format_1_still_open() {
-    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/format-1");
+    let fixtures = fixtures("format-1");
     let state = SAMPLE.folder.join("format-1.state");
     fs::copy(fixtures.join("wavefront.state"), &state).unwrap();
     for model in ["wavefront", "count", "ss-k"] {

@@ -31,8 +31,8 @@ pub use graph::{GraphFile, read_graph};
 pub use matcher::Matcher;
 pub use messages::{Body, Malformed, Message, MessageParser};
 pub use picks::{
-    PickFile, PickIds, PickReader, parse_phase, read_picks, read_picks_and_sensors, sensors_in_picks,
-    tidy_picks,
+    PickFile, PickIds, PickReader, PickRow, parse_phase, read_picks, read_picks_and_sensors,
+    sensors_in_picks, tidy_picks,
 };
 pub use places::{PlaceColumns, SensorColumn};
 pub use sensors::{merge_channels, read_sensors};

@@ -17,6 +17,8 @@ const CHANNEL: &[&str] = &["channel", "cha", "chan", "component"];
 /// Channels further apart than this are instruments of an array that shares one station code.
 const STATION_RADIUS_KM: f64 = 0.1;
 
+const BYTES_PER_SENSOR: usize = 170;
+
 /// Reads sensors: an id each, with latitude and longitude, x and y, or no position.
 ///
 /// Of a station's several epochs the latest counts, and its channels become one sensor.
@@ -42,7 +44,10 @@ pub fn read_sensors(path: impl AsRef<Path>) -> Result<Sensors> {
             (None, _) => {
                 sparsense_core::Error::check_size("a sensor count", index as u64 + 1, Sensors::LIMIT as u64)
                     .map_err(|cause| row.error(cause))?;
-                reserve(&mut sources, 1, &name)?;
+                if index.is_power_of_two() {
+                    // The tables double here, and their many small allocations cannot fail gently.
+                    reserve(&mut Vec::<u8>::new(), index * BYTES_PER_SENSOR, &name)?;
+                }
                 sources.push((row.line(), since));
                 coordinates.extend(here);
             }

@@ -33,5 +33,7 @@ mod _native {
     };
 
     #[pymodule_export]
+    const USUAL_LATENESS: &str = sparsense::picks::Watcher::USUAL_LATENESS;
+    #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 }

@@ -24,11 +24,6 @@ impl Sensors {
     }
 
     #[staticmethod]
-    fn in_picks(py: Python<'_>, picks: &Table) -> Result<Self> {
-        run(py, |_| Ok(Self(io::sensors_in_picks(picks.path())?)))
-    }
-
-    #[staticmethod]
     fn in_graph(py: Python<'_>, path: PathBuf) -> Result<Self> {
         run(py, |_| Ok(Self(sparsense::Sensors::new(io::read_graph(path)?.ids(), None)?)))
     }

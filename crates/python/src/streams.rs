@@ -33,6 +33,15 @@ impl Messages {
     fn new(py: Python<'_>, table: &Table, sensors: &Sensors) -> Result<Self> {
         run(py, |progress| Ok(Self(picks::read_messages(table.path(), &sensors.0, progress)?)))
     }
+
+    /// Those of a table that comes without sensors, and the sensors that it names.
+    #[staticmethod]
+    fn with_own_sensors(py: Python<'_>, table: &Table) -> Result<(Self, Sensors)> {
+        run(py, |progress| {
+            let (network, messages) = picks::read_stream(table.path(), None, None, progress)?;
+            Ok((Self(messages), Sensors(network.sensors)))
+        })
+    }
 }
 
 #[pyclass(frozen, module = "sparsense._native")]

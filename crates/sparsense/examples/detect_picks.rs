@@ -4,14 +4,13 @@ use std::path::PathBuf;
 
 use sparsense::{
     Silent,
-    picks::{self, Network, Record, Training},
+    picks::{self, Record, Training},
 };
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let paths: Vec<PathBuf> = std::env::args_os().skip(1).map(Into::into).collect();
     let [picks, sensors] = paths.as_slice() else { return Err("give a pick file and a sensor file".into()) };
-    let network = Network::read(Some(sensors), None, picks)?;
-    let messages = picks::read_messages(picks, &network.sensors, &Silent)?;
+    let (network, messages) = picks::read_stream(picks, Some(sensors), None, &Silent)?;
     let model = picks::train(network, messages.observations.clone(), &Training::default(), &Silent)?;
     for event in messages.detect(&model, &Silent)?.iter().filter_map(Record::alarm) {
         println!("{}: {} sensors, centre {:?}", event.time, event.sensors.len(), event.centre());

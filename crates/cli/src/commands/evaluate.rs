@@ -2,7 +2,7 @@ use std::{io::Write, path::PathBuf};
 
 use sparsense::{
     FalseAlarmRate, Progress, Span, io,
-    picks::{self, Comparison, Network},
+    picks::{self, Comparison},
     report::Destination,
 };
 
@@ -44,11 +44,10 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     let mut comparison = Comparison::default();
     comparison.add("these alarms", picks::evaluate(&alarms, &catalogue, window));
     if let Some(path) = &args.picks {
-        let network = Network::read(args.sensors.as_deref(), None, path)?;
-        let messages = picks::read_messages(path, &network.sensors, progress)?.observations;
+        let (network, messages) = picks::read_stream(path, args.sensors.as_deref(), None, progress)?;
         comparison.add_count_rule(
             &network,
-            messages,
+            messages.observations,
             args.false_alarms,
             (&catalogue.quakes, window),
             context.seed,

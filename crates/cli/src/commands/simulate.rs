@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 
+use clap::Parser;
 use sparsense::{
     Progress, Sensors, Span, Time, io,
     models::{
@@ -15,7 +16,6 @@ use crate::Context;
 
 /// Make a recording of picks with its true catalogue, or snapshots of events
 #[derive(clap::Args)]
-#[command(args_conflicts_with_subcommands = true)]
 pub struct Args {
     #[command(subcommand)]
     kind: Option<Kind>,
@@ -85,7 +85,7 @@ enum Kind {
     },
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Parser, PartialEq)]
 struct Picks {
     /// The folder to write to
     #[arg(short, long, value_name = "FOLDER", default_value = "simulated")]
@@ -112,7 +112,7 @@ struct Picks {
     network: Network,
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, PartialEq)]
 #[command(next_help_heading = "Network and quakes")]
 struct Network {
     /// A table of sensors with positions, or how many to scatter
@@ -170,6 +170,9 @@ struct Snapshots {
 }
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
+    // clap's own rule for this would refuse --seed and --threads there too.
+    let is_misplaced = args.kind.is_some() && args.picks != Picks::parse_from(["picks"]);
+    anyhow::ensure!(!is_misplaced, "the options of `simulate` go after the kind to simulate");
     match args.kind.unwrap_or(Kind::Picks(args.picks)) {
         Kind::Picks(picks) => picks.write(context),
         Kind::Quake { output, after, sensors_output, network } => {

@@ -5,7 +5,7 @@ use sparsense::{
     catalogue::{self, FitInput, Spec},
     io,
     models::noise::Noise,
-    picks::{self, Messages, Network, StreamModel, Training},
+    picks::{self, Messages, StreamModel, Training},
     snapshots::{self, SnapshotModel},
 };
 
@@ -74,8 +74,8 @@ impl Options {
             slides: self.slides,
             seed: context.seed,
         };
-        let network = Network::read(self.sensors.as_deref(), self.graph.as_deref(), path)?;
-        let messages = picks::read_messages(path, &network.sensors, &context.progress)?;
+        let (network, messages) =
+            picks::read_stream(path, self.sensors.as_deref(), self.graph.as_deref(), &context.progress)?;
         Ok((picks::train(network, messages.observations.clone(), &training, &context.progress)?, messages))
     }
 }

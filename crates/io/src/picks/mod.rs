@@ -8,7 +8,7 @@ use rayon::slice::ParallelSliceMut;
 pub(crate) use rows::is_heartbeat;
 pub use rows::parse_phase;
 use rows::{RawPick, Rows};
-use sparsense_core::{Pick, Progress, Sensors, Silent};
+use sparsense_core::{Heartbeat, Pick, Progress, Sensors, Silent};
 
 use crate::{
     Error, Matcher, Result, error::reserve, interner::Interner, limits, merge_channels, source::Source,
@@ -18,10 +18,18 @@ const NO_PICKS: &str = "the file holds no picks";
 /// How many picks are read between chances to interrupt.
 const PICKS_PER_CHECK: usize = 1 << 20;
 
-/// The picks of a file in its own order, in constant memory.
+/// What one row of a pick file says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PickRow {
+    /// Its tag is its row, counting from 0.
+    Pick(Pick),
+    /// A row whose phase or type is `heartbeat`.
+    Heartbeat(Heartbeat),
+}
+
+/// The rows of a pick file in its own order, in constant memory. As an iterator it gives only the picks.
 ///
-/// Heartbeats are skipped, and picks of unknown sensors counted and skipped.
-/// A pick's tag is its row, counting from 0.
+/// Picks of unknown sensors are counted and skipped.
 #[derive(Debug)]
 pub struct PickReader {
     name: String,
@@ -54,38 +62,50 @@ impl PickReader {
         if self.matcher.matched == 0 { Err(Error::content(&self.name, NO_PICKS)) } else { Ok(()) }
     }
 
-    fn read_all(&mut self, progress: &dyn Progress) -> Result<(Vec<Pick>, Option<PickIds>)> {
-        let (mut picks, mut ids) = (Vec::new(), None::<PickIds>);
-        while let Some(pick) = self.read()? {
-            if picks.len() % PICKS_PER_CHECK == 0 {
+    /// The whole file, in its own order.
+    fn read_all(&mut self, progress: &dyn Progress) -> Result<PickFile> {
+        let (mut picks, mut heartbeats, mut ids) = (Vec::new(), Vec::new(), None::<PickIds>);
+        while let Some(row) = self.next_row()? {
+            let held = picks.len() + heartbeats.len();
+            if held % PICKS_PER_CHECK == 0 {
                 progress.advance(0)?;
             }
-            if picks.len() == limits::PICKS {
-                return Err(Error::content(
-                    &self.name,
-                    format!("more than the limit of {} picks", limits::PICKS),
-                ));
+            if held == limits::PICKS {
+                let cause = format!("more than the limit of {} picks", limits::PICKS);
+                return Err(Error::content(&self.name, cause));
             }
-            reserve(&mut picks, 1, &self.name)?;
-            picks.push(pick);
-            if let Some(id) = self.id() {
-                ids.get_or_insert_default().push(pick.tag, id);
+            match row {
+                PickRow::Pick(pick) => {
+                    reserve(&mut picks, 1, &self.name)?;
+                    picks.push(pick);
+                    if let Some(id) = self.id() {
+                        ids.get_or_insert_default().push(pick.tag, id);
+                    }
+                }
+                PickRow::Heartbeat(heartbeat) => {
+                    reserve(&mut heartbeats, 1, &self.name)?;
+                    heartbeats.push(heartbeat);
+                }
             }
         }
-        Ok((picks, ids))
+        Ok(PickFile { picks, heartbeats, ids, unmatched: self.matcher.unmatched(), repeats: 0 })
     }
 
+    /// The next pick or heartbeat of a known sensor.
     #[inline]
-    fn read(&mut self) -> Result<Option<Pick>> {
+    pub fn next_row(&mut self) -> Result<Option<PickRow>> {
         while let Some(RawPick { sensor, time, phase }) = self.rows.next()? {
             self.rows_read += 1;
-            let Some(phase) = phase else { continue };
-            let sensor = match &mut self.named {
-                Some(named) => Some(named.index(&sensor) as u32),
-                None => self.matcher.resolve(&sensor),
+            let sensor = match (&mut self.named, phase) {
+                (Some(named), _) => Some(named.index(&sensor) as u32),
+                (None, Some(_)) => self.matcher.resolve(&sensor),
+                (None, None) => self.matcher.find(&sensor),
             };
             if let Some(sensor) = sensor {
-                return Ok(Some(Pick { time, sensor, phase, tag: self.rows_read - 1 }));
+                return Ok(Some(match phase {
+                    Some(phase) => PickRow::Pick(Pick { time, sensor, phase, tag: self.rows_read - 1 }),
+                    None => PickRow::Heartbeat(Heartbeat { time, sensor }),
+                }));
             }
         }
         Ok(None)
@@ -97,7 +117,13 @@ impl Iterator for PickReader {
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        self.read().transpose()
+        loop {
+            match self.next_row().transpose()? {
+                Ok(PickRow::Pick(pick)) => return Some(Ok(pick)),
+                Ok(PickRow::Heartbeat(_)) => {}
+                Err(error) => return Some(Err(error)),
+            }
+        }
     }
 }
 
@@ -129,6 +155,8 @@ impl PickIds {
 pub struct PickFile {
     /// In order of time, without repeats; never empty. A pick's tag is its row, counting from 0.
     pub picks: Vec<Pick>,
+    /// In the file's order.
+    pub heartbeats: Vec<Heartbeat>,
     /// The picks' own ids, if the file has them.
     pub ids: Option<PickIds>,
     /// The ids that matched no sensor, with their numbers of picks, commonest first.
@@ -140,10 +168,10 @@ pub struct PickFile {
 /// Reads a whole file of picks, and remarks on unmatched stations and repeated rows.
 pub fn read_picks(path: impl AsRef<Path>, sensors: &Sensors, progress: &dyn Progress) -> Result<PickFile> {
     let mut reader = PickReader::open(path, sensors)?;
-    let (mut picks, ids) = reader.read_all(progress)?;
+    let mut file = reader.read_all(progress)?;
     reader.finish(progress)?;
-    let repeats = tidy_picks(&mut picks, progress);
-    Ok(PickFile { picks, ids, unmatched: reader.matcher.unmatched(), repeats })
+    file.repeats = tidy_picks(&mut file.picks, progress);
+    Ok(file)
 }
 
 /// Sorts picks and drops those that repeat another's time, sensor and phase, with a remark.
@@ -171,9 +199,9 @@ pub fn read_picks_and_sensors(
     progress: &dyn Progress,
 ) -> Result<(Sensors, PickFile)> {
     let mut reader = PickReader::with(path.as_ref(), Matcher::default(), Some(Interner::default()))?;
-    let (mut picks, ids) = reader.read_all(progress)?;
+    let mut file = reader.read_all(progress)?;
     let named = reader.named.take().unwrap_or_default().ids;
-    if named.is_empty() {
+    if file.picks.is_empty() {
         return Err(Error::content(&reader.name, NO_PICKS));
     }
     let mut sorted = named.clone();
@@ -181,9 +209,12 @@ pub fn read_picks_and_sensors(
     let sensors = merge_channels(Sensors::new(sorted, None)?)?;
     let matcher = Matcher::new(&sensors);
     let indices: Vec<_> = named.iter().map(|id| matcher.find(id).expect("every id gave a sensor")).collect();
-    picks.iter_mut().for_each(|pick| pick.sensor = indices[pick.sensor as usize]);
-    let repeats = tidy_picks(&mut picks, progress);
-    Ok((sensors, PickFile { picks, ids, unmatched: Vec::new(), repeats }))
+    let (picks, heartbeats) = (file.picks.iter_mut(), file.heartbeats.iter_mut());
+    for sensor in picks.map(|pick| &mut pick.sensor).chain(heartbeats.map(|beat| &mut beat.sensor)) {
+        *sensor = indices[*sensor as usize];
+    }
+    file.repeats = tidy_picks(&mut file.picks, progress);
+    Ok((sensors, file))
 }
 
 /// The sensors that a pick file names; see [`read_picks_and_sensors`].

@@ -31,7 +31,7 @@ pub(crate) fn is_heartbeat(label: &str) -> bool {
 pub(super) struct RawPick<'a> {
     pub sensor: Cow<'a, str>,
     pub time: Time,
-    /// `None` for a row that is no pick, such as a heartbeat.
+    /// `None` for a heartbeat.
     pub phase: Option<Phase>,
 }
 
@@ -115,8 +115,11 @@ impl JsonRows {
         loop {
             if let Some(Message { sensor, time, body, .. }) = self.pending.next() {
                 let phase;
-                (phase, self.id) =
-                    if let Body::Pick { phase, id } = body { (Some(phase), id) } else { (None, None) };
+                (phase, self.id) = match body {
+                    Body::Pick { phase, id } => (Some(phase), id),
+                    Body::Heartbeat => (None, None),
+                    Body::Reading(_) => continue,
+                };
                 return Ok(Some(RawPick { sensor, time, phase }));
             }
             let Some(line) = self.lines.next()? else { return Ok(None) };

@@ -25,7 +25,7 @@ class Monitor:
         lateness: How long each message is held, so that late ones can be put in order.
     """
 
-    def __init__(self, model: StreamModel, lateness: Duration = "3s") -> None:
+    def __init__(self, model: StreamModel, lateness: Duration = _native.USUAL_LATENESS) -> None:
         self.__setstate__((model, _tables.duration(lateness), None))
 
     def __getstate__(self) -> tuple[StreamModel, str, bytes]:

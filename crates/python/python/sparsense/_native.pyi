@@ -9,6 +9,7 @@ _Path: TypeAlias = str | PathLike[str]
 _Floats: TypeAlias = NDArray[np.float64]
 _Integers: TypeAlias = NDArray[np.int64]
 
+USUAL_LATENESS: str
 VERSION: str
 
 @final
@@ -22,8 +23,6 @@ class Sensors:
     def __new__(cls, table: Table) -> Sensors: ...
     @staticmethod
     def named(ids: list[str]) -> Sensors: ...
-    @staticmethod
-    def in_picks(picks: Table) -> Sensors: ...
     @staticmethod
     def in_graph(path: _Path) -> Sensors: ...
     @property
@@ -78,6 +77,8 @@ class Basis:
 @final
 class Messages:
     def __new__(cls, table: Table, sensors: Sensors) -> Messages: ...
+    @staticmethod
+    def with_own_sensors(table: Table) -> tuple[Messages, Sensors]: ...
 
 @final
 class Background:

@@ -126,6 +126,12 @@ class StreamModel:
         self._native.save(path)
 
 
+def _vertices(graph: Any) -> _native.Sensors:
+    if names := vertex_names(graph):
+        return _native.Sensors.named(names)
+    raise InputError("an adjacency matrix needs `sensors` to name its rows")
+
+
 def _train(
     picks: Any,
     sensors: Any,
@@ -138,16 +144,12 @@ def _train(
     seed: int = 0,
 ) -> tuple[StreamModel, _native.Messages]:
     table = _tables.table(picks, "picks")
-    if sensors is not None:
-        listed = _tables.sensors(sensors)
-    elif graph is None:
-        listed = _native.Sensors.in_picks(table)
-    elif names := vertex_names(graph):
-        listed = _native.Sensors.named(names)
+    if sensors is None and graph is None:
+        messages, listed = _native.Messages.with_own_sensors(table)
     else:
-        raise InputError("an adjacency matrix needs `sensors` to name its rows")
+        listed = _vertices(graph) if sensors is None else _tables.sensors(sensors)
+        messages = _native.Messages(table, listed)
     links = None if graph is None else native_graph(graph, len(listed.ids), listed.ids)
-    messages = _native.Messages(table, listed)
     settings = (detector, str(false_alarms), optional_duration(window), slides, seed)
     return StreamModel(_native.StreamModel.train(messages, listed, links, *settings)), messages
 

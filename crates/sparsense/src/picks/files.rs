@@ -2,22 +2,23 @@
 
 use std::{path::Path, time::Duration};
 
-use serde::Deserialize;
-use sparsense_core::{Progress, Sensors, Span};
-use sparsense_io::{self as io, Header, Matcher, PickIds, PickReader, SensorColumn, Table, columns};
+use sparsense_core::{Progress, Sensors, Silent, Span, Time};
+use sparsense_io::{
+    self as io, Header, Matcher, PickFile, PickIds, PickReader, PickRow, SensorColumn, Table, columns,
+};
 use sparsense_stream::{Observation, Signal};
 
-use super::{EventRecord, Network, Record, StreamModel, Watcher};
+use super::{Counts, Network, Record, StreamModel, Watcher};
 use crate::{Error, Result};
 
 /// Files longer than this are replayed without being held, if they turn out to be nearly in order.
 const LONGEST_HELD_BYTES: u64 = 32 << 20;
 const LONGEST_DISORDER_S: f64 = 5.0;
 
-/// The picks or readings of a file.
+/// The picks and heartbeats, or the readings, of a file.
 #[derive(Clone, Debug)]
 pub struct Messages {
-    /// Matched to the sensors; a tag is a row.
+    /// Matched to the sensors; a pick's tag is its row.
     pub observations: Vec<Observation>,
     /// The picks' own ids, if they have any.
     pub ids: Option<PickIds>,
@@ -30,17 +31,22 @@ impl Messages {
     }
 }
 
+impl From<PickFile> for Messages {
+    fn from(PickFile { picks, heartbeats, ids, .. }: PickFile) -> Self {
+        let (picks, heartbeats) = (picks.into_iter().map(Into::into), heartbeats.into_iter().map(Into::into));
+        Self { observations: picks.chain(heartbeats).collect(), ids }
+    }
+}
+
 impl Network {
-    /// Reads a network from its sensors, its graph or both. With neither, the sensors are those that pick.
+    /// Reads a network from its sensors, its graph or both. With neither, the sensors are those that
+    /// the file of `picks` or readings names.
     pub fn read(sensors: Option<&Path>, graph: Option<&Path>, picks: &Path) -> Result<Self> {
         let graph = graph.map(io::read_graph).transpose()?;
         let sensors = match (sensors, &graph) {
             (Some(path), _) => io::read_sensors(path)?,
             (None, Some(graph)) => Sensors::new(graph.ids(), None)?,
-            (None, None) if is_standard_input(picks) => {
-                return Err(Error::Request("picks on standard input need --sensors or --graph".into()));
-            }
-            (None, None) => io::sensors_in_picks(picks)?,
+            (None, None) => read_without_sensors(picks, &Silent)?.0,
         };
         let graph = graph
             .map(|graph| graph.aligned(sensors.count(), Some(sensors.ids()))?.undirected())
@@ -49,8 +55,19 @@ impl Network {
     }
 }
 
-fn is_standard_input(path: &Path) -> bool {
-    path == Path::new("-")
+/// Reads a network as [`Network::read`] does, and its messages. Picks are read once, so they may come from a pipe.
+pub fn read_stream(
+    path: &Path,
+    sensors: Option<&Path>,
+    graph: Option<&Path>,
+    progress: &dyn Progress,
+) -> Result<(Network, Messages)> {
+    if sensors.or(graph).is_none() {
+        return read_without_sensors(path, progress).map(|(sensors, messages)| (sensors.into(), messages));
+    }
+    let network = Network::read(sensors, graph, path)?;
+    let messages = read_messages(path, &network.sensors, progress)?;
+    Ok((network, messages))
 }
 
 enum Form {
@@ -59,69 +76,76 @@ enum Form {
     WideReadings,
 }
 
-fn form_of(path: &Path, sensors: &Sensors) -> Result<Form> {
+/// A table without a sensor column is wide if several columns are `sensors`, or failing those if it has a time.
+fn form_of(path: &Path, sensors: Option<&Sensors>) -> Result<Form> {
+    let header = Header::Naming(&[columns::SENSOR, columns::TIME, columns::VALUE]);
     // A pipe can be read only once.
-    if !path.is_file() {
-        return Ok(Form::Picks);
-    }
-    let Ok(table) = Table::open(path, Header::Naming(&[columns::SENSOR, columns::TIME, columns::VALUE]))
-    else {
+    let Some(table) = path.is_file().then(|| Table::open(path, header).ok()).flatten() else {
         return Ok(Form::Picks);
     };
+    let has_phase = table.column(columns::PHASE)?.is_some();
     Ok(if SensorColumn::of(&table).is_err() {
-        let matcher = Matcher::new(sensors);
-        if table.names().iter().filter(|name| matcher.find(name).is_some()).count() > 1 {
-            Form::WideReadings
-        } else {
-            Form::Picks
-        }
-    } else if table.column(columns::VALUE)?.is_some() && table.column(columns::PHASE)?.is_none() {
+        let is_wide = match sensors.map(Matcher::new) {
+            Some(matcher) => table.names().iter().filter(|name| matcher.find(name).is_some()).count() > 1,
+            None => table.width() > 2 && !has_phase && table.time_column(columns::TIME).is_ok(),
+        };
+        if is_wide { Form::WideReadings } else { Form::Picks }
+    } else if table.column(columns::VALUE)?.is_some() && !has_phase {
         Form::LongReadings(Box::new(table))
     } else {
         Form::Picks
     })
 }
 
-/// Reads picks, or readings as `time, sensor, value` or as a time and one column per sensor.
-pub fn read_messages(path: &Path, sensors: &Sensors, progress: &dyn Progress) -> Result<Messages> {
+fn reading(time: Time, sensor: u32, value: f64) -> Observation {
+    Observation { time, sensor, signal: Signal::Reading(value), tag: 0 }
+}
+
+fn long_readings(mut table: Table, sensors: &Sensors, progress: &dyn Progress) -> Result<Messages> {
+    let (id, time) = (SensorColumn::of(&table)?, table.time_column(columns::TIME)?);
+    let (value, mut matcher) = (table.require("value", columns::VALUE)?, Matcher::new(sensors));
     let mut observations = Vec::new();
-    let mut add = |time, sensor, value| {
-        observations.push(Observation { time, sensor, signal: Signal::Reading(value), tag: 0 })
-    };
-    match form_of(path, sensors)? {
-        Form::Picks => {
-            let file = io::read_picks(path, sensors, progress)?;
-            return Ok(Messages {
-                observations: file.picks.into_iter().map(Into::into).collect(),
-                ids: file.ids,
-            });
-        }
-        Form::LongReadings(mut table) => {
-            let (id, time) = (SensorColumn::of(&table)?, table.time_column(columns::TIME)?);
-            let (value, mut matcher) = (table.require("value", columns::VALUE)?, Matcher::new(sensors));
-            while let Some(row) = table.next_row()? {
-                if let Some((sensor, value)) =
-                    matcher.resolve(&id.read(&row)?).zip(row.optional_number(value)?)
-                {
-                    add(row.time(time)?, sensor, value);
-                }
-            }
-            matcher.report(progress)?;
-        }
-        Form::WideReadings => {
-            let table = io::read_snapshots(path, Some(sensors.ids()))?;
-            let times = table.times.ok_or_else(|| {
-                Error::Request(format!("{}: the readings need a time column", path.display()))
-            })?;
-            for (row, &time) in table.readings.into_f64().outer_iter().zip(&times) {
-                row.iter()
-                    .zip(0..)
-                    .filter(|(value, _)| !value.is_nan())
-                    .for_each(|(&value, sensor)| add(time, sensor, value));
-            }
+    while let Some(row) = table.next_row()? {
+        if let Some((sensor, value)) = matcher.resolve(&id.read(&row)?).zip(row.optional_number(value)?) {
+            observations.push(reading(row.time(time)?, sensor, value));
         }
     }
+    matcher.report(progress)?;
     Ok(Messages { observations, ids: None })
+}
+
+fn wide_readings(table: io::Snapshots, path: &Path) -> Result<Messages> {
+    let untimed = || Error::Request(format!("{}: the readings need a time column", path.display()));
+    let (times, rows) = (table.times.ok_or_else(untimed)?, table.readings.into_f64());
+    let cells = rows.indexed_iter().filter(|(_, value)| !value.is_nan());
+    let observations = cells.map(|((row, sensor), &value)| reading(times[row], sensor as u32, value));
+    Ok(Messages { observations: observations.collect(), ids: None })
+}
+
+/// Reads picks, or readings as `time, sensor, value` or as a time and one column per sensor.
+pub fn read_messages(path: &Path, sensors: &Sensors, progress: &dyn Progress) -> Result<Messages> {
+    match form_of(path, Some(sensors))? {
+        Form::Picks => Ok(io::read_picks(path, sensors, progress)?.into()),
+        Form::LongReadings(table) => long_readings(*table, sensors, progress),
+        Form::WideReadings => wide_readings(io::read_snapshots(path, Some(sensors.ids()))?, path),
+    }
+}
+
+fn read_without_sensors(path: &Path, progress: &dyn Progress) -> Result<(Sensors, Messages)> {
+    match form_of(path, None)? {
+        Form::Picks => {
+            let (sensors, file) = io::read_picks_and_sensors(path, progress)?;
+            Ok((sensors, file.into()))
+        }
+        Form::LongReadings(table) => {
+            let sensors = io::sensors_in_picks(path)?;
+            long_readings(*table, &sensors, progress).map(|messages| (sensors, messages))
+        }
+        Form::WideReadings => {
+            let mut table = io::read_snapshots(path, None)?;
+            Ok((Sensors::new(table.ids.take().unwrap_or_default(), None)?, wide_readings(table, path)?))
+        }
+    }
 }
 
 /// Replays a file through a model. A long pick file that is in order takes constant memory.
@@ -145,52 +169,22 @@ fn detect_in_passing(
 ) -> Result<Option<Vec<Record>>> {
     let mut reader = PickReader::open(path, &model.network.sensors)?;
     let mut watcher = Watcher::new(model.clone(), Span::try_from(LONGEST_DISORDER_S)?, None)?;
-    while let Some(pick) = reader.next().transpose()? {
-        watcher.push_observation(pick.into(), reader.id(), Duration::ZERO)?;
-        if watcher.counts().dropped > 0 {
+    while let Some(row) = reader.next_row()? {
+        match row {
+            PickRow::Pick(pick) => watcher.push_observation(pick.into(), reader.id(), Duration::ZERO)?,
+            PickRow::Heartbeat(heartbeat) => {
+                watcher.push_observation(heartbeat.into(), None, Duration::ZERO)?
+            }
+        }
+        let Counts { dropped, messages, .. } = watcher.counts();
+        if dropped > 0 {
             return Ok(None);
         }
-        if pick.tag % (1 << 16) == 0 {
+        if messages % (1 << 16) == 0 {
             progress.advance(0)?;
         }
     }
     reader.finish(progress)?;
     watcher.finish()?;
     Ok(Some(watcher.take_records()))
-}
-
-/// The alarms among the JSON lines that `detect` or `watch` printed; `-` is standard input.
-pub fn read_alarms(path: &Path) -> Result<Vec<EventRecord>> {
-    #[derive(Deserialize)]
-    struct Kind {
-        r#type: Option<String>,
-        time: Option<String>,
-    }
-    let text = if is_standard_input(path) {
-        std::io::read_to_string(std::io::stdin())
-    } else {
-        std::fs::read_to_string(path)
-    };
-    let text = text.map_err(|cause| Error::Request(format!("{}: {cause}", path.display())))?;
-    let alarm = |line: &str| match serde_json::from_str(line)? {
-        Kind { r#type: Some(kind), .. } if kind != "event" => Ok(None),
-        Kind { time: None, .. } => Err(serde::de::Error::missing_field("time")),
-        Kind { .. } => serde_json::from_str(line).map(Some),
-    };
-    let located = |(index, line): (usize, &str)| {
-        let refuse = |cause: serde_json::Error| {
-            Error::Request(format!(
-                "{}, line {}: not a record of `detect`: {cause}",
-                path.display(),
-                index + 1
-            ))
-        };
-        alarm(line).map_err(refuse).transpose()
-    };
-    text.trim_start_matches('\u{feff}')
-        .lines()
-        .enumerate()
-        .filter(|(_, line)| !line.trim().is_empty())
-        .filter_map(located)
-        .collect()
 }

@@ -114,11 +114,13 @@ pub fn train(
     Ok(model)
 }
 
+/// Heartbeats are left out: the noise, the gaps and the slides are those of the picks or readings.
 pub(super) fn recording_of(
-    messages: Vec<Observation>,
+    mut messages: Vec<Observation>,
     network: &Network,
     has_readings: bool,
 ) -> Result<Recording> {
+    messages.retain(|message| message.signal != Signal::Heartbeat);
     let recording = Recording::new(messages, network.sensors.count())?;
     Ok(if has_readings { recording.keeping_runs_of(READINGS_PER_RUN) } else { recording })
 }
@@ -193,8 +195,13 @@ impl StreamModel {
         self.gap_seconds
     }
 
-    pub(super) fn monitor(&self, lateness: Span, checkpoint: Option<Checkpoint>) -> Result<Monitor> {
-        Ok(Monitor::new(self.scorer()?, self.network.sensors.count(), self.threshold, lateness, checkpoint)?)
+    pub(super) fn monitor(
+        &self,
+        scorer: Box<dyn Scorer>,
+        lateness: Span,
+        checkpoint: Option<Checkpoint>,
+    ) -> Result<Monitor> {
+        Ok(Monitor::new(scorer, self.network.sensors.count(), self.threshold, lateness, checkpoint)?)
     }
 
     pub(super) fn takes_newcomers(&self) -> bool {

@@ -3,15 +3,16 @@
 use std::{
     collections::VecDeque,
     path::Path,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use serde::{Deserialize, Serialize};
-use sparsense_core::{Frame, Progress, Span, Time};
+use sparsense_core::{Progress, Span, Time};
 use sparsense_io::{Body, Matcher, Message, MessageParser, model};
 use sparsense_stream::{Checkpoint, Error as StreamError, Finding, Monitor, Observation, Signal};
 
-use super::{HealthRecord, Record, StreamModel, network::Newcomer};
+use super::{HealthRecord, Record, StreamModel, joining::Joining, network::Newcomer};
 use crate::Result;
 
 /// Picks' own ids are kept for longer than any event lasts, up to this many.
@@ -19,8 +20,6 @@ const ID_SECONDS: f64 = 2000.0;
 const MOST_IDS: usize = 4_000_000;
 /// The first few of a kind of bad message are each reported; after that, each doubling of their count.
 const EACH_REPORTED: u64 = 10;
-/// Taking on new sensors may use this long, plus this share of the running time.
-const JOINING_TIME: (Duration, f64) = (Duration::from_secs(2), 0.05);
 
 /// What a [`Watcher`] has seen so far.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -68,21 +67,23 @@ impl WatcherState {
 /// Its methods add to a list of records, which [`take_records`](Self::take_records) empties. Their
 /// `wall` is the time since the feed began; pass zero to go by the messages' times alone.
 pub struct Watcher {
-    model: StreamModel,
+    model: Arc<StreamModel>,
     lateness: Span,
     monitor: Monitor,
     matcher: Matcher,
     parser: MessageParser,
     next_tag: u64,
     ids: VecDeque<(u64, Time, Box<str>)>,
-    newcomers: Vec<Newcomer>,
-    joining_time: Duration,
+    joining: Joining,
     counts: Counts,
     findings: Vec<Finding>,
     records: Vec<Record>,
 }
 
 impl Watcher {
+    /// The lateness to allow unless the operator knows better.
+    pub const USUAL_LATENESS: &str = "3s";
+
     /// Starts watching, or carries on from `state`. Each message is held for `lateness`.
     pub fn new(model: StreamModel, lateness: Span, state: Option<WatcherState>) -> Result<Self> {
         let (model, checkpoint, next_tag, ids) = match state {
@@ -100,15 +101,14 @@ impl Watcher {
             Some(_) => return Err(StreamError::ForeignState.into()),
         };
         Ok(Self {
-            monitor: model.monitor(lateness, checkpoint)?,
+            monitor: model.monitor(model.scorer()?, lateness, checkpoint)?,
             matcher: Matcher::new(&model.network.sensors),
-            model,
+            model: Arc::new(model),
             lateness,
             parser: MessageParser::default(),
             next_tag,
             ids,
-            newcomers: Vec::new(),
-            joining_time: Duration::ZERO,
+            joining: Joining::default(),
             counts: Counts::default(),
             findings: Vec::new(),
             records: Vec::new(),
@@ -155,8 +155,9 @@ impl Watcher {
             }
         };
         if let Some(place) = message.place.filter(|_| self.matcher.find(&message.sensor).is_none()) {
-            self.welcome(&message.sensor, place, wall)?;
+            self.joining.invite(&self.model, &message.sensor, place);
         }
+        self.admit_newcomers(wall)?;
         let Some(sensor) = self.matcher.resolve(&message.sensor) else {
             self.counts.unmatched += 1;
             self.report_counted(
@@ -174,9 +175,10 @@ impl Watcher {
         )
     }
 
-    /// Takes a message whose sensor is already matched. Tags must rise.
+    /// Takes a message whose sensor is already matched. The tags of those with an `id` must rise.
     pub fn push_observation(&mut self, message: Observation, id: Option<&str>, wall: Duration) -> Result<()> {
-        (self.next_tag, self.counts.messages) = (message.tag.saturating_add(1), self.counts.messages + 1);
+        (self.next_tag, self.counts.messages) =
+            (self.next_tag.max(message.tag.saturating_add(1)), self.counts.messages + 1);
         if let Some(id) = id {
             let now = self.monitor.now().unwrap_or(message.time);
             while self.ids.len() >= MOST_IDS
@@ -191,34 +193,24 @@ impl Watcher {
         Ok(())
     }
 
-    fn welcome(&mut self, id: &str, (frame, place): (Frame, [f64; 2]), wall: Duration) -> Result<()> {
-        const MOST_NEWCOMERS: usize = 1_000_000;
-        let fits = self.model.network.sensors.positions().is_none_or(|positions| positions.frame() == frame)
-            && frame.check(place).is_ok();
-        if !(fits && self.model.takes_newcomers()) {
-            return Ok(());
+    fn admit_newcomers(&mut self, wall: Duration) -> Result<()> {
+        let Some((model, scorer)) = self.joining.grown(&self.model, wall).transpose()? else { return Ok(()) };
+        let (start, before) = (Instant::now(), self.model.network.sensors.count());
+        self.counts.dropped += self.monitor.dropped();
+        self.monitor = model.monitor(scorer, self.lateness, Some(self.monitor.checkpoint()))?;
+        let joined = &model.network.sensors.ids()[before..];
+        joined.iter().zip(before as u32..).for_each(|(id, index)| self.matcher.insert(id, index));
+        if let Some(last) = joined.last() {
+            self.report("joined", "joined the network", Some(last), Some(joined.len() as u64));
         }
-        if self.newcomers.len() < MOST_NEWCOMERS {
-            self.newcomers.push((id.into(), Some(place)));
-        }
-        if self.joining_time <= JOINING_TIME.0 + wall.mul_f64(JOINING_TIME.1) {
-            let (start, before) = (Instant::now(), self.model.network.sensors.count());
-            self.model = self
-                .model
-                .clone()
-                .with_joined([self.model.joined(), std::mem::take(&mut self.newcomers)].concat())?;
-            self.counts.dropped += self.monitor.dropped();
-            self.monitor = self.model.monitor(self.lateness, Some(self.monitor.checkpoint()))?;
-            let joined = &self.model.network.sensors.ids()[before..];
-            joined.iter().zip(before as u32..).for_each(|(id, index)| self.matcher.insert(id, index));
-            self.report("joined", "joined the network", Some(id), Some(joined.len() as u64));
-            self.joining_time += start.elapsed();
-        }
+        self.model = Arc::new(model);
+        self.joining.paused_for(start.elapsed());
         Ok(())
     }
 
     /// Scores the messages that have waited long enough. Call it by [`next_due`](Self::next_due).
     pub fn wake(&mut self, wall: Duration) -> Result<()> {
+        self.admit_newcomers(wall)?;
         self.monitor.wake(wall, &mut self.findings)?;
         self.record_findings();
         Ok(())

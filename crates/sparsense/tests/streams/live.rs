@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use rand::RngExt;
 use sparsense::{
-    Seed, Time,
-    picks::{EventRecord, Record, Watcher, WatcherState},
+    Seed, Silent, Time,
+    models::quake::Waves,
+    picks::{self, EventRecord, Record, Training, Watcher, WatcherState},
     stream::Observation,
 };
 
@@ -137,6 +138,23 @@ fn sensors_join_without_retraining_and_survive_a_restart() {
     let found = events(&finish(second));
     assert_eq!(found.len(), 1);
     assert!(found[0].x.unwrap() > 350.0 && found[0].sensors[0].starts_with("new"));
+}
+
+#[test]
+fn a_large_network_takes_on_a_sensor_while_the_stream_goes_on() {
+    let scene = Scene::scattered(5100, 500.0, 10.0, Waves::default());
+    let training =
+        Training { detector: "wavefront:rounds=0".parse().ok(), slides: Some(2), ..Training::default() };
+    let model = picks::train(scene.network.clone(), scene.picks(300.0, &[], 0), &training, &Silent).unwrap();
+    let mut watcher = Watcher::new(model, "3s".parse().unwrap(), None).unwrap();
+    let hello = format!(r#"{{"sensor":"new","time":"{}","x":1,"y":2}}"#, at(0.0));
+    while watcher.counts().messages == 0 {
+        watcher.push_line(hello.as_bytes(), Duration::ZERO).unwrap();
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    assert!(watcher.counts().unmatched > 0);
+    assert_eq!(watcher.model().network().sensors.count(), 5101);
+    assert_eq!(health(&finish(watcher), "joined"), 1);
 }
 
 #[test]

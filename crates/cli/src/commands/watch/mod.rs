@@ -26,7 +26,7 @@ pub struct Args {
     #[arg(long, value_name = "BUDGET")]
     false_alarms: Option<String>,
     /// How late or out of order a message may come; alarms are printed this much later
-    #[arg(long, value_name = "DURATION", default_value = "3s")]
+    #[arg(long, value_name = "DURATION", default_value = Watcher::USUAL_LATENESS)]
     lateness: Span,
     /// A file to resume from, and to keep the learned noise and open events in
     #[arg(long, value_name = "FILE")]

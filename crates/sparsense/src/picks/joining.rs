@@ -1,0 +1,76 @@
+//! Takes new sensors into a running model. That means building the detector's tables again.
+
+use std::{
+    collections::BTreeMap,
+    sync::Arc,
+    thread::{self, JoinHandle},
+    time::{Duration, Instant},
+};
+
+use sparsense_core::Frame;
+use sparsense_stream::Scorer;
+
+use super::StreamModel;
+use crate::Result;
+
+/// Up to this size the tables are built at once, so a newcomer's first message counts. Past it they are
+/// built beside the stream, which would otherwise wait.
+const SMALL_NETWORK: usize = 5000;
+const MOST_NEWCOMERS: usize = 1_000_000;
+/// Joins may pause the stream for this long, plus this share of the running time.
+const PAUSES: (Duration, f64) = (Duration::from_secs(2), 0.02);
+
+type Grown = Result<(StreamModel, Box<dyn Scorer>)>;
+
+#[derive(Default)]
+pub(super) struct Joining {
+    newcomers: BTreeMap<String, [f64; 2]>,
+    building: Option<JoinHandle<Grown>>,
+    paused: Duration,
+}
+
+impl Joining {
+    /// Queues a sensor, if the model can take it.
+    pub fn invite(&mut self, model: &StreamModel, id: &str, (frame, place): (Frame, [f64; 2])) {
+        let fits = model.network.sensors.positions().is_none_or(|positions| positions.frame() == frame)
+            && frame.check(place).is_ok();
+        if fits && model.takes_newcomers() && self.newcomers.len() < MOST_NEWCOMERS {
+            self.newcomers.entry(id.into()).or_insert(place);
+        }
+    }
+
+    /// The model with the newcomers, and its scorer, once they are ready.
+    pub fn grown(&mut self, model: &Arc<StreamModel>, wall: Duration) -> Option<Grown> {
+        if let Some(built) = self.building.take_if(|building| building.is_finished()) {
+            let grown = built.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            // They went on sending while the tables were built.
+            for (id, _) in grown.iter().flat_map(|(model, _)| model.joined()) {
+                self.newcomers.remove(&id);
+            }
+            return Some(grown);
+        }
+        let is_idle = self.newcomers.is_empty() || self.building.is_some();
+        if is_idle || self.paused > PAUSES.0 + wall.mul_f64(PAUSES.1) {
+            return None;
+        }
+        let is_small = model.network.sensors.count() <= SMALL_NETWORK;
+        let (model, newcomers) = (model.clone(), std::mem::take(&mut self.newcomers));
+        let build = move || {
+            let newcomers = newcomers.into_iter().map(|(id, place)| (id, Some(place)));
+            let model =
+                (*model).clone().with_joined(model.joined().into_iter().chain(newcomers).collect())?;
+            model.scorer().map(|scorer| (model, scorer))
+        };
+        if is_small {
+            let (start, grown) = (Instant::now(), build());
+            self.paused_for(start.elapsed());
+            return Some(grown);
+        }
+        self.building = Some(thread::spawn(build));
+        None
+    }
+
+    pub fn paused_for(&mut self, time: Duration) {
+        self.paused += time;
+    }
+}

@@ -26,11 +26,17 @@ bench *FILTER:
     just bench-peers bases detectors
 
 # Install the peers and print one table of ratios; set SATSCAN to a SaTScan binary to include it
-bench-peers *MODULES:
-    cargo build --release -p sparsense-cli
+bench-peers *MODULES: _python
+    {{ peers }}/python benches/peers/run.py {{ MODULES }}
+
+# Time each job through the crate, the command line and Python, at three sizes; words select jobs
+bench-sizes *WORDS: _python
+    {{ peers }}/python benches/peers/sizes.py {{ WORDS }}
+
+_python:
+    cargo build --release -p sparsense-cli -p sparsense-benches --bins --examples
     test -d {{ peers }} || python3 -m venv target/peers
     {{ peers }}/pip install --quiet -r benches/peers/requirements.txt .
-    {{ peers }}/python benches/peers/run.py {{ MODULES }}
 
 # Draw the figures into target/figures; takes names, --list, --quick and --out DIR
 figures *ARGUMENTS:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-BINARY = os.environ.get("SPARSENSE_BINARY", "target/release/sparsense")
+BINARY = os.path.abspath(os.environ.get("SPARSENSE_BINARY", "target/release/sparsense"))
 DATA = Path(os.environ["SPARSENSE_DATA"]) if "SPARSENSE_DATA" in os.environ else None
 THREADS = int(os.environ.get("SPARSENSE_THREADS", "1"))
 

@@ -9,9 +9,6 @@ import pandas as pd
 import pyocto
 from harness import DATA, Comparison, command
 
-# PyOcto's time grows in step with the picks, so it gets a part of the day and is scaled up.
-PEER_SHARE = 0.1
-
 
 def our_cpu_seconds(*arguments: object) -> float:
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -22,7 +19,7 @@ def our_cpu_seconds(*arguments: object) -> float:
 
 def pyocto_cpu_seconds(picks_file: Path, sensors_file: Path) -> float:
     picks, stations = pd.read_csv(picks_file), pd.read_csv(sensors_file)
-    picks = picks.set_axis(["station", "time"], axis=1).head(int(PEER_SHARE * len(picks)))
+    picks = picks.set_axis(["station", "time"], axis=1)
     seconds = (pd.to_datetime(picks["time"]) - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
     if "latitude" in stations:
         stations["x"] = (stations["longitude"] - stations["longitude"].mean()) * 81.6
@@ -42,7 +39,7 @@ def pyocto_cpu_seconds(picks_file: Path, sensors_file: Path) -> float:
     )
     start = time.process_time()
     associator.associate(picks.assign(time=seconds, phase="P"), stations)
-    return (time.process_time() - start) / PEER_SHARE
+    return time.process_time() - start
 
 
 def comparisons(folder: Path) -> Iterator[Comparison]:
@@ -56,5 +53,5 @@ def comparisons(folder: Path) -> Iterator[Comparison]:
     command("train", picks, "--sensors", sensors, "--slides", 8, "-o", model)
     ours = min(our_cpu_seconds("detect", picks, "--model", model) for _ in range(3))
     job = "Find quakes in a day of noisy picks" + ("" if DATA else " (simulated)")
-    note = "CPU seconds; PyOcto on a tenth of the day, scaled"
+    note = "processor seconds"
     yield Comparison(job, "command line", "PyOcto", ours, pyocto_cpu_seconds(picks, sensors), 200, note)

@@ -1,0 +1,97 @@
+//! The crate's column of `sizes.py`: reads a job's files, then prints the seconds that its library call takes.
+
+use std::{
+    error::Error,
+    hint::black_box,
+    path::Path,
+    time::{Duration, Instant},
+};
+
+use sparsense::{
+    Silent,
+    catalogue::FitInput,
+    denoise::{self, Request},
+    io,
+    models::noise::Noise,
+    picks::{self, StreamModel, Training, Watcher},
+    scan::Settings,
+    snapshots::{Scorer, SnapshotModel},
+    stream::inspect::inspect,
+    tables::{self, Files},
+};
+
+type Outcome<T> = Result<T, Box<dyn Error>>;
+
+fn time<T>(call: impl FnOnce() -> sparsense::Result<T>) -> Outcome<Duration> {
+    let start = Instant::now();
+    black_box(call()?);
+    Ok(start.elapsed())
+}
+
+fn on_picks(job: &str) -> Outcome<Duration> {
+    let (network, messages) =
+        picks::read_stream("picks.csv".as_ref(), Some("sensors.csv".as_ref()), None, &Silent)?;
+    match job {
+        "train" => {
+            let training = Training { slides: Some(4), ..Training::default() };
+            time(|| picks::train(network, messages.observations, &training, &Silent))
+        }
+        "detect" => {
+            let model = StreamModel::load("model")?;
+            time(|| messages.detect(&model, &Silent))
+        }
+        "watch" => {
+            let model = StreamModel::load("model")?;
+            time(|| {
+                let mut watcher = Watcher::new(model, Watcher::USUAL_LATENESS.parse()?, None)?;
+                for message in messages.observations {
+                    watcher.push_observation(message, None, Duration::ZERO)?;
+                }
+                watcher.finish()
+            })
+        }
+        _ => {
+            let file = io::read_picks("picks.csv", &network.sensors, &Silent)?;
+            time(|| Ok(inspect(&file.picks, &network.sensors, &Silent)?))
+        }
+    }
+}
+
+fn on_snapshots(job: &str, spec: &str) -> Outcome<Duration> {
+    let readings = io::read_snapshots("rows.npy", None)?.readings;
+    if job == "score" {
+        let model = SnapshotModel::load("model")?;
+        return time(|| Scorer::new(&model, false).score(&readings));
+    }
+    let (spec, rows) = (spec.parse()?, readings.into_f64());
+    if job == "fit" {
+        let (noise, budget) = (Noise::binary(0.1)?, "1e-6".parse()?);
+        let input =
+            FitInput { examples: Some(rows.view()), noise: Some(&noise), ..FitInput::new(rows.ncols()) };
+        return time(|| SnapshotModel::train(&spec, &input, Some(budget)));
+    }
+    let (graph, noise) = (io::read_graph("graph.mtx")?.undirected()?, Noise::gaussian(1.0)?);
+    let input = FitInput { graph: Some(&graph), noise: Some(&noise), ..FitInput::new(rows.ncols()) };
+    match job {
+        "denoise" => time(|| denoise::denoise(&spec, &Request::new(&graph, rows.view()))),
+        _ => time(|| SnapshotModel::train(&spec, &input, None)?.detector().score_rows(rows.view())),
+    }
+}
+
+fn scan() -> Outcome<Duration> {
+    let sensors = Some(Path::new("sensors.csv").into());
+    let dataset = tables::read(&Files { table: "table.csv".into(), sensors, ..Files::default() }, &Silent)?;
+    time(|| tables::scan(&dataset, None, Settings::default(), &Silent))
+}
+
+fn main() -> Outcome<()> {
+    let words: Vec<String> = std::env::args().skip(1).collect();
+    let time = match words.as_slice() {
+        [job] if job == "scan" => scan()?,
+        [job] => on_picks(job)?,
+        [job, spec] => on_snapshots(job, spec)?,
+        _ => return Err("give a job, and a detector if it works on snapshots".into()),
+    };
+    println!("{}", time.as_secs_f64());
+    Ok(())
+}

@@ -26,6 +26,9 @@ const SAMPLE_BYTES: usize = 1 << 18;
 const LEAST_SAMPLE_LINES: usize = 4;
 const SAMPLE_CELLS: usize = 4096;
 const SAMPLE_COMMENTS: usize = 200;
+const TOTAL_LABELS: [&str; 4] = ["total", "totals", "total:", "grand total"];
+const SUM_OF_ROWS: &str =
+    "the last row looks like a total of the others; delete it, or move it up if it is data";
 
 /// What a caller knows about a table's header.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,6 +66,8 @@ pub struct Table {
     width: usize,
     ahead: VecDeque<Record>,
     current: Record,
+    /// How many rows were labelled as a total, and the line of the last row if it was one.
+    totals: (u64, Option<u64>),
 }
 
 impl Table {
@@ -100,6 +105,7 @@ impl Table {
             width,
             ahead: rows.into(),
             current: Record::default(),
+            totals: (0, None),
         })
     }
 
@@ -184,12 +190,17 @@ impl Table {
     #[inline]
     pub fn next_row(&mut self) -> Result<Option<Row<'_>>> {
         if !self.read_row()? {
-            return Ok(None);
+            return match self.totals {
+                (1, Some(line)) => Err(Error::line(self.name(), line, SUM_OF_ROWS)),
+                _ => Ok(None),
+            };
         }
         let found = self.current.width();
         if found != self.width && (found < self.width || self.current.filled_width() > self.width) {
             return Err(self.row().error(format!("expected {} cells, found {found}", self.width)));
         }
+        let is_total = TOTAL_LABELS.iter().any(|label| self.row().text(0).eq_ignore_ascii_case(label));
+        self.totals = (self.totals.0 + u64::from(is_total), is_total.then(|| self.row().line()));
         Ok(Some(self.row()))
     }
 

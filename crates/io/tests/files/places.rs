@@ -70,3 +70,12 @@ fn a_usgs_catalogue_reads_without_its_blasts() {
     write_catalogue(&copy, &read.quakes, Frame::Geographic).unwrap();
     assert_eq!(read_catalogue(&copy, &Silent).unwrap(), read);
 }
+
+#[test]
+fn a_spreadsheets_closing_total_is_no_sensor() {
+    assert_refused(
+        read_sensors(file("site,x,y\na,1,2\nb,3,4\nTotal,4,6\n\n")),
+        "line 4: the last row looks like a total",
+    );
+    assert_eq!(read_sensors(file("site,x,y\nTotal,1,2\nb,3,4\n")).unwrap().count(), 2);
+}

@@ -114,7 +114,8 @@ fn long_readings(mut table: Table, sensors: &Sensors, progress: &dyn Progress) -
     Ok(Messages { observations, ids: None })
 }
 
-fn wide_readings(table: io::Snapshots, path: &Path) -> Result<Messages> {
+fn wide_readings(path: &Path, ids: &[String]) -> Result<Messages> {
+    let table = io::read_snapshots(path, Some(ids))?;
     let untimed = || Error::Request(format!("{}: the readings need a time column", path.display()));
     let (times, rows) = (table.times.ok_or_else(untimed)?, table.readings.into_f64());
     let cells = rows.indexed_iter().filter(|(_, value)| !value.is_nan());
@@ -127,7 +128,7 @@ pub fn read_messages(path: &Path, sensors: &Sensors, progress: &dyn Progress) ->
     match form_of(path, Some(sensors))? {
         Form::Picks => Ok(io::read_picks(path, sensors, progress)?.into()),
         Form::LongReadings(table) => long_readings(*table, sensors, progress),
-        Form::WideReadings => wide_readings(io::read_snapshots(path, Some(sensors.ids()))?, path),
+        Form::WideReadings => wide_readings(path, sensors.ids()),
     }
 }
 
@@ -142,8 +143,11 @@ fn read_without_sensors(path: &Path, progress: &dyn Progress) -> Result<(Sensors
             long_readings(*table, &sensors, progress).map(|messages| (sensors, messages))
         }
         Form::WideReadings => {
-            let mut table = io::read_snapshots(path, None)?;
-            Ok((Sensors::new(table.ids.take().unwrap_or_default(), None)?, wide_readings(table, path)?))
+            // In order of id, as for picks, so that the order of the columns changes nothing.
+            let mut ids = io::SnapshotReader::open(path, None)?.ids().unwrap_or_default().to_vec();
+            ids.sort_unstable();
+            let messages = wide_readings(path, &ids)?;
+            Ok((Sensors::new(ids, None)?, messages))
         }
     }
 }

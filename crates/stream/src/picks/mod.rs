@@ -283,7 +283,9 @@ impl Scorer for PickScorer {
         }
         if let Some(waves) = &self.shapes.waves {
             let sums = self.sums.insert(waves.screen.empty_sums());
-            for entry in state.history.iter().filter(|entry| entry.screened) {
+            let since = state.last_time.map(|now| now.plus(-waves.screen.memory()));
+            for entry in state.history.iter().filter(|entry| entry.screened && Some(entry.pick.time) >= since)
+            {
                 waves.screen.add(sums, &waves.law, entry, 1.0, f32::MAX);
             }
         }

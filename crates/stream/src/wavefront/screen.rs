@@ -145,6 +145,11 @@ impl Screen {
         Self { lattices, sources, clocks: clocks.collect(), crossing_seconds }
     }
 
+    /// No sum holds a pick that is older than this many seconds.
+    pub fn memory(&self) -> f64 {
+        f64::from(BINS + 1) * bin_seconds(self.clocks.len() as u8)
+    }
+
     pub fn empty_sums(&self) -> Vec<Sums> {
         self.sources.iter().map(|sources| Sums::new(sources.len())).collect()
     }

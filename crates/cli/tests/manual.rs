@@ -11,8 +11,8 @@ const STAND_INS: &str = r#"
 sparsense simulate --sensors 16 --duration 3h --quakes-per-day 100 -o .
 cp sensors.csv stations.csv; cp picks.csv yesterday.csv; cp picks.csv feed
 sparsense detect picks.csv --sensors stations.csv --slides 40 > events.jsonl
-sparsense simulate noise --sensors 16 --count 3 --noise gaussian:1 -o readings.npy
-awk 'BEGIN { print "%%MatrixMarket matrix coordinate pattern symmetric\n16 16 15"; for (i = 1; i < 16; i++) print i + 1, i }' > roads.mtx
+sparsense simulate noise --sensors 99 --count 3 --noise gaussian:1 -o readings.npy
+awk 'BEGIN { print "%%MatrixMarket matrix coordinate pattern symmetric\n99 99 98"; for (i = 1; i < 99; i++) print i + 1, i }' > roads.mtx
 awk 'BEGIN { print "time,z"; for (i = 0; i < 9000; i++) print i / 50 "," (rand() - 0.5) * (i % 3000 > 2900 ? 20 : 1) }' > waveform.csv
 awk 'BEGIN { print "time,sensor,value"; for (i = 0; i < 480; i++) print 1.7e9 + 3600 * int(i / 16) ",s" i % 16 "," rand() }' > temperature.csv
 awk 'BEGIN { print "sensor,cases"; for (i = 0; i < 16; i++) print "s" i "," int(9 * rand()) }' > cases.csv

@@ -17,10 +17,14 @@
 //! # Ok::<(), sparsense_core::Error>(())
 //! ```
 
+mod adjacency;
 mod link;
 mod network;
+mod raster;
 mod spread;
+mod tree;
 mod waves;
 
 pub use link::Link;
 pub use network::{Cut, Network, Workspace};
+pub use raster::is_lattice;

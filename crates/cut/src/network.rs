@@ -1,17 +1,17 @@
 use sparsense_core::{Error, Result};
 
-use crate::{
-    Link,
-    waves::{Adjacency, Waves},
-};
+use crate::{Link, adjacency::Adjacency, raster, spread::spread, tree::Tree, waves::Waves};
 
 /// Excess below this share of the largest gain is rounding error.
 const NEGLIGIBLE: f64 = 1e-13;
+/// The steps on a lattice that stand for one round of spreading.
+const STEPS_PER_ROUND: usize = 40;
 
 /// Buffers that a [`Network`] borrows, so that many small networks allocate once.
 #[derive(Clone, Debug, Default)]
 pub struct Workspace {
     adjacency: Adjacency,
+    tree: Tree,
     waves: Waves,
 }
 
@@ -21,6 +21,8 @@ pub struct Network<'a> {
     vertices: usize,
     links: &'a mut [Link],
     workspace: &'a mut Workspace,
+    /// Whether no link carries anything yet.
+    cold: bool,
 }
 
 /// The best set for some gains.
@@ -38,7 +40,9 @@ impl<'a> Network<'a> {
     /// Checks the links and indexes them by vertex, in O(vertices + links).
     pub fn new(vertices: usize, links: &'a mut [Link], workspace: &'a mut Workspace) -> Result<Self> {
         Error::check_size("a network", vertices.max(links.len()) as u64, i32::MAX as u64)?;
+        let mut cold = true;
         for link in links.iter() {
+            cold &= link.flow == 0.0;
             let (from, to) = link.ends();
             let usable = from.max(to) < vertices && link.capacity >= 0.0 && link.flow.is_finite();
             if !usable {
@@ -48,7 +52,8 @@ impl<'a> Network<'a> {
             }
         }
         workspace.adjacency.index(vertices, links);
-        Ok(Self { vertices, links, workspace })
+        workspace.waves.fit(vertices, links.len());
+        Ok(Self { vertices, links, workspace, cold })
     }
 
     /// Gives the links new capacities, in order. Each keeps as much of its flow as still fits.
@@ -65,25 +70,54 @@ impl<'a> Network<'a> {
     /// starting from the flow that the links hold. A wave costs O(links), and few are needed in practice.
     /// Their number is bounded by the square of the vertex count, whatever the capacities are.
     pub fn cut(&mut self, gains: &[f64]) -> Result<Cut<'_>> {
-        let cold = self.links.iter().all(|link| link.flow == 0.0);
-        self.cut_after_spreading(gains, usize::from(cold))
+        let largest = self.check_gains(gains)?;
+        Ok(self.solve(gains, largest, usize::from(self.cold)))
     }
 
     /// Like [`cut`](Self::cut), after `rounds` rounds in which neighbours even out their excess.
     ///
-    /// A round costs about two waves. A few pay off if the flow will go on to serve cuts of the same gains
-    /// less other constants, since evening out prepares for all of those at once.
+    /// A round costs about a wave. A few pay off if the flow will go on to serve cuts of the same gains less
+    /// other constants, since evening out prepares for all of those at once. On a [lattice](crate::is_lattice)
+    /// they start afresh, and get much further.
     pub fn cut_after_spreading(&mut self, gains: &[f64], rounds: usize) -> Result<Cut<'_>> {
+        let largest = self.check_gains(gains)?;
+        if rounds > 0
+            && let Some(columns) = raster::row_length(self.vertices, self.links)
+        {
+            raster::spread(self.links, gains, largest, columns, rounds * STEPS_PER_ROUND);
+            self.cold = false;
+            return Ok(self.solve(gains, largest, 0));
+        }
+        Ok(self.solve(gains, largest, rounds))
+    }
+
+    /// The size of the largest gain, if the gains are usable.
+    fn check_gains(&self, gains: &[f64]) -> Result<f64> {
         Error::check_count("gains", self.vertices, gains.len())?;
         let (total, largest) = gains.iter().fold((0.0, 0.0), |(total, largest), gain| {
             (total + gain.abs(), if gain.abs() > largest { gain.abs() } else { largest })
         });
-        if !f64::is_finite(total) {
-            return Err(Error::OutOfRange { what: "the sum of the gains", expected: "finite", value: total });
+        let refused = Error::OutOfRange { what: "the sum of the gains", expected: "finite", value: total };
+        f64::is_finite(total).then_some(largest).ok_or(refused)
+    }
+
+    fn solve(&mut self, gains: &[f64], largest_gain: f64, rounds: usize) -> Cut<'_> {
+        let Workspace { adjacency, tree, waves } = &mut *self.workspace;
+        let excess = &mut waves.excess[..];
+        excess.copy_from_slice(gains);
+        if !std::mem::take(&mut self.cold) {
+            for link in self.links.iter_mut() {
+                link.carry(link.flow);
+                excess[link.from as usize] -= link.flow;
+                excess[link.to as usize] += link.flow;
+            }
         }
-        let Workspace { adjacency, waves } = &mut *self.workspace;
-        waves.load(self.links, gains, rounds);
-        Ok(waves.solve(adjacency, self.links, NEGLIGIBLE * largest))
+        if Tree::suits(self.vertices, self.links.len()) {
+            tree.gather(adjacency, self.links, excess);
+        } else {
+            spread(self.links, excess, rounds);
+        }
+        waves.solve(adjacency, self.links, NEGLIGIBLE * largest_gain)
     }
 }
 

@@ -7,12 +7,12 @@
 use crate::Link;
 
 /// How far past equality a step goes. From 1 to 2; more carries excess further in a sweep.
-const OVER_RELAXATION: f64 = 1.8;
+const OVER_RELAXATION: f64 = 1.6;
 /// The last sweeps go only as far as equality, which settles the ripples.
 const SETTLING_SWEEPS: usize = 1;
 /// Links swept repeatedly while they are in the cache.
 const BLOCK: usize = 8 * 2001;
-const SWEEPS_PER_ROUND: usize = 8;
+const SWEEPS_PER_ROUND: usize = 6;
 /// Consecutive links share a vertex. Taking them from several places at once lets their steps overlap.
 const STREAMS: usize = 8;
 

@@ -3,115 +3,85 @@
 //! Each vertex holds an excess: its gain less what flows out of it. A wave labels the undecided vertices
 //! with their distance to a deficit, then sweeps the excess towards the deficits, farthest first, so that
 //! many small amounts travel as one. Vertices that cannot reach a deficit are decided, and drop out.
-//! Where deficits outnumber surpluses, signs and arcs are reversed first, so that the many join the few.
+//! While deficits outnumber surpluses, signs and arcs are reversed, so that the many join the few.
+//! Deficits that only other deficits can reach are not searched from, so a short wave costs only its length.
 
-use crate::{Cut, Link, spread::spread};
+use crate::{Cut, Link, adjacency::Adjacency};
 
+/// The label of a deficit that no surplus can flow to but through other deficits.
+const INLAND: u32 = 0;
+/// The label of any other deficit.
+const SHORE: u32 = 1;
 /// The label of a vertex whose side is known.
 const DECIDED: u32 = u32::MAX;
 /// The label of an undecided vertex with no known way to a deficit.
 const UNREACHED: u32 = u32::MAX - 1;
-/// The first wave reaches this far from the deficits, and each later one further by `DEPTH_GROWTH`. Nearby
-/// excess then fills a narrow way out before distant excess is swept up to it for nothing. Once the depth is
-/// unlimited every wave raises a distance, so the solve ends however the arithmetic rounds.
+/// The first wave reaches this label, and each later one further by `DEPTH_GROWTH`. Nearby excess then
+/// fills a narrow way out before distant excess is swept up to it for nothing. Once the depth is unlimited
+/// and the reversals are used up, every wave raises a distance, so the solve ends however the arithmetic rounds.
 const FIRST_DEPTH: u32 = 2;
 const DEPTH_GROWTH: u32 = 3;
-/// A wave ends with one local repair for every so many vertices that it reached.
-const VERTICES_PER_REPAIR: usize = 2;
-
-/// One direction of a link.
-#[derive(Clone, Copy, Debug, Default)]
-struct Arc {
-    head: u32,
-    /// Twice the link's index, plus one if the arc runs against it.
-    slot: u32,
-}
-
-/// The arcs that leave each vertex.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Adjacency {
-    starts: Vec<u32>,
-    arcs: Vec<Arc>,
-}
-
-impl Adjacency {
-    pub(crate) fn index(&mut self, vertices: usize, links: &[Link]) {
-        self.starts.clear();
-        self.starts.resize(vertices + 1, 0);
-        self.arcs.resize(2 * links.len(), Arc::default());
-        let (starts, arcs) = (&mut self.starts[..], &mut self.arcs[..]);
-        for link in links {
-            starts[link.from as usize] += 1;
-            starts[link.to as usize] += 1;
-        }
-        let mut end = 0;
-        for start in starts.iter_mut() {
-            end += *start;
-            *start = end;
-        }
-        for (index, link) in links.iter().enumerate().rev() {
-            for (tail, head, against) in [(link.from, link.to, 0), (link.to, link.from, 1)] {
-                starts[tail as usize] -= 1;
-                arcs[starts[tail as usize] as usize] = Arc { head, slot: 2 * index as u32 + against };
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn leaving(&self, vertex: usize) -> &[Arc] {
-        &self.arcs[self.starts[vertex] as usize..self.starts[vertex + 1] as usize]
-    }
-}
+/// After a wave that reached most vertices, the direction is reversed if deficits lead by this factor,
+const LEAD: usize = 2;
+/// but only so often.
+const REVERSAL_LIMIT: usize = 16;
+/// A wave ends with one local repair for every so many vertices that it reached,
+const REACHED_PER_REPAIR: usize = 2;
+/// and one for every so many that are undecided.
+const UNDECIDED_PER_REPAIR: usize = 10;
 
 /// The state of a solve.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Waves {
-    excess: Vec<f64>,
+    /// Each vertex's gain less what flows out of it.
+    pub excess: Vec<f64>,
     labels: Vec<u32>,
     /// Whether each slot has room for more flow.
     open: Vec<bool>,
     inside: Vec<bool>,
     undecided: Vec<u32>,
-    /// Vertices in order of distance, with one spare place.
+    /// Vertices in order of distance, from the shore on, with one spare place.
     order: Vec<u32>,
     stuck: Vec<u32>,
     repairing: Vec<u32>,
+    /// Inland vertices that this wave has filled.
+    flooded: Vec<u32>,
     /// While set, the excess of undecided vertices is negated and arcs run backwards.
     reversed: bool,
     tolerance: f64,
 }
 
 impl Waves {
-    /// Takes up new gains, fits the flows to the capacities, and spreads the excess in `rounds` rounds.
-    pub(crate) fn load(&mut self, links: &mut [Link], gains: &[f64], rounds: usize) {
-        gains.clone_into(&mut self.excess);
-        let excess = &mut self.excess[..];
-        for link in links.iter_mut() {
-            link.carry(link.flow);
-            excess[link.from as usize] -= link.flow;
-            excess[link.to as usize] += link.flow;
-        }
-        spread(links, excess, rounds);
+    /// Sizes the buffers for a network.
+    pub(crate) fn fit(&mut self, vertices: usize, links: usize) {
+        self.excess.resize(vertices, 0.0);
+        self.labels.resize(vertices, 0);
+        self.inside.resize(vertices, false);
+        self.undecided.resize(vertices, 0);
+        self.order.resize(vertices + 1, 0);
+        self.open.resize(2 * links, false);
     }
 
-    /// Completes the flow for the gains last loaded. Excess within `tolerance` of zero stays where it is.
+    /// Completes the flow that left this `excess`. What is within `tolerance` of zero stays where it is.
     pub(crate) fn solve(&mut self, arcs: &Adjacency, links: &mut [Link], tolerance: f64) -> Cut<'_> {
-        self.start(links, tolerance);
-        let mut depth = FIRST_DEPTH;
-        loop {
-            let (any_source, sinks) = self.find_terminals();
-            if !any_source || sinks == 0 {
-                self.decide(|_| true, any_source);
-                break;
-            }
-            let (reached, exhausted) = self.label(arcs, sinks, depth);
+        let mut shore = self.start(links, tolerance);
+        let (mut depth, mut reversals) = (FIRST_DEPTH, 0);
+        while self.undecided.iter().any(|&vertex| self.excess[vertex as usize] > tolerance) {
+            let (reached, found) = self.label(arcs, shore, depth);
             depth = depth.saturating_mul(DEPTH_GROWTH);
-            if exhausted {
+            if reached == found {
                 self.decide(|label| label == UNREACHED, true);
             }
             self.sweep(arcs, links, reached);
             self.repair(arcs, links, reached);
+            if reversals < REVERSAL_LIMIT && 2 * reached > self.undecided.len() && self.deficits_lead() {
+                reversals += 1;
+                shore = self.reverse();
+            } else {
+                shore = self.next_shore(arcs, shore, found);
+            }
         }
+        self.decide(|_| true, false);
         let (mut value, mut surplus, mut deficit) = (0.0, false, false);
         for &excess in &self.excess {
             value += excess.max(0.0);
@@ -121,48 +91,100 @@ impl Waves {
         Cut { inside: &self.inside, value, divides: surplus && deficit }
     }
 
-    fn start(&mut self, links: &[Link], tolerance: f64) {
-        let vertices = self.excess.len();
-        let balance: i64 = self
-            .excess
-            .iter()
-            .map(|&excess| i64::from(excess > tolerance) - i64::from(excess < -tolerance))
-            .sum();
-        (self.reversed, self.tolerance) = (balance < 0, tolerance);
-        if self.reversed {
-            self.excess.iter_mut().for_each(|excess| *excess = -*excess);
-        }
-        self.labels.resize(vertices, 0);
-        self.inside.resize(vertices, false);
-        self.order.resize(vertices + 1, 0);
+    /// Labels the deficits, puts the shore first in `order`, and returns its length.
+    fn start(&mut self, links: &[Link], tolerance: f64) -> usize {
+        let side = |&excess: &f64| i64::from(excess > tolerance) - i64::from(excess < -tolerance);
+        (self.reversed, self.tolerance) = (self.excess.iter().map(side).sum::<i64>() < 0, tolerance);
         self.undecided.clear();
-        self.undecided.extend(0..vertices as u32);
-        self.open.resize(2 * links.len(), false);
+        self.undecided.extend(0..self.excess.len() as u32);
+        let (sign, labels) = (self.sign(), &mut self.labels[..]);
+        for (excess, label) in self.excess.iter_mut().zip(labels.iter_mut()) {
+            *excess *= sign;
+            *label = if *excess < -tolerance { INLAND } else { UNREACHED };
+        }
+        // Until the shore is listed, `inside` marks the vertices that one without a deficit can flow to.
+        let exposed = &mut self.inside[..];
+        exposed.fill(false);
         for (link, open) in links.iter().zip(self.open.as_chunks_mut().0) {
             *open = [link.flow < link.capacity, link.flow > -link.capacity];
+            let ((from, to), flow) = (link.ends(), sign * link.flow);
+            exposed[to] |= (flow < link.capacity) & (labels[from] == UNREACHED);
+            exposed[from] |= (flow > -link.capacity) & (labels[to] == UNREACHED);
         }
+        let mut shore = 0;
+        for ((label, &exposed), vertex) in labels.iter_mut().zip(&*exposed).zip(0..) {
+            let on_shore = exposed & (*label == INLAND);
+            *label += SHORE * u32::from(on_shore);
+            self.order[shore] = vertex;
+            shore += usize::from(on_shore);
+        }
+        shore
     }
 
-    /// Puts the deficits first in `order`, and returns whether any surplus is left and how many deficits are.
-    fn find_terminals(&mut self) -> (bool, usize) {
-        let (excess, labels, order) = (&self.excess[..], &mut self.labels[..], &mut self.order[..]);
-        let (mut any_source, mut sinks) = (false, 0);
+    fn sign(&self) -> f64 {
+        if self.reversed { -1.0 } else { 1.0 }
+    }
+
+    fn deficits_lead(&self) -> bool {
+        let (mut surpluses, mut deficits) = (0, 0);
         for &vertex in &self.undecided {
-            let is_sink = excess[vertex as usize] < -self.tolerance;
-            labels[vertex as usize] = UNREACHED * u32::from(!is_sink);
-            order[sinks] = vertex;
-            sinks += usize::from(is_sink);
-            any_source |= excess[vertex as usize] > self.tolerance;
+            surpluses += usize::from(self.excess[vertex as usize] > self.tolerance);
+            deficits += usize::from(self.excess[vertex as usize] < -self.tolerance);
         }
-        (any_source, sinks)
+        surpluses > 0 && deficits > LEAD * surpluses
     }
 
-    /// Searches breadth first from the deficits as far as `depth`. Returns how many vertices it
-    /// passed, and whether those are all that can reach a deficit.
-    fn label(&mut self, arcs: &Adjacency, sinks: usize, depth: u32) -> (usize, bool) {
+    /// Swaps surpluses and deficits, and returns the length of the new shore.
+    fn reverse(&mut self) -> usize {
+        self.reversed = !self.reversed;
+        self.flooded.clear();
+        for (place, &vertex) in self.order.iter_mut().zip(&self.undecided) {
+            self.excess[vertex as usize] *= -1.0;
+            *place = vertex;
+        }
+        self.keep_deficits(self.undecided.len())
+    }
+
+    /// Clears the labels of the first `count` vertices in `order`, but keeps their deficits there as the shore.
+    fn keep_deficits(&mut self, count: usize) -> usize {
+        let (excess, labels, order) = (&self.excess[..], &mut self.labels[..], &mut self.order[..]);
+        let mut shore = 0;
+        for place in 0..count {
+            let vertex = order[place];
+            let lacks = excess[vertex as usize] < -self.tolerance;
+            labels[vertex as usize] = std::hint::select_unpredictable(lacks, SHORE, UNREACHED);
+            order[shore] = vertex;
+            shore += usize::from(lacks);
+        }
+        shore
+    }
+
+    /// Undoes the labels of a wave that `found` so many vertices, and moves the shore past what it filled.
+    fn next_shore(&mut self, arcs: &Adjacency, shore: usize, found: usize) -> usize {
+        let mut filled = std::mem::take(&mut self.flooded);
+        let old_shore = self.order[..shore].iter();
+        filled.extend(old_shore.filter(|&&vertex| self.excess[vertex as usize] >= -self.tolerance));
+        let mut shore = self.keep_deficits(found);
+        filled.iter().for_each(|&vertex| self.labels[vertex as usize] = UNREACHED);
+        for vertex in filled.drain(..) {
+            for arc in arcs.leaving(vertex as usize) {
+                let label = &mut self.labels[arc.head as usize];
+                let inland = *label == INLAND;
+                *label += SHORE * u32::from(inland);
+                self.order[shore] = arc.head;
+                shore += usize::from(inland);
+            }
+        }
+        self.flooded = filled;
+        shore
+    }
+
+    /// Searches breadth first from the shore as far as `depth`. Returns how many vertices it passed, and how
+    /// many it found. If those are the same, no other vertex can reach a deficit.
+    fn label(&mut self, arcs: &Adjacency, shore: usize, depth: u32) -> (usize, usize) {
         let (labels, order, open) = (&mut self.labels[..], &mut self.order[..], &self.open[..]);
         let inward = u32::from(!self.reversed);
-        let (mut passed, mut found) = (0, sinks);
+        let (mut passed, mut found) = (0, shore);
         while passed < found && labels[order[passed] as usize] <= depth {
             let vertex = order[passed] as usize;
             passed += 1;
@@ -176,12 +198,12 @@ impl Waves {
                 found += usize::from(fresh);
             }
         }
-        (passed, passed == found)
+        (passed, found)
     }
 
     /// Puts the undecided vertices with a chosen label on the side of the sources or of the deficits.
     fn decide(&mut self, chosen: impl Fn(u32) -> bool, with_sources: bool) {
-        let sign = if self.reversed { -1.0 } else { 1.0 };
+        let sign = self.sign();
         self.undecided.retain(|&vertex| {
             let vertex = vertex as usize;
             let leaves = chosen(self.labels[vertex]);
@@ -206,7 +228,7 @@ impl Waves {
 
     /// Moves stuck excess round small obstacles, which is cheaper than another wave.
     fn repair(&mut self, arcs: &Adjacency, links: &mut [Link], reached: usize) {
-        let mut allowance = reached / VERTICES_PER_REPAIR;
+        let mut allowance = reached / REACHED_PER_REPAIR + self.undecided.len() / UNDECIDED_PER_REPAIR;
         while (1..=allowance).contains(&self.stuck.len()) {
             allowance -= self.stuck.len();
             std::mem::swap(&mut self.stuck, &mut self.repairing);
@@ -240,6 +262,9 @@ impl Waves {
             (open[slot], open[slot ^ 1]) = (!fills, true);
             let before = excess[head];
             excess[head] = before + amount;
+            if labels[head] == INLAND && before < -self.tolerance && before + amount >= -self.tolerance {
+                self.flooded.push(arc.head);
+            }
             if FOLLOW && before <= self.tolerance && before + amount > self.tolerance {
                 self.stuck.push(arc.head);
             }

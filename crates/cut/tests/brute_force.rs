@@ -1,7 +1,7 @@
-//! The solver against a search of every subset.
+//! The solver against a search of every subset, and on larger networks against its own flow.
 
 use proptest::{prelude::*, test_runner::RngSeed};
-use sparsense_cut::{Link, Network, Workspace};
+use sparsense_cut::{Link, Network, Workspace, is_lattice};
 
 const VERTICES: usize = 9;
 
@@ -41,6 +41,44 @@ proptest! {
             prop_assert!((cut.value - best).abs() < 1e-10);
             prop_assert!(cut.divides || best < gains.iter().sum::<f64>().max(0.0) + 1e-10);
         }
+    }
+}
+
+/// Gains and links for rows of 9 to 19 vertices, the last row cut short, with some links turned round.
+fn lattices() -> impl Strategy<Value = (Vec<f64>, Vec<Link>)> {
+    let capacity =
+        prop_oneof![1 => prop::sample::select(vec![0.0, 1e-12, 1e300, f64::INFINITY]), 9 => 0.0..2.0];
+    let cell = (-2.0..2.0_f64, [capacity.clone(), capacity], any::<bool>());
+    (9..20_u32, prop::collection::vec(cell, 200..500), -1.0..1.0_f64).prop_map(|(columns, cells, tilt)| {
+        let (mut gains, mut links) = (Vec::new(), Vec::new());
+        for (&(gain, [across, down], turned), from) in cells.iter().zip(0..) {
+            gains.push(gain + if from % columns < columns / 2 { tilt } else { -tilt });
+            links.push(Link::new(from, from + 1, across));
+            let ends = if turned { (from + columns, from) } else { (from, from + columns) };
+            links.push(Link::new(ends.0, ends.1, down));
+        }
+        links.retain(|link| (link.from.max(link.to) as usize) < gains.len());
+        (gains, links)
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 300, ..Default::default() })]
+
+    #[test]
+    fn on_a_lattice_the_flow_proves_that_the_cut_is_the_best((gains, mut links) in lattices(), rounds in 0..3_usize) {
+        prop_assert!(is_lattice(gains.len(), &links));
+        let mut workspace = Workspace::default();
+        let mut network = Network::new(gains.len(), &mut links, &mut workspace).unwrap();
+        let inside = network.cut_after_spreading(&gains, rounds).unwrap().inside.to_vec();
+        let mut left = gains.clone();
+        for link in &links {
+            prop_assert!(link.flow.abs() <= link.capacity);
+            left[link.ends().0] -= link.flow;
+            left[link.ends().1] += link.flow;
+        }
+        let bound: f64 = left.iter().map(|excess| excess.max(0.0)).sum();
+        prop_assert!((value(&gains, &links, |vertex| inside[vertex]) - bound).abs() < 1e-9);
     }
 }
 

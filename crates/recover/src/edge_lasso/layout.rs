@@ -3,18 +3,23 @@
 use std::collections::VecDeque;
 
 use sparsense_core::Graph;
-use sparsense_cut::Link;
+use sparsense_cut::{Link, is_lattice};
 
 /// Vertices per ball: enough to have an inside, few enough to stay in the first cache.
 const BALL: usize = 256;
 const UNPLACED: u32 = u32::MAX;
 
 /// The vertices, one small ball after another, and the links between their places in that order.
+/// A lattice keeps its own order.
 pub(super) fn arrange(graph: &Graph, lambda: f64) -> (Vec<u32>, Vec<Link>) {
     let vertices = graph.vertices();
+    let mut links = Link::all(graph, lambda);
+    if is_lattice(vertices, &links) {
+        return ((0..vertices as u32).collect(), links);
+    }
+    links.clear();
     let mut places = vec![UNPLACED; vertices];
     let mut order = Vec::with_capacity(vertices);
-    let mut links = Vec::with_capacity(graph.edge_count());
     let (mut centres, mut unvisited) = (VecDeque::new(), 0..vertices as u32);
     while let Some(centre) = centres.pop_front().or_else(|| unvisited.next()) {
         if places[centre as usize] != UNPLACED {

@@ -7,13 +7,15 @@
 use rand::{Rng, RngExt};
 use sparsense_core::{Graph, Seed, SparseRows};
 
+use super::lanes::Entry;
+
 /// The factors of a matrix close to `L + shift I`.
 #[derive(Clone, Debug)]
 pub(super) struct Factor {
     /// Each vertex in order of elimination, with the inverse of its pivot, or 0 for a pivot of 0.
-    pivots: Vec<(usize, f64)>,
+    pub pivots: Vec<(usize, f64)>,
     /// For each of those, the neighbours it had, and their weights over the pivot.
-    shares: SparseRows,
+    pub shares: SparseRows,
 }
 
 /// The graph on the vertices not yet eliminated. Edges to the others are dropped when next met.
@@ -58,13 +60,19 @@ impl Factor {
     }
 
     /// Replaces `vector` with the solution of the factored system.
-    pub(super) fn solve(&self, vector: &mut [f64]) {
+    #[inline(always)]
+    pub(super) fn solve<E: Entry>(&self, vector: &mut [E]) {
         for (step, &(vertex, _)) in self.pivots.iter().enumerate() {
             let own = vector[vertex];
-            self.shares.entries(step).for_each(|(other, share)| vector[other] += share * own);
+            for (other, share) in self.shares.entries(step) {
+                vector[other] = vector[other] + own * share;
+            }
         }
         for (step, &(vertex, inverse)) in self.pivots.iter().enumerate().rev() {
-            let pulled: f64 = self.shares.entries(step).map(|(other, share)| share * vector[other]).sum();
+            let mut pulled = E::default();
+            for (other, share) in self.shares.entries(step) {
+                pulled = pulled + vector[other] * share;
+            }
             vector[vertex] = vector[vertex] * inverse + pulled;
         }
     }

@@ -1,50 +1,64 @@
-//! Quadratic forms `q' f(L) q` without eigenvectors (Golub and Meurant, 2010).
+//! The Lanczos recurrence, which gives quadratic forms `q' f(L) q` without eigenvectors.
 
-use ndarray::ArrayView1;
-use sparsense_core::{Error, Result, simd::add_scaled};
+use rayon::prelude::*;
+use sparsense_core::{Error, Result, simd::vectorised};
 
-use super::{Laplacian, Solver, dot, failure};
+use super::{
+    Compact, LANES, Laplacian, ROWS_PER_TASK, Solver, Tridiagonal,
+    lanes::{Entry, Lanes},
+};
 
-/// A coupling below this share of the first diagonal entry means that the Krylov space is complete.
-const BREAKDOWN: f64 = 1e-14;
-/// Two or three rotations per eigenvalue are usual.
-const ROTATION_LIMIT: usize = 60;
+/// Rounding lets the constant vectors creep back in, so they are removed once in so many steps.
+const STEPS_PER_CENTRING: usize = 8;
 
-/// The three-term recurrence from a start vector `q`. It keeps three vectors, and a step costs O(edges).
+/// The three-term recurrence from one start vector `q`, or from several at little more cost.
+///
+/// It keeps two vectors for each, and a step costs O(edges). No start affects the result of another.
 #[derive(Clone, Debug)]
 pub struct Lanczos<'a> {
-    laplacian: &'a Laplacian,
+    compact: &'a Compact,
     /// If present, the operator is its inverse matrix and not the Laplacian.
     solver: Option<&'a Solver<'a>>,
-    previous: Vec<f64>,
-    current: Vec<f64>,
-    next: Vec<f64>,
-    matrix: Tridiagonal,
-    complete: bool,
+    vectors: Vectors,
+    rules: Vec<Tridiagonal>,
+    steps: usize,
 }
 
-/// The operator as seen from the start vector: a Gauss quadrature rule for `q' f(L) q`.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Tridiagonal {
-    /// The squared length of the start vector.
-    mass: f64,
-    diagonal: Vec<f64>,
-    /// The entry after each diagonal one. The last leads out of the matrix.
-    couplings: Vec<f64>,
+#[derive(Clone, Debug)]
+enum Vectors {
+    One(Recurrence<f64>),
+    Several(Box<Recurrence<Lanes>>),
+}
+
+/// The last two vectors. They are not normalised, which saves a pass.
+#[derive(Clone, Debug)]
+struct Recurrence<E> {
+    previous: Vec<E>,
+    current: Vec<E>,
+    /// The inverse length of `current`, or 0 once the rule is complete.
+    scale: E,
+    /// How much of `previous` the next vector loses.
+    overlap: E,
 }
 
 impl Laplacian {
     /// Starts the recurrence from `start` less its component means.
     pub fn lanczos(&self, start: &[f64]) -> Result<Lanczos<'_>> {
+        self.lanczos_all(&[start])
+    }
+
+    /// Starts it from each of 1 to [`LANES`] vectors.
+    pub fn lanczos_all(&self, starts: &[&[f64]]) -> Result<Lanczos<'_>> {
         self.check_scale()?;
-        Error::check_count("entries", self.vertices(), start.len())?;
-        let mut current = start.to_vec();
-        self.remove_means(&mut current);
-        let mass = dot(&current, &current);
-        current.iter_mut().for_each(|entry| *entry /= mass.sqrt());
-        let matrix = Tridiagonal { mass, diagonal: Vec::new(), couplings: Vec::new() };
-        let [previous, next] = [(); 2].map(|()| vec![0.0; start.len()]);
-        Ok(Lanczos { laplacian: self, solver: None, previous, current, next, matrix, complete: mass == 0.0 })
+        Error::check_size("a number of start vectors", starts.len() as u64, LANES as u64)?;
+        starts.iter().try_for_each(|start| Error::check_count("entries", self.vertices(), start.len()))?;
+        let (compact, mut rules) = (self.compact(), Vec::new());
+        let vectors = match starts.len() {
+            0 => return Err(Error::Empty { what: "start vectors" }),
+            1 => Vectors::One(Recurrence::new(compact, starts, &mut rules)),
+            _ => Vectors::Several(Box::new(Recurrence::new(compact, starts, &mut rules))),
+        };
+        Ok(Lanczos { compact, solver: None, vectors, rules, steps: 0 })
     }
 }
 
@@ -52,105 +66,113 @@ impl Solver<'_> {
     /// Starts the recurrence for the inverse matrix. A step is a solve, but the lowest eigenvalues of the
     /// Laplacian appear in few steps however far below the highest they lie.
     pub fn lanczos(&self, start: &[f64]) -> Result<Lanczos<'_>> {
-        Ok(Lanczos { solver: Some(self), ..self.laplacian.lanczos(start)? })
+        self.lanczos_all(&[start])
+    }
+
+    /// Starts it from each of 1 to [`LANES`] vectors.
+    pub fn lanczos_all(&self, starts: &[&[f64]]) -> Result<Lanczos<'_>> {
+        Ok(Lanczos { solver: Some(self), ..self.laplacian.lanczos_all(starts)? })
     }
 }
 
 impl Lanczos<'_> {
-    /// Goes on until `steps` steps have been taken in all, or the rule is exact.
+    /// Goes on until `steps` steps have been taken in all, or the rule is exact. Returns the first start's.
     pub fn run_to(&mut self, steps: usize) -> Result<&Tridiagonal> {
-        while !self.complete && self.matrix.diagonal.len() < steps {
-            match self.solver {
-                Some(solver) => self.next = solver.solve(ArrayView1::from(&self.current))?.to_vec(),
-                None => self.laplacian.apply(&self.current, &mut self.next),
+        Ok(&self.run_all_to(steps)?[0])
+    }
+
+    /// The same, with the rule of each start.
+    pub fn run_all_to(&mut self, steps: usize) -> Result<&[Tridiagonal]> {
+        while self.steps < steps && !self.rules.iter().all(Tridiagonal::is_complete) {
+            self.steps += 1;
+            let Self { compact, solver, rules, .. } = self;
+            let centre = self.steps.is_multiple_of(STEPS_PER_CENTRING);
+            match &mut self.vectors {
+                Vectors::One(recurrence) => recurrence.step(compact, *solver, centre, rules)?,
+                Vectors::Several(recurrence) => recurrence.step(compact, *solver, centre, rules)?,
             }
-            add_scaled(&mut self.next, -self.matrix.couplings.last().unwrap_or(&0.0), &self.previous);
-            let diagonal = dot(&self.next, &self.current);
-            add_scaled(&mut self.next, -diagonal, &self.current);
-            self.laplacian.remove_means(&mut self.next);
-            let coupling = dot(&self.next, &self.next).sqrt();
-            self.matrix.diagonal.push(diagonal);
-            self.matrix.couplings.push(coupling);
-            self.complete = coupling <= BREAKDOWN * self.matrix.diagonal[0].abs();
-            let inverse = coupling.recip();
-            self.next.iter_mut().for_each(|entry| *entry *= inverse);
-            std::mem::swap(&mut self.previous, &mut self.current);
-            std::mem::swap(&mut self.current, &mut self.next);
         }
-        Ok(&self.matrix)
+        Ok(&self.rules)
     }
 }
 
-impl Tridiagonal {
-    /// Lower and upper bounds on `q' (shift I + scale L)⁻¹ q`, for a positive shift, in O(steps).
-    ///
-    /// These are the Gauss rule and the Gauss-Radau rule with a node pinned at 0. Both come from the pivots
-    /// of the shifted matrix, kept as the unshifted pivot plus a `lift` so that nothing cancels.
-    pub fn resolvent_bounds(&self, shift: f64, scale: f64) -> [f64; 2] {
-        let (mut lower, mut weight, mut lift, mut carried) = (0.0, self.mass, shift, 0.0);
-        for (diagonal, coupling) in self.diagonal.iter().zip(&self.couplings) {
-            let unshifted = f64::max(diagonal - carried, f64::EPSILON * diagonal);
-            let pivot = scale * unshifted + lift;
-            lower += weight / pivot;
-            weight *= (scale * coupling / pivot).powi(2);
-            carried = coupling * coupling / unshifted;
-            lift = shift + scale * carried * lift / pivot;
-        }
-        [lower, lower + weight / lift]
+impl<E: Entry> Recurrence<E> {
+    fn new(compact: &Compact, starts: &[&[f64]], rules: &mut Vec<Tridiagonal>) -> Self {
+        let current: Vec<E> = compact.gather(starts);
+        let masses = current.iter().fold(E::default(), |sum, &entry| sum + entry * entry);
+        rules.extend((0..starts.len()).map(|lane| Tridiagonal::new(masses.lane(lane))));
+        let previous = vec![E::default(); current.len()];
+        Self { previous, current, scale: inverse_lengths(masses, rules), overlap: E::default() }
     }
 
-    /// The rule as `(eigenvalue, weight)` pairs, by implicit QL rotations in O(steps²).
-    pub fn quadrature(&self) -> Result<Vec<(f64, f64)>> {
-        let (mut values, mut couplings) = (self.diagonal.clone(), self.couplings.clone());
-        let size = values.len();
-        let negligible = f64::EPSILON * values.iter().copied().fold(0.0, f64::max);
-        let mut first_row: Vec<f64> = (0..size).map(|column| f64::from(column == 0)).collect();
-        for top in 0..size {
-            for rotations in 0.. {
-                let splits = |&row: &usize| couplings[row].abs() <= negligible;
-                let bottom = (top..size - 1).find(splits).unwrap_or(size - 1);
-                if bottom == top {
-                    break;
-                }
-                if rotations == ROTATION_LIMIT {
-                    return Err(failure("the eigenvalues of a Lanczos matrix did not converge"));
-                }
-                let block = top..bottom + 1;
-                rotate(&mut values[block.clone()], &mut couplings[block.clone()], &mut first_row[block]);
-            }
+    fn step(
+        &mut self,
+        compact: &Compact,
+        solver: Option<&Solver<'_>>,
+        centre: bool,
+        rules: &mut [Tridiagonal],
+    ) -> Result<()> {
+        let (next, current, scale, overlap) =
+            (&mut self.previous[..], &self.current[..], self.scale, self.overlap);
+        let solved = solver.map(|solver| compact.solve(solver, current)).transpose()?;
+        let along = update_and_sum(
+            next,
+            #[inline(always)]
+            |place, entry| {
+                let product = match &solved {
+                    Some(solved) => solved[place],
+                    None => compact.product_at(current, place),
+                };
+                *entry = product * scale - *entry * overlap;
+                *entry * current[place]
+            },
+        );
+        if centre {
+            compact.remove_means(next);
         }
-        Ok(values
-            .iter()
-            .zip(first_row)
-            .map(|(value, entry)| (value.max(0.0), self.mass * entry * entry))
-            .collect())
+        let diagonal = along * scale;
+        let removed = diagonal * scale;
+        let squares = update_and_sum(
+            next,
+            #[inline(always)]
+            |place, entry| {
+                *entry = *entry - current[place] * removed;
+                *entry * *entry
+            },
+        );
+        let coupling = E::from_fn(|lane| squares.lane(lane).sqrt());
+        rules
+            .iter_mut()
+            .enumerate()
+            .for_each(|(lane, rule)| rule.push(diagonal.lane(lane), coupling.lane(lane)));
+        (self.overlap, self.scale) = (coupling * scale, inverse_lengths(squares, rules));
+        std::mem::swap(&mut self.previous, &mut self.current);
+        Ok(())
     }
 }
 
-/// One QL sweep with Wilkinson's shift, from the bottom of an unreduced block to its top.
-fn rotate(values: &mut [f64], couplings: &mut [f64], first_row: &mut [f64]) {
-    let last = values.len() - 1;
-    let slope = (values[1] - values[0]) / (2.0 * couplings[0]);
-    let mut carried = values[last] - values[0] + couplings[0] / (slope + slope.hypot(1.0).copysign(slope));
-    let (mut sin, mut cos, mut moved) = (1.0, 1.0, 0.0);
-    for row in (0..last).rev() {
-        let (bulge, kept) = (sin * couplings[row], cos * couplings[row]);
-        let radius = (bulge * bulge + carried * carried).sqrt();
-        couplings[row + 1] = radius;
-        if radius == 0.0 {
-            values[row + 1] -= moved;
-            couplings[last] = 0.0;
-            return;
-        }
-        (sin, cos) = (bulge / radius, carried / radius);
-        let below = values[row + 1] - moved;
-        let spread = (values[row] - below) * sin + 2.0 * cos * kept;
-        moved = sin * spread;
-        values[row + 1] = below + moved;
-        carried = cos * spread - kept;
-        let (upper, lower) = (first_row[row], first_row[row + 1]);
-        (first_row[row], first_row[row + 1]) = (cos * upper - sin * lower, sin * upper + cos * lower);
+fn inverse_lengths<E: Entry>(squares: E, rules: &[Tridiagonal]) -> E {
+    let running = |lane: usize| rules.get(lane).is_some_and(|rule| !rule.is_complete());
+    E::from_fn(|lane| if running(lane) { squares.lane(lane).sqrt().recip() } else { 0.0 })
+}
+
+/// Updates each entry and adds up what that returns, in an order that threads do not change.
+fn update_and_sum<E: Entry>(vector: &mut [E], update: impl Fn(usize, &mut E) -> E + Sync) -> E {
+    let run = |(task, entries): (usize, &mut [E])| {
+        vectorised(
+            #[inline(always)]
+            || {
+                let mut sum = E::default();
+                for (place, entry) in (task * ROWS_PER_TASK..).zip(entries) {
+                    sum = sum + update(place, entry);
+                }
+                sum
+            },
+        )
+    };
+    if vector.len() <= ROWS_PER_TASK {
+        return run((0, vector));
     }
-    values[0] -= moved;
-    (couplings[0], couplings[last]) = (carried, 0.0);
+    let sums: Vec<E> = vector.par_chunks_mut(ROWS_PER_TASK).enumerate().map(run).collect();
+    sums.into_iter().fold(E::default(), |total, sum| total + sum)
 }

@@ -3,23 +3,28 @@
 //! `L` is zero on the vectors that are constant on each component. Everything here works on the rest of
 //! the space, and finds the components by traversal, never by the size of an eigenvalue.
 
+mod cholesky;
+mod compact;
 mod elimination;
 mod lanczos;
+mod lanes;
+mod partial;
 mod resistance;
 mod solver;
 mod spectrum;
-mod subspace;
 #[cfg(test)]
 mod tests;
+mod tridiagonal;
+
+use std::sync::OnceLock;
 
 use ndarray::{Array1, ArrayView1};
 use rayon::prelude::*;
 use sparsense_core::{Components, Error, Graph, Result};
 
+use self::compact::Compact;
 pub use self::{
-    lanczos::{Lanczos, Tridiagonal},
-    solver::Solver,
-    spectrum::Spectrum,
+    lanczos::Lanczos, lanes::LANES, solver::Solver, spectrum::Spectrum, tridiagonal::Tridiagonal,
 };
 
 /// Products on fewer rows than this are not worth sharing between threads.
@@ -28,18 +33,31 @@ const ROWS_PER_TASK: usize = 1 << 15;
 /// The Laplacian of a graph, as an operator. It takes O(edges) memory.
 ///
 /// Methods that return no `Result` panic unless their vectors have one entry per vertex.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Laplacian {
     graph: Graph,
     components: Components,
     largest_degree: f64,
+    /// Made when first needed.
+    compact: OnceLock<Compact>,
+}
+
+impl PartialEq for Laplacian {
+    fn eq(&self, other: &Self) -> bool {
+        self.graph == other.graph
+    }
 }
 
 impl Laplacian {
     /// Finds the graph's components and degrees.
     pub fn new(graph: Graph) -> Self {
         let degrees = (0..graph.vertices()).map(|vertex| graph.adjacency().row(vertex).1.iter().sum());
-        Self { largest_degree: degrees.fold(0.0, f64::max), components: graph.components(), graph }
+        Self {
+            largest_degree: degrees.fold(0.0, f64::max),
+            components: graph.components(),
+            graph,
+            compact: OnceLock::new(),
+        }
     }
 
     /// The graph itself.
@@ -120,6 +138,10 @@ impl Laplacian {
             currents[edge.to] -= current;
         }
         currents
+    }
+
+    fn compact(&self) -> &Compact {
+        self.compact.get_or_init(|| Compact::new(&self.graph))
     }
 
     /// Weights that are each finite can still overflow when added or squared.

@@ -2,11 +2,12 @@
 
 use std::f64::consts::TAU;
 
-use ndarray::Array1;
+use ndarray::{Array1, Array2};
 use proptest::{prelude::*, test_runner::RngSeed};
+use rand::RngExt;
 use sparsense_core::{Edge, Graph, Seed, Silent};
 
-use super::Laplacian;
+use super::{Laplacian, partial};
 use crate::gram;
 
 const VERTICES: usize = 14;
@@ -36,6 +37,8 @@ proptest! {
     ) {
         let spectrum = laplacian.spectrum().unwrap();
         let coefficients = vector.dot(&spectrum.vectors);
+        let batched = spectrum.coefficients(&[&vector.to_vec()], laplacian.rank());
+        prop_assert!((&batched.row(0) - &coefficients).iter().all(|error| error.abs() < 1e-12));
         let expected = spectrum.vectors.dot(&(&coefficients / (&spectrum.values + shift)));
         let solved = laplacian.solver(shift).unwrap().solve(vector.view()).unwrap();
         prop_assert!((solved - &expected).iter().all(|error| error.abs() < 1e-7));
@@ -70,9 +73,7 @@ fn the_partial_solver_finds_every_repeat_on_a_torus_and_a_long_ring() {
         assert_eq!(found.values.len(), count);
         assert!(found.values.iter().zip(known).all(|(found, known)| (found / known - 1.0).abs() < 1e-7));
         assert!(
-            (gram(found.vectors.view()) - ndarray::Array2::<f64>::eye(count))
-                .iter()
-                .all(|error| error.abs() < 1e-10)
+            (gram(found.vectors.view()) - Array2::<f64>::eye(count)).iter().all(|error| error.abs() < 1e-10)
         );
     }
 }
@@ -81,6 +82,50 @@ fn the_partial_solver_finds_every_repeat_on_a_torus_and_a_long_ring() {
 fn the_partial_solver_ends_when_one_eigenvalue_fills_its_block() {
     let star = Laplacian::new(Graph::new(900, (1..800).map(|leaf| Edge::unit(0, leaf))).unwrap());
     assert!(star.lowest(5, &Silent).unwrap().values.iter().all(|value| (value - 1.0).abs() < 1e-9));
+}
+
+#[test]
+fn the_partial_solver_matches_the_dense_one_on_every_kind_of_graph() {
+    let rng = &mut Seed(1).trial(0);
+    let (vertices, lattice) = (700, torus(25, 28));
+    let random = (0..4 * vertices).map(|edge| Edge::unit(edge / 4, rng.random_range(0..vertices))).collect();
+    let tree = (1..vertices).map(|child| Edge::unit((child - 1) / 4, child)).collect();
+    let spider = (1..vertices - 9).map(|joint| Edge::unit(joint.saturating_sub(30), joint)).collect();
+    let halves =
+        |edge: Edge| Edge { weight: if edge.from / 350 == edge.to / 350 { 1.0 } else { 1e-9 }, ..edge };
+    let uneven = |edge: Edge| Edge { weight: if edge.from.is_multiple_of(7) { 1e5 } else { 1.0 }, ..edge };
+    let edges = lattice.graph().edges();
+    let graphs: [Vec<Edge>; 5] =
+        [random, tree, spider, edges.clone().map(halves).collect(), edges.map(uneven).collect()];
+    for (kind, edges) in graphs.into_iter().enumerate() {
+        let laplacian = Laplacian::new(Graph::new(vertices, edges).unwrap());
+        let whole = laplacian.spectrum().unwrap();
+        for count in [1, 40] {
+            let found = partial::lowest(&laplacian, count, &Silent).unwrap();
+            for (pair, vector) in found.vectors.columns().into_iter().enumerate() {
+                let (value, mut image) = (whole.values[pair], vec![0.0; vertices]);
+                laplacian.apply(&vector.to_vec(), &mut image);
+                let residual = (Array1::from(image) - value * &vector).pow2().sum().sqrt();
+                assert!((found.values[pair] - value).abs() < 1e-9, "graph {kind}, pair {pair}");
+                assert!(residual < 1e-8 * laplacian.norm_bound(), "graph {kind}, pair {pair}: {residual}");
+            }
+            assert!(
+                (gram(found.vectors.view()) - Array2::<f64>::eye(count))
+                    .iter()
+                    .all(|error| error.abs() < 1e-10)
+            );
+        }
+    }
+}
+
+#[test]
+fn starts_that_run_together_get_the_rules_they_would_alone() {
+    let (laplacian, rng) = (torus(9, 7), &mut Seed(1).trial(0));
+    let starts = [(0..63).map(|_| rng.random()).collect(), vec![2.0; 63], (0..63).map(f64::from).collect()];
+    let mut together = laplacian.lanczos_all(&starts.each_ref().map(Vec::as_slice)).unwrap();
+    for (start, rule) in starts.iter().zip(together.run_all_to(20).unwrap()) {
+        assert_eq!(laplacian.lanczos(start).unwrap().run_to(20).unwrap(), rule);
+    }
 }
 
 #[test]

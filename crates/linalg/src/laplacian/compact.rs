@@ -1,0 +1,94 @@
+//! The graph renumbered for long runs of products: neighbours lie close in memory, and each component is a run.
+
+use ndarray::Array1;
+use rayon::prelude::*;
+use sparsense_core::{Graph, Result, SparseRows};
+
+use super::{Solver, lanes::Entry};
+
+/// Within runs of this many places vertices are sorted by degree, so that the length of a row is predictable.
+const WINDOW: usize = 256;
+
+#[derive(Clone, Debug)]
+pub(super) struct Compact {
+    /// The vertex at each place.
+    pub order: Vec<u32>,
+    /// The adjacency matrix, by place.
+    pub rows: SparseRows,
+    /// Where each component starts, and where the last ends.
+    pub bounds: Vec<usize>,
+}
+
+impl Compact {
+    /// Numbers the vertices breadth first.
+    pub fn new(graph: &Graph) -> Self {
+        let vertices = graph.vertices();
+        let (mut order, mut seen, mut bounds) =
+            (Vec::with_capacity(vertices), vec![false; vertices], vec![0]);
+        for root in 0..vertices {
+            if std::mem::replace(&mut seen[root], true) {
+                continue;
+            }
+            let (start, mut passed) = (order.len(), order.len());
+            order.push(root as u32);
+            while let Some(&vertex) = order.get(passed) {
+                let neighbours = graph.adjacency().row(vertex as usize).0.iter();
+                order.extend(neighbours.filter(|&&next| !std::mem::replace(&mut seen[next as usize], true)));
+                passed += 1;
+            }
+            for window in order[start..].chunks_mut(WINDOW) {
+                window.sort_by_cached_key(|&vertex| graph.neighbours(vertex as usize).len());
+            }
+            bounds.push(order.len());
+        }
+        let mut places = vec![0; vertices];
+        order.iter().zip(0_u32..).for_each(|(&vertex, place)| places[vertex as usize] = place);
+        let row = |&vertex: &u32| {
+            graph.neighbours(vertex as usize).map(|(next, weight)| (places[next] as usize, weight))
+        };
+        Self { rows: SparseRows::from_rows(vertices, order.iter().map(row)), order, bounds }
+    }
+
+    /// Up to `E::COUNT` vectors by place, less their component means. Spare lanes are zero.
+    pub fn gather<E: Entry>(&self, vectors: &[&[f64]]) -> Vec<E> {
+        let entry = |&vertex: &u32| {
+            E::from_fn(|lane| vectors.get(lane).map_or(0.0, |vector| vector[vertex as usize]))
+        };
+        let mut gathered: Vec<E> = self.order.iter().map(entry).collect();
+        self.remove_means(&mut gathered);
+        gathered
+    }
+
+    /// One entry of `L vector`. Differences come first, so heavy edges lose no precision.
+    #[inline(always)]
+    pub fn product_at<E: Entry>(&self, vector: &[E], place: usize) -> E {
+        let (own, (neighbours, weights), mut sum) = (vector[place], self.rows.row(place), E::default());
+        for (&other, &weight) in neighbours.iter().zip(weights) {
+            sum = sum + (own - vector[other as usize]) * weight;
+        }
+        sum
+    }
+
+    pub fn remove_means<E: Entry>(&self, vector: &mut [E]) {
+        for &[start, end] in self.bounds.array_windows() {
+            let component = &mut vector[start..end];
+            let sum = component.iter().fold(E::default(), |sum, &entry| sum + entry);
+            let mean = E::from_fn(|lane| sum.lane(lane) / component.len() as f64);
+            component.iter_mut().for_each(|entry| *entry = *entry - mean);
+        }
+    }
+
+    /// The solver's solution for each lane.
+    pub fn solve<E: Entry>(&self, solver: &Solver<'_>, right: &[E]) -> Result<Vec<E>> {
+        let solve = |lane: usize| {
+            let mut single = Array1::zeros(right.len());
+            self.order
+                .iter()
+                .zip(right)
+                .for_each(|(&vertex, entry)| single[vertex as usize] = entry.lane(lane));
+            Ok(solver.solve(single.view())?.to_vec())
+        };
+        let solutions = (0..E::COUNT).into_par_iter().map(solve).collect::<Result<Vec<_>>>()?;
+        Ok(self.gather(&solutions.iter().map(Vec::as_slice).collect::<Vec<_>>()))
+    }
+}

@@ -1,0 +1,189 @@
+//! An orthonormal basis, stored as panels of [`LANES`] vectors.
+
+use std::ops::Range;
+
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
+use rand::RngExt;
+use rayon::prelude::*;
+use sparsense_core::{Result, TrialRng, simd::vectorised};
+
+use crate::{
+    laplacian::{
+        Compact, LANES, failure,
+        lanes::{Entry, Lanes},
+    },
+    product, symmetric_eigen,
+};
+
+/// Rows that are worked on together. That much of a new panel stays in the cache while the others pass by.
+const ROWS_PER_TASK: usize = 4096;
+/// Rows that are rotated together.
+const ROWS_PER_ROTATION: usize = 256;
+/// A pass that leaves every direction this share of its squared length has made it orthogonal.
+const KEPT: f64 = 0.5;
+/// Squared lengths are known only to about this share of the largest.
+const RESOLUTION: f64 = 1e-14;
+/// The size of the noise that gives a new direction where the filter gave none.
+const NOISE: f64 = 1e-15;
+const PASS_LIMIT: usize = 12;
+
+type Square = [Lanes; LANES];
+
+pub(super) struct Panels<'a> {
+    compact: &'a Compact,
+    entries: Vec<Lanes>,
+}
+
+impl<'a> Panels<'a> {
+    pub fn with_capacity(compact: &'a Compact, panels: usize) -> Result<Self> {
+        let (mut entries, length) = (Vec::new(), panels * compact.order.len());
+        let megabytes = length * size_of::<Lanes>() / 1_000_000;
+        let refused =
+            |_| failure(format!("these eigenvectors need {megabytes} MB of memory, which is not to be had"));
+        entries.try_reserve_exact(length).map_err(refused)?;
+        Ok(Self { compact, entries })
+    }
+
+    fn rows(&self) -> usize {
+        self.compact.order.len()
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len() / self.rows()
+    }
+
+    pub fn panel(&self, index: usize) -> &[Lanes] {
+        &self.entries[index * self.rows()..][..self.rows()]
+    }
+
+    /// Drops some panels, and moves the later ones down.
+    pub fn remove(&mut self, panels: Range<usize>) {
+        self.entries.drain(panels.start * self.rows()..panels.end * self.rows());
+    }
+
+    /// Adds a panel that spans what is new in `fresh`, most of whose rest lies in the panels from `near` on.
+    /// Returns the coefficients of `fresh` on all the vectors, the new ones included.
+    pub fn extend(&mut self, mut fresh: Vec<Lanes>, near: usize, rng: &mut TrialRng) -> Result<Array2<f64>> {
+        let known = self.len() * LANES;
+        // At each pass, the first `fresh` is the basis times `coefficients` plus the present one times `mixing`.
+        let (mut coefficients, mut mixing) = (Array2::zeros((known + LANES, LANES)), Array2::eye(LANES));
+        for pass in 0..PASS_LIMIT {
+            if pass > 1 {
+                let size = NOISE / (self.rows() as f64).sqrt();
+                fresh.iter_mut().for_each(|entry| *entry = *entry + noise(rng) * size);
+            }
+            self.compact.remove_means(&mut fresh);
+            let first = if pass == 0 { near } else { 0 };
+            let panels: Vec<_> = (first..self.len()).map(|index| self.panel(index)).collect();
+            let overlaps = overlaps(&panels, &fresh);
+            subtract(&panels, &overlaps, &mut fresh);
+            coefficients
+                .slice_mut(s![first * LANES..known, ..])
+                .scaled_add(1.0, &matrix(&overlaps).dot(&mixing));
+            let (factor, least) = normalise(&mut fresh)?;
+            mixing = factor.dot(&mixing);
+            if pass > 0 && least > KEPT {
+                coefficients.slice_mut(s![known.., ..]).assign(&mixing);
+                self.entries.extend(fresh);
+                return Ok(coefficients);
+            }
+        }
+        Err(failure("the eigenvectors of the graph lost their orthogonality; are its weights extreme?"))
+    }
+
+    /// Replaces the first vectors with the combinations of them in the columns of `rotation`.
+    pub fn rotate(&mut self, rotation: ArrayView2<'_, f64>) {
+        let (shape, rotation) = ((rotation.nrows() / LANES, self.rows()), rotation.as_standard_layout());
+        let mut panels =
+            ArrayViewMut2::from_shape(shape, &mut self.entries).expect("there are so many panels");
+        panels.axis_chunks_iter_mut(Axis(1), ROWS_PER_ROTATION).into_par_iter().for_each(|mut part| {
+            let mut rows = Vec::with_capacity(part.len() * LANES);
+            part.t().iter().for_each(|entry| rows.extend(entry.0));
+            let rows =
+                ArrayView2::from_shape((part.ncols(), rotation.nrows()), &rows).expect("all were copied");
+            let rotated = product(rows, rotation.view());
+            for (mut entries, row) in part.columns_mut().into_iter().zip(rotated.rows()) {
+                let (row, _) = row.to_slice().expect("a product is stored by rows").as_chunks();
+                entries.iter_mut().zip(row).for_each(|(entry, &values)| *entry = Lanes(values));
+            }
+        });
+    }
+}
+
+pub(super) fn noise(rng: &mut TrialRng) -> Lanes {
+    Lanes::from_fn(|_| rng.random::<f64>() - 0.5)
+}
+
+fn matrix(squares: &[Square]) -> Array2<f64> {
+    Array2::from_shape_fn((squares.len() * LANES, LANES), |(row, lane)| {
+        squares[row / LANES][row % LANES].0[lane]
+    })
+}
+
+/// The products of each vector of each panel with those of `fresh`.
+fn overlaps(panels: &[&[Lanes]], fresh: &[Lanes]) -> Vec<Square> {
+    let on_rows = |(task, fresh): (usize, &[Lanes])| -> Vec<Square> {
+        let overlap = |panel: &&[Lanes]| {
+            vectorised(
+                #[inline(always)]
+                || {
+                    let mut sums = Square::default();
+                    for (known, &entry) in panel[task * ROWS_PER_TASK..].iter().zip(fresh) {
+                        for (sum, &factor) in sums.iter_mut().zip(&known.0) {
+                            *sum = *sum + entry * factor;
+                        }
+                    }
+                    sums
+                },
+            )
+        };
+        panels.iter().map(overlap).collect()
+    };
+    let parts: Vec<_> = fresh.par_chunks(ROWS_PER_TASK).enumerate().map(on_rows).collect();
+    let total =
+        |panel: usize, row: usize| parts.iter().fold(Lanes::default(), |sum, part| sum + part[panel][row]);
+    (0..panels.len()).map(|panel| std::array::from_fn(|row| total(panel, row))).collect()
+}
+
+#[inline(always)]
+fn combine(entry: &Lanes, square: &Square) -> Lanes {
+    let mut sum = square[0] * entry.0[0];
+    for (&row, &factor) in square.iter().zip(&entry.0).skip(1) {
+        sum = sum + row * factor;
+    }
+    sum
+}
+
+fn subtract(panels: &[&[Lanes]], overlaps: &[Square], fresh: &mut [Lanes]) {
+    fresh.par_chunks_mut(ROWS_PER_TASK).enumerate().for_each(|(task, fresh)| {
+        for (panel, &overlap) in panels.iter().zip(overlaps) {
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (known, entry) in panel[task * ROWS_PER_TASK..].iter().zip(&mut *fresh) {
+                        *entry = *entry - combine(known, &overlap);
+                    }
+                },
+            );
+        }
+    });
+}
+
+/// Makes a panel orthonormal as far as rounding allows (Stathopoulos and Wu, 2002). Returns the matrix that
+/// turns it back, and the least squared length that any direction had.
+fn normalise(fresh: &mut [Lanes]) -> Result<(Array2<f64>, f64)> {
+    let eigen = symmetric_eigen(matrix(&overlaps(&[fresh], fresh)).view()).map_err(failure)?;
+    let floor = (RESOLUTION * eigen.values[LANES - 1]).max(f64::MIN_POSITIVE);
+    let lengths = eigen.values.mapv(|square| square.max(floor).sqrt());
+    let whitening: Square =
+        std::array::from_fn(|row| Lanes::from_fn(|lane| eigen.vectors[[row, lane]] / lengths[lane]));
+    vectorised(
+        #[inline(always)]
+        || {
+            for entry in fresh {
+                *entry = combine(entry, &whitening);
+            }
+        },
+    );
+    Ok(((eigen.vectors * lengths).reversed_axes(), eigen.values[0]))
+}

@@ -66,15 +66,16 @@ impl<'a> Network<'a> {
 
     /// Finds a set that maximises its gain less the capacity of the links that leave it.
     ///
-    /// The method is push-relabel (Goldberg and Tarjan, 1988), run in waves over the undecided vertices,
-    /// starting from the flow that the links hold. A wave costs O(links), and few are needed in practice.
+    /// The method is push-relabel (Goldberg and Tarjan, 1988), run in waves over the undecided vertices.
+    /// It starts from the flow that the links hold, after one round in which neighbours even out their excess.
+    /// A wave costs O(links), and few are needed in practice.
     /// Their number is bounded by the square of the vertex count, whatever the capacities are.
     pub fn cut(&mut self, gains: &[f64]) -> Result<Cut<'_>> {
         let largest = self.check_gains(gains)?;
-        Ok(self.solve(gains, largest, usize::from(self.cold)))
+        Ok(self.solve(gains, largest, 1))
     }
 
-    /// Like [`cut`](Self::cut), after `rounds` rounds in which neighbours even out their excess.
+    /// Like [`cut`](Self::cut), after any number of `rounds` of evening out.
     ///
     /// A round costs about a wave. A few pay off if the flow will go on to serve cuts of the same gains less
     /// other constants, since evening out prepares for all of those at once. On a [lattice](crate::is_lattice)

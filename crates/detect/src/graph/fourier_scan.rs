@@ -1,12 +1,13 @@
-use ndarray::ArrayView1;
+use ndarray::{Array1, ArrayView1, ArrayView2};
 use serde::{Deserialize, Serialize};
 use sparsense_core::{Detector, Error, Graph, Projection, Result};
-use sparsense_linalg::laplacian::Laplacian;
+use sparsense_linalg::laplacian::{Laplacian, Tridiagonal};
 
 use super::{
     checked,
-    smooth::{Centred, Smoothness, Stored},
+    smooth::{Centred, Smoothness, Stored, within},
 };
+use crate::Reading;
 
 /// Quadrature stops when the estimate has twice in a row moved by less than this share.
 const SETTLED: f64 = 1e-4;
@@ -38,30 +39,59 @@ impl FourierScan {
         self.0.laplacian.vertices() <= Laplacian::QUICK_SPECTRUM
     }
 
-    fn filtered(&self, centred: &Centred, energies: &[(f64, f64)]) -> f64 {
-        let passed = energies.iter().map(|(value, energy)| energy * (self.0.rho / value).min(1.0));
-        centred.between + passed.sum::<f64>()
+    /// The score of each row, for readings of any plain type. Rows share their passes over the graph.
+    pub fn score_rows<T: Reading>(&self, snapshots: ArrayView2<'_, T>) -> Result<Array1<f64>> {
+        self.0.score_rows(self, snapshots, |centred| self.solve(centred))
     }
 
-    fn estimate(&self, centred: &Centred) -> Result<f64> {
+    fn solve(&self, snapshots: &[Centred]) -> Result<Vec<f64>> {
+        if let Some(scores) = snapshots.iter().map(|centred| self.0.trivial_score(centred)).collect() {
+            return Ok(scores);
+        }
+        let Some(energies) = self.0.energies(snapshots) else { return self.estimate(snapshots) };
+        Ok(snapshots
+            .iter()
+            .zip(energies)
+            .map(|(centred, energies)| centred.between + self.passed(energies))
+            .collect())
+    }
+
+    fn passed(&self, energies: impl IntoIterator<Item = (f64, f64)>) -> f64 {
+        energies.into_iter().map(|(value, energy)| energy * (self.0.rho / value).min(1.0)).sum()
+    }
+
+    fn estimate(&self, snapshots: &[Centred]) -> Result<Vec<f64>> {
         let Smoothness { laplacian, rho, .. } = &self.0;
         let solver =
             (laplacian.norm_bound() > STIFFNESS_LIMIT * rho).then(|| laplacian.solver(*rho)).transpose()?;
         let mut lanczos = match &solver {
-            Some(solver) => solver.lanczos(&centred.within)?,
-            None => laplacian.lanczos(&centred.within)?,
+            Some(solver) => solver.lanczos_all(&within(snapshots))?,
+            None => laplacian.lanczos_all(&within(snapshots))?,
         };
-        let (mut steps, mut earlier) = (FIRST_STEPS, [f64::INFINITY; 2]);
+        let passed = |rule: &Tridiagonal| -> Result<f64> {
+            if solver.is_none() {
+                return Ok(rule.low_pass(*rho));
+            }
+            let inverted = |(value, energy): (f64, f64)| ((value.recip() - rho).max(0.0), energy);
+            Ok(self.passed(rule.quadrature()?.into_iter().map(inverted)))
+        };
+        // The last three estimates for each snapshot, newest first.
+        let (mut steps, mut histories) = (FIRST_STEPS, vec![[f64::NAN; 3]; snapshots.len()]);
+        let settled = |history: &[f64; 3]| {
+            history.iter().all(|earlier| (history[0] - earlier).abs() <= SETTLED * history[0])
+        };
         while steps <= STEP_LIMIT {
-            let mut energies = lanczos.run_to(steps)?.quadrature()?;
-            if solver.is_some() {
-                energies.iter_mut().for_each(|(value, _)| *value = (value.recip() - rho).max(0.0));
+            for ((history, centred), rule) in
+                histories.iter_mut().zip(snapshots).zip(lanczos.run_all_to(steps)?)
+            {
+                if !settled(history) {
+                    *history = [centred.between + passed(rule)?, history[0], history[1]];
+                }
             }
-            let estimate = self.filtered(centred, &energies);
-            if earlier.iter().all(|earlier| (estimate - earlier).abs() <= SETTLED * estimate) {
-                return Ok(estimate);
+            if histories.iter().all(settled) {
+                return Ok(histories.iter().map(|history| history[0]).collect());
             }
-            (steps, earlier) = (steps + steps / 3, [estimate, earlier[0]]);
+            steps += steps / 3;
         }
         let cause = format!("gfss did not settle at rho={rho} on this graph; try another rho, or sss");
         Err(Error::Solver { cause })
@@ -74,11 +104,11 @@ impl Detector for FourierScan {
     }
 
     fn reduce(&self, responses: &[f64]) -> Result<f64> {
-        let centred = self.0.centre(responses);
-        let exact = || Some(self.filtered(&centred, &self.0.energies(&centred)?));
-        centred.rescale(
-            self.0.trivial_score(&centred).or_else(exact).map_or_else(|| self.estimate(&centred), Ok)?,
-        )
+        self.0.score(responses, |centred| self.solve(centred))
+    }
+
+    fn score_all(&self, snapshots: ArrayView2<'_, f64>) -> Result<Array1<f64>> {
+        self.score_rows(snapshots)
     }
 
     /// The smaller side of the most significant level set of the readings filtered by `rho / (rho + λ)`,

@@ -1,11 +1,12 @@
 //! What the two spectral scans share: a Laplacian, a budget of roughness, and centred readings.
 
-use ndarray::{Array1, ArrayView1};
+use ndarray::{Array1, ArrayView1, ArrayView2};
 use serde::{Deserialize, Serialize};
-use sparsense_core::{Error, Graph, Projection, Result, simd::add_scaled};
-use sparsense_linalg::laplacian::{Laplacian, Spectrum};
+use sparsense_core::{Detector, Error, Graph, Projection, Result};
+use sparsense_linalg::laplacian::{LANES, Laplacian, Spectrum};
 
 use super::{check_budget, descending, first_best, sorted};
+use crate::{Reading, batch::in_blocks};
 
 /// A spectral scan as a model file holds it.
 #[derive(Serialize, Deserialize)]
@@ -46,6 +47,13 @@ impl Centred {
     }
 }
 
+/// The nonzero eigenvalues, each with the energy of a snapshot on it.
+pub(super) type Energies = Vec<(f64, f64)>;
+
+pub(super) fn within(snapshots: &[Centred]) -> Vec<&[f64]> {
+    snapshots.iter().map(|centred| &centred.within[..]).collect()
+}
+
 impl Smoothness {
     /// Decomposes the Laplacian if the graph has at most `dense_limit` vertices.
     pub fn new(Stored { graph, rho }: Stored, dense_limit: usize) -> Result<Self> {
@@ -83,20 +91,37 @@ impl Smoothness {
         }
     }
 
-    /// The nonzero eigenvalues, each with the energy of the readings on it, if the spectrum is at hand.
-    pub fn energies(&self, centred: &Centred) -> Option<Vec<(f64, f64)>> {
-        let Spectrum { values, vectors } = self.spectrum.as_ref()?;
-        let mut coefficients = vec![0.0; values.len()];
-        for (row, &reading) in vectors.rows().into_iter().zip(&centred.within) {
-            add_scaled(&mut coefficients, reading, row.as_slice().expect("a spectrum is stored by rows"));
-        }
-        Some(
-            values
-                .iter()
-                .zip(coefficients)
-                .map(|(&value, coefficient)| (value, coefficient * coefficient))
-                .collect(),
-        )
+    /// The energies of each snapshot, if the spectrum is at hand.
+    pub fn energies(&self, snapshots: &[Centred]) -> Option<Vec<Energies>> {
+        let spectrum = self.spectrum.as_ref()?;
+        let squares = spectrum.coefficients(&within(snapshots), spectrum.values.len()).pow2();
+        let pair =
+            |row: ArrayView1<'_, f64>| spectrum.values.iter().copied().zip(row.iter().copied()).collect();
+        Some(squares.rows().into_iter().map(pair).collect())
+    }
+
+    /// The score of one snapshot, where `solve` gives the squared statistic of each of some centred ones.
+    pub fn score(&self, readings: &[f64], solve: impl Fn(&[Centred]) -> Result<Vec<f64>>) -> Result<f64> {
+        let centred = [self.centre(readings)];
+        centred[0].rescale(solve(&centred)?[0])
+    }
+
+    /// The same for each row, [`LANES`] at a time.
+    pub fn score_rows<T: Reading>(
+        &self,
+        detector: &dyn Detector,
+        snapshots: ArrayView2<'_, T>,
+        solve: impl Fn(&[Centred]) -> Result<Vec<f64>> + Sync,
+    ) -> Result<Array1<f64>> {
+        in_blocks(detector, snapshots, LANES, |block| {
+            let centre = |row: ArrayView1<'_, T>| {
+                let readings: Vec<f64> = row.iter().map(|&reading| reading.into()).collect();
+                readings.iter().all(|reading| reading.is_finite()).then(|| self.centre(&readings))
+            };
+            let centred = block.rows().into_iter().map(centre).collect::<Option<Vec<_>>>()?;
+            let energies = solve(&centred).ok()?;
+            centred.iter().zip(energies).map(|(centred, energy)| centred.rescale(energy).ok()).collect()
+        })
     }
 
     /// The sensors that stand out once the readings are smoothed by `shift (L + shift I)⁻¹`.

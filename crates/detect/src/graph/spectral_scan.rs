@@ -1,11 +1,13 @@
-use ndarray::ArrayView1;
+use ndarray::{Array1, ArrayView1, ArrayView2};
 use serde::{Deserialize, Serialize};
 use sparsense_core::{Detector, Error, Graph, Projection, Result};
+use sparsense_linalg::laplacian::Tridiagonal;
 
 use super::{
     checked,
-    smooth::{Centred, Smoothness, Stored},
+    smooth::{Centred, Energies, Smoothness, Stored, within},
 };
+use crate::Reading;
 
 /// Up to this many vertices, a product with the eigenvectors is quicker than Lanczos steps.
 const DENSE_LIMIT: usize = 600;
@@ -18,6 +20,8 @@ const STIFFNESS_LIMIT: f64 = 1e7;
 const STEP_LIMIT: usize = 10_000;
 /// Enough golden-section steps to shrink the unit interval to 1e-14.
 const SECTIONS: usize = 67;
+/// They stop sooner if the dual is this flat, relatively, across what is left of the interval.
+const FLAT: f64 = 1e-12;
 
 /// The spectral scan statistic (Sharpnack, Rinaldo and Singh, 2013).
 ///
@@ -36,6 +40,7 @@ const SECTIONS: usize = 67;
 pub struct SpectralScan(Smoothness);
 
 /// The minimum of the dual.
+#[derive(Clone, Copy)]
 struct Minimum {
     place: f64,
     value: f64,
@@ -52,31 +57,51 @@ impl SpectralScan {
         let centred = self.0.centre(&checked(self.0.laplacian.vertices(), readings)?);
         let [lower, upper] = match self.0.trivial_score(&centred) {
             Some(score) => [score; 2],
-            None => self.bracket(&centred, steps)?.map(|minimum| minimum.value),
+            None => {
+                let mut lanczos = self.0.laplacian.lanczos(&centred.within)?;
+                let rule = lanczos.run_to(steps)?;
+                [self.bound(&centred, rule, 0)?.value, self.bound(&centred, rule, 1)?.value]
+            }
         };
         Ok([centred.rescale(lower)?, centred.rescale(upper)?])
     }
 
-    fn minimum(&self, centred: &Centred) -> Result<Minimum> {
+    /// The score of each row, for readings of any plain type. Rows share their passes over the graph.
+    pub fn score_rows<T: Reading>(&self, snapshots: ArrayView2<'_, T>) -> Result<Array1<f64>> {
+        self.0.score_rows(self, snapshots, |centred| self.solve(centred))
+    }
+
+    fn solve(&self, snapshots: &[Centred]) -> Result<Vec<f64>> {
+        Ok(self.minima(snapshots)?.iter().map(|minimum| minimum.value).collect())
+    }
+
+    fn minima(&self, snapshots: &[Centred]) -> Result<Vec<Minimum>> {
         let Smoothness { laplacian, rho, .. } = &self.0;
-        if let Some(value) = self.0.trivial_score(centred) {
-            return Ok(Minimum { place: f64::from(*rho < laplacian.norm_bound()), value });
+        let place = f64::from(*rho < laplacian.norm_bound());
+        let trivial = |centred| self.0.trivial_score(centred).map(|value| Minimum { place, value });
+        if let Some(minima) = snapshots.iter().map(trivial).collect() {
+            return Ok(minima);
         }
-        if laplacian.norm_bound() <= STIFFNESS_LIMIT * rho {
-            if let Some(energies) = self.0.energies(centred) {
-                return self.minimise(centred, |shift, scale| {
+        if laplacian.norm_bound() > STIFFNESS_LIMIT * rho {
+            return snapshots.iter().map(|centred| self.by_solves(centred)).collect();
+        }
+        if let Some(energies) = self.0.energies(snapshots) {
+            let minimum = |(centred, energies): (&Centred, Energies)| {
+                self.minimise(centred, |shift, scale| {
                     Ok(energies.iter().map(|(value, energy)| energy / (shift + scale * value)).sum())
-                });
-            }
-            let [lower, upper] = self.bracket(centred, STEP_LIMIT)?;
-            if have_met(&lower, &upper) {
-                return Ok(lower);
-            }
+                })
+            };
+            return snapshots.iter().zip(energies).map(minimum).collect();
         }
+        let found = self.by_lanczos(snapshots)?.into_iter().zip(snapshots);
+        found.map(|(minimum, centred)| minimum.map_or_else(|| self.by_solves(centred), Ok)).collect()
+    }
+
+    fn by_solves(&self, centred: &Centred) -> Result<Minimum> {
         let within = ArrayView1::from(&centred.within);
         self.minimise(centred, |shift, scale| {
             let solved = if scale > 0.0 {
-                laplacian.solver(shift / scale)?.solve(within)? / scale
+                self.0.laplacian.solver(shift / scale)?.solve(within)? / scale
             } else {
                 &within / shift
             };
@@ -84,20 +109,35 @@ impl SpectralScan {
         })
     }
 
-    fn bracket(&self, centred: &Centred, step_limit: usize) -> Result<[Minimum; 2]> {
-        let mut lanczos = self.0.laplacian.lanczos(&centred.within)?;
+    /// The minimum for each snapshot whose bounds meet within the limit of steps.
+    fn by_lanczos(&self, snapshots: &[Centred]) -> Result<Vec<Option<Minimum>>> {
+        let mut lanczos = self.0.laplacian.lanczos_all(&within(snapshots))?;
+        let (mut found, mut places) = (vec![None; snapshots.len()], vec![None; snapshots.len()]);
         let mut steps = FIRST_STEPS;
-        loop {
-            let rule = lanczos.run_to(steps.min(step_limit))?;
-            let bound = |side: usize| {
-                self.minimise(centred, |shift, scale| Ok(rule.resolvent_bounds(shift, scale)[side]))
-            };
-            let (lower, upper) = (bound(0)?, bound(1)?);
-            if steps >= step_limit || have_met(&lower, &upper) {
-                return Ok([lower, upper]);
+        while steps <= STEP_LIMIT && found.iter().any(Option::is_none) {
+            for (index, (centred, rule)) in snapshots.iter().zip(lanczos.run_all_to(steps)?).enumerate() {
+                let bounds_meet = |place: f64| {
+                    let [lower, upper] = rule.resolvent_bounds(1.0 - place, place / self.0.rho);
+                    upper - lower <= TOLERANCE * (upper + centred.between / (1.0 - place))
+                };
+                // A new search is worth making only once the bounds meet where the last one ended.
+                if found[index].is_none()
+                    && (places[index].is_none_or(bounds_meet) || steps.is_power_of_two())
+                {
+                    let lower = self.bound(centred, rule, 0)?;
+                    (places[index], found[index]) =
+                        (Some(lower.place), bounds_meet(lower.place).then_some(lower));
+                }
             }
-            steps += steps / 4;
+            // Four checks for each doubling.
+            steps += (1 << steps.ilog2()) / 4;
         }
+        Ok(found)
+    }
+
+    /// The minimum of the rule's lower bound, for `side` 0, or of its upper bound, for 1.
+    fn bound(&self, centred: &Centred, rule: &Tridiagonal, side: usize) -> Result<Minimum> {
+        self.minimise(centred, |shift, scale| Ok(rule.resolvent_bounds(shift, scale)[side]))
     }
 
     /// Searches the dual by golden sections. `form(shift, scale)` is `y' (shift I + scale L)⁻¹ y` within components.
@@ -106,24 +146,23 @@ impl SpectralScan {
             let value = centred.between / (1.0 - place) + form(1.0 - place, place / self.0.rho)?;
             Ok(Minimum { place, value })
         };
-        let section = (3.0 - 5_f64.sqrt()) / 2.0;
+        let (section, ball_alone) = ((3.0 - 5_f64.sqrt()) / 2.0, at(0.0)?);
         // The next probe goes between the best point and `far`, the end of the longer side.
-        let (mut near, mut far, mut best) = (0.0, 1.0, at(section)?);
+        let (mut near, mut far, mut best) =
+            (ball_alone, Minimum { place: 1.0, value: f64::INFINITY }, at(section)?);
         for _ in 0..SECTIONS {
-            let probe = at(best.place + section * (far - best.place))?;
+            let probe = at(best.place + section * (far.place - best.place))?;
             if probe.value < best.value {
-                near = std::mem::replace(&mut best, probe).place;
+                near = std::mem::replace(&mut best, probe);
             } else {
-                (near, far) = (probe.place, near);
+                (near, far) = (probe, near);
+            }
+            if [near, far].iter().all(|end| (end.value - best.value).abs() <= FLAT * best.value) {
+                break;
             }
         }
-        let ball_alone = at(0.0)?;
         Ok(if ball_alone.value <= best.value { ball_alone } else { best })
     }
-}
-
-fn have_met(lower: &Minimum, upper: &Minimum) -> bool {
-    upper.value - lower.value <= TOLERANCE * upper.value
 }
 
 impl Detector for SpectralScan {
@@ -132,15 +171,18 @@ impl Detector for SpectralScan {
     }
 
     fn reduce(&self, responses: &[f64]) -> Result<f64> {
-        let centred = self.0.centre(responses);
-        centred.rescale(self.minimum(&centred)?.value)
+        self.0.score(responses, |centred| self.solve(centred))
+    }
+
+    fn score_all(&self, snapshots: ArrayView2<'_, f64>) -> Result<Array1<f64>> {
+        self.score_rows(snapshots)
     }
 
     /// The smaller side of the most significant level set of the maximiser `z`.
     fn sensors_behind(&self, readings: ArrayView1<'_, f64>) -> Result<Vec<usize>> {
-        let centred = self.0.centre(&checked(self.0.laplacian.vertices(), readings)?);
-        let place = self.minimum(&centred)?.place;
-        self.0.outliers(&centred, (1.0 - place) * self.0.rho / place)
+        let centred = [self.0.centre(&checked(self.0.laplacian.vertices(), readings)?)];
+        let place = self.minima(&centred)?[0].place;
+        self.0.outliers(&centred[0], (1.0 - place) * self.0.rho / place)
     }
 }
 

@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use ndarray::Array1;
 use sparsense_core::{Detector, Seed, Silent};
 use sparsense_detect::graph::{FourierScan, PatternClass, SnrRates, SpectralScan};
-use sparsense_models::graphs;
+use sparsense_models::{graphs, noise::Noise};
 
 const VERTICES: usize = 4000;
 
@@ -34,6 +34,22 @@ fn the_sparse_spectral_scans_match_the_known_spectrum() {
         let expected: f64 = energies.iter().map(|(value, energy)| energy * (rho / value).min(1.0)).sum();
         let score = FourierScan::new(&ring, rho).unwrap().score(readings.view()).unwrap();
         assert!((score / expected - 1.0).abs() < 5e-4, "{rho}: {score} for {expected}");
+    }
+}
+
+#[test]
+fn snapshots_scored_together_score_as_they_do_alone() {
+    for graph in [graphs::lattice(9, 13).unwrap(), graphs::lattice(50, 61).unwrap()] {
+        let mut rows = Noise::gaussian(1.0).unwrap().sample(11, graph.vertices(), Seed(1)).unwrap();
+        rows.row_mut(2).fill(3.0);
+        let scans: [&dyn Detector; 2] =
+            [&SpectralScan::new(&graph, 0.3).unwrap(), &FourierScan::new(&graph, 0.3).unwrap()];
+        for scan in scans {
+            let alone: Array1<f64> = rows.rows().into_iter().map(|row| scan.score(row).unwrap()).collect();
+            assert_eq!(scan.score_all(rows.view()).unwrap(), alone);
+        }
+        rows[[9, 4]] = f64::NAN;
+        assert!(scans[0].score_all(rows.view()).unwrap_err().to_string().starts_with("snapshot 10"));
     }
 }
 

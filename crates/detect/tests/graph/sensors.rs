@@ -1,14 +1,16 @@
 //! What each detector names, stores and refuses.
 
-use std::fmt::Debug;
+use std::{f64::consts::SQRT_2, fmt::Debug};
 
 use ndarray::{Array1, array};
 use serde::{Serialize, de::DeserializeOwned};
-use sparsense_core::{Dendrogram, Detector, Seed};
-use sparsense_detect::graph::{
-    BlockScan, ExhaustiveScan, FourierScan, HigherCriticism, Less, PatternClass, SpectralScan,
+use sparsense_core::{Dendrogram, Detector, Seed, Silent};
+use sparsense_detect::{
+    Calibration,
+    graph::{BlockScan, ExhaustiveScan, FourierScan, HigherCriticism, Less, PatternClass, SpectralScan},
 };
 use sparsense_models::{graphs, noise::Noise, patterns};
+use statrs::function::erf::erfc;
 
 fn check<D: Detector + Debug + Serialize + DeserializeOwned>(
     detector: D,
@@ -58,6 +60,41 @@ fn higher_criticism_matches_a_worked_value() {
     let expected = 2.0 * (0.25 - tail) / (tail * (1.0 - tail)).sqrt();
     assert!((detector.score(array![0.0, 2.0, -1.0, 0.5].view()).unwrap() - expected).abs() < 1e-8);
     assert!(detector.score(Array1::from_elem(4, -1e9).view()).unwrap().is_finite());
+}
+
+#[test]
+fn higher_criticism_is_the_best_over_every_rank() {
+    let detector = |sensors| HigherCriticism::new(sensors, &Noise::gaussian(1.0).unwrap()).unwrap();
+    for (noise, shift) in
+        [("gaussian:1", 0.0), ("gaussian:3", 1.0), ("gaussian:1", -3.0), ("poisson:1", -1.0)]
+    {
+        for sensors in [1, 2, 7, 500] {
+            for row in (noise.parse::<Noise>().unwrap().sample(20, sensors, Seed(1)).unwrap() + shift).rows()
+            {
+                let mut tails: Vec<f64> = row.iter().map(|reading| erfc(reading / SQRT_2) / 2.0).collect();
+                tails.sort_by(f64::total_cmp);
+                let total = sensors as f64;
+                let score = |(tail, rank): (&f64, i32)| {
+                    (f64::from(rank) - total * tail) / (total * tail * (1.0 - tail)).sqrt()
+                };
+                let best = tails[..(sensors / 2).max(1)].iter().zip(1..).map(score).fold(f64::MIN, f64::max);
+                assert!((detector(sensors).score(row).unwrap() - best).abs() < 1e-7 * best.abs().max(1.0));
+            }
+        }
+    }
+}
+
+#[test]
+fn the_threshold_of_less_is_that_of_solving_every_draw() {
+    for (noise, size) in [("gaussian:2", None), ("gaussian:2", Some(6)), ("binary:0.2", Some(6))] {
+        let (less, noise) =
+            (Less::new(&graphs::torus(6, 7).unwrap(), size, 10.0).unwrap(), noise.parse().unwrap());
+        let calibration =
+            Calibration { noise: &noise, budget: 0.1.try_into().unwrap(), seed: Seed(1), progress: &Silent };
+        let [quick, plain] =
+            [less.threshold(&calibration), calibration.monte_carlo(&less)].map(Result::unwrap);
+        assert_eq!(quick, plain);
+    }
 }
 
 #[test]

@@ -112,6 +112,11 @@ impl<E: Entry> Recurrence<E> {
         centre: bool,
         rules: &mut [Tridiagonal],
     ) -> Result<()> {
+        if centre {
+            // Taken from one vector alone, the change would feed the next creep.
+            compact.remove_means(&mut self.previous);
+            compact.remove_means(&mut self.current);
+        }
         let (next, current, scale, overlap) =
             (&mut self.previous[..], &self.current[..], self.scale, self.overlap);
         let solved = solver.map(|solver| compact.solve(solver, current)).transpose()?;
@@ -127,9 +132,6 @@ impl<E: Entry> Recurrence<E> {
                 *entry * current[place]
             },
         );
-        if centre {
-            compact.remove_means(next);
-        }
         let diagonal = along * scale;
         let removed = diagonal * scale;
         let squares = update_and_sum(

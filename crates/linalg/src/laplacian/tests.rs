@@ -51,6 +51,8 @@ proptest! {
         prop_assert!(rule.resolvent_bounds(0.5, 2.0).iter().all(|bound| (bound - form).abs() < 1e-9));
         let sum: f64 = rule.quadrature().unwrap().iter().map(|(value, weight)| weight / (2.0 * value + 0.5)).sum();
         prop_assert!((sum - form).abs() < 1e-9);
+        let passed = (coefficients.pow2() * spectrum.values.mapv(|value| (1.5 / value).min(1.0))).sum();
+        prop_assert!((rule.low_pass(1.5) - passed).abs() <= 3e-6 * passed);
     }
 
     #[test]

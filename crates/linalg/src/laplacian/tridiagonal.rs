@@ -8,6 +8,9 @@ use super::failure;
 const BREAKDOWN: f64 = 1e-14;
 /// Two or three rotations per eigenvalue are usual.
 const ROTATION_LIMIT: usize = 60;
+/// The points of a contour integral, and their spacing. These leave a relative error of about 1e-6.
+const POINTS: usize = 48;
+const SPACING: f64 = 0.6;
 
 /// The operator as seen from the start vector: a Gauss quadrature rule for `q' f(L) q`.
 #[derive(Clone, Debug, PartialEq)]
@@ -51,6 +54,30 @@ impl Tridiagonal {
             lift = shift + scale * carried * lift / pivot;
         }
         [lower, lower + weight / lift]
+    }
+
+    /// The rule's value of `q' min(I, corner L⁻¹) q`, for a positive corner, in O(steps).
+    ///
+    /// That function of `λ` is the mean of `(corner - z) / (λ - z)` round the circle `|z| = corner`. The points
+    /// are even in the logarithm of the tangent of half the angle, so they crowd where the circle meets the spectrum.
+    pub fn low_pass(&self, corner: f64) -> f64 {
+        let places: [f64; POINTS] =
+            std::array::from_fn(|point| SPACING * (point as f64 - (POINTS - 1) as f64 / 2.0));
+        let (cos, sin) = (places.map(f64::tanh), places.map(|place| place.cosh().recip()));
+        // The first entry of the resolvent, as a continued fraction, in units of the corner.
+        let (mut real, mut imaginary) = ([0.0; POINTS], [0.0; POINTS]);
+        for (diagonal, coupling) in self.diagonal.iter().zip(&self.couplings).rev() {
+            let (diagonal, square) = (diagonal / corner, (coupling / corner).powi(2));
+            for point in 0..POINTS {
+                let pivot =
+                    [diagonal - cos[point] - square * real[point], sin[point] + square * imaginary[point]];
+                let inverse = (pivot[0] * pivot[0] + pivot[1] * pivot[1]).recip();
+                (real[point], imaginary[point]) = (pivot[0] * inverse, pivot[1] * inverse);
+            }
+        }
+        let term =
+            |point: usize| sin[point] * ((1.0 - cos[point]) * real[point] + sin[point] * imaginary[point]);
+        self.mass * (0..POINTS).map(term).sum::<f64>() / sin.iter().sum::<f64>()
     }
 
     /// The rule as `(eigenvalue, weight)` pairs, by implicit QL rotations in O(steps²).

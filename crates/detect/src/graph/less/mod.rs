@@ -1,4 +1,6 @@
 mod blend;
+mod calibration;
+mod screen;
 mod search;
 
 use ndarray::{Array1, ArrayView1};
@@ -53,7 +55,20 @@ impl Less {
 
     /// The score of a snapshot with its maximiser and certificate.
     pub fn solve(&self, readings: ArrayView1<'_, f64>) -> Result<Relaxation> {
-        Search::new(self, &checked(self.identity.sensors(), readings)?).run()
+        Search::new(self, &checked(self.identity.sensors(), readings)?).run(f64::NEG_INFINITY)
+    }
+
+    /// The score, or `floor` if that is higher. A high floor takes fewer cuts.
+    fn score_above(&self, readings: &[f64], floor: f64) -> Result<f64> {
+        let Relaxation { score, upper_bound, .. } = Search::new(self, readings).run(floor)?;
+        let (score, scale) =
+            (score.max(floor), readings.iter().fold(score.abs(), |scale, reading| scale.max(reading.abs())));
+        if upper_bound - score <= ACCEPTED_GAP * scale {
+            return Ok(score);
+        }
+        let cause =
+            format!("less is only known to lie from {score} to {upper_bound}; are the weights extreme?");
+        Err(Error::Solver { cause })
     }
 }
 
@@ -63,14 +78,7 @@ impl Detector for Less {
     }
 
     fn reduce(&self, responses: &[f64]) -> Result<f64> {
-        let Relaxation { score, upper_bound, .. } = Search::new(self, responses).run()?;
-        let scale = responses.iter().fold(score.abs(), |scale, reading| scale.max(reading.abs()));
-        if upper_bound - score <= ACCEPTED_GAP * scale {
-            return Ok(score);
-        }
-        let cause =
-            format!("less is only known to lie from {score} to {upper_bound}; are the weights extreme?");
-        Err(Error::Solver { cause })
+        self.score_above(responses, f64::NEG_INFINITY)
     }
 
     /// The sensors with at least half the maximiser's highest value.

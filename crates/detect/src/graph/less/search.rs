@@ -51,7 +51,8 @@ impl<'a> Search<'a> {
         search
     }
 
-    pub fn run(mut self) -> Result<Relaxation> {
+    /// Sizes that are shown to score no more than `floor` are given up, and left out of the upper bound.
+    pub fn run(mut self, floor: f64) -> Result<Relaxation> {
         let Less { pattern, links: edges, .. } = self.less;
         let (mut links, mut workspace) = (edges.clone(), Workspace::default());
         let mut network = Network::new(self.readings.len(), &mut links, &mut workspace)?;
@@ -73,12 +74,13 @@ impl<'a> Search<'a> {
             let cut = network.cut(&gains)?;
             cuts += 1;
             let (fresh, constant) = (self.add(cut.inside), cut.value + cut_price * pattern.cut);
+            let beaten = score(best).max(floor);
             self.candidates.retain_mut(|candidate| {
                 let members = candidate.size as f64;
                 candidate.upper_bound =
                     candidate.upper_bound.min((constant + size_price * members) / members.sqrt());
                 candidate.stalled |= !fresh && candidate.size == size;
-                candidate.upper_bound > score(best)
+                candidate.upper_bound > beaten
             });
             match self.most_promising() {
                 Some(next) if next.upper_bound - score(best) > TOLERANCE * score(best).abs() => {

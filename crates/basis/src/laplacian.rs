@@ -1,14 +1,17 @@
 //! The graph's own Fourier basis: the eigenvectors of its Laplacian, smoothest first.
 
-use ndarray::{Array1, ArrayView1, s};
+use ndarray::{Array1, Array2, ArrayView1, Axis, s};
 use sparsense_core::{Error, Progress, Result};
-use sparsense_linalg::laplacian::{Laplacian, Spectrum};
+use sparsense_linalg::{
+    laplacian::{Laplacian, Spectrum},
+    product,
+};
 
 /// Eigenvalues are tied if they differ by less than this share of themselves,
 const TIE: f64 = 1e-9;
 /// plus this share of the Laplacian's norm.
 const ROUNDING: f64 = 1e-14;
-/// Spare eigenvalues computed in the hope of seeing where a tie ends.
+/// At most this many spare eigenvalues are computed in the hope of seeing where a tie ends.
 const LOOKAHEAD: usize = 8;
 /// On a large graph, a tie is followed to at most this many vectors past twice the size wanted.
 const LONGEST_TIE: usize = 128;
@@ -37,7 +40,11 @@ impl<'a> Eigenbasis<'a> {
             });
         }
         Error::check_size("a number of eigenvectors", size as u64, laplacian.vertices() as u64)?;
-        let mut reach = if size <= laplacian.components().sizes.len() { size } else { size + LOOKAHEAD };
+        let mut reach = if size <= laplacian.components().sizes.len() {
+            size
+        } else {
+            size + LOOKAHEAD.min(size / 3 + 1)
+        };
         loop {
             let mut basis = Self::at_most(laplacian, reach, progress)?;
             if let Some(place) = basis.sizes.iter().position(|&found| found >= size) {
@@ -86,16 +93,33 @@ impl<'a> Eigenbasis<'a> {
 
     /// The coefficients of a signal on the vectors that are not constant, in O(vertices size).
     pub fn transform(&self, signal: ArrayView1<'_, f64>) -> Result<Array1<f64>> {
-        Ok(self.analyse(signal, self.size())?.1)
+        Ok(self.transform_all(&[signal])?.remove_axis(Axis(0)))
+    }
+
+    /// One row of those for each signal. Several cost little more than one.
+    pub fn transform_all(&self, signals: &[ArrayView1<'_, f64>]) -> Result<Array2<f64>> {
+        Ok(self.analyse(signals, self.size())?.1)
     }
 
     /// The projection of a signal on the first `size` vectors, where `size` is one of [`sizes`](Self::sizes).
     pub fn project(&self, signal: ArrayView1<'_, f64>, size: usize) -> Result<Array1<f64>> {
-        let (means, coefficients) = self.analyse(signal, size)?;
-        let mut projection = self.spectrum.vectors.slice(s![.., ..coefficients.len()]).dot(&coefficients);
+        Ok(self.project_all(&[signal], &[size])?.remove(0))
+    }
+
+    /// The projection of each signal, with a size for each. Several cost little more than one.
+    pub fn project_all(&self, signals: &[ArrayView1<'_, f64>], sizes: &[usize]) -> Result<Vec<Array1<f64>>> {
+        Error::check_count("sizes", signals.len(), sizes.len())?;
+        let (means, mut coefficients) =
+            self.analyse(signals, sizes.iter().copied().fold(self.sizes[0], usize::max))?;
+        for ((mut row, &signal), &size) in coefficients.rows_mut().into_iter().zip(signals).zip(sizes) {
+            row.slice_mut(s![self.check(signal, size)?..]).fill(0.0);
+        }
+        let varying = product(self.spectrum.vectors.slice(s![.., ..coefficients.ncols()]), coefficients.t());
         let labels = &self.laplacian.components().labels;
-        projection.iter_mut().zip(labels).for_each(|(value, &label)| *value += means[label as usize]);
-        Ok(projection)
+        let whole = |(column, means): (ArrayView1<'_, f64>, Vec<f64>)| {
+            column.iter().zip(labels).map(|(value, &label)| value + means[label as usize]).collect()
+        };
+        Ok(varying.columns().into_iter().zip(means).map(whole).collect())
     }
 
     /// Theorem 4 of Singh (2013): a bound on the expected squared error, summed over the vertices, of
@@ -122,16 +146,13 @@ impl<'a> Eigenbasis<'a> {
         self.sizes.binary_search(&size).map(|_| size - self.sizes[0]).map_err(refused)
     }
 
-    /// The component means, and the other coefficients among the first `size`.
-    fn analyse(&self, signal: ArrayView1<'_, f64>, size: usize) -> Result<(Vec<f64>, Array1<f64>)> {
-        let varying = self.check(signal, size)?;
-        let mut centred = signal.to_vec();
-        let means = self.laplacian.remove_means(&mut centred);
-        let mut coefficients = Array1::zeros(varying);
-        for (row, value) in self.spectrum.vectors.slice(s![.., ..varying]).rows().into_iter().zip(centred) {
-            coefficients.scaled_add(value, &row);
-        }
-        Ok((means, coefficients))
+    /// For each signal, the component means, and the other coefficients among the first `size`.
+    fn analyse(&self, signals: &[ArrayView1<'_, f64>], size: usize) -> Result<(Vec<Vec<f64>>, Array2<f64>)> {
+        let varying = signals.iter().try_fold(0, |_, &signal| self.check(signal, size))?;
+        let mut centred: Vec<Vec<f64>> = signals.iter().map(|signal| signal.to_vec()).collect();
+        let means = centred.iter_mut().map(|signal| self.laplacian.remove_means(signal)).collect();
+        let centred: Vec<&[f64]> = centred.iter().map(Vec::as_slice).collect();
+        Ok((means, self.spectrum.coefficients(&centred, varying)))
     }
 }
 

@@ -26,6 +26,6 @@ mod unmetered;
 
 pub use edge_lasso::{EdgeLasso, Segmentation, boundary};
 pub use error::{Error, Result};
-pub use low_pass::LowPass;
+pub use low_pass::{LowPass, SizeChoice};
 pub use noise_level::NoiseLevel;
 pub use observations::Observations;

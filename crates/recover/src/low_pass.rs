@@ -1,4 +1,5 @@
 use ndarray::{Array1, ArrayView1};
+use rayon::prelude::*;
 use sparsense_basis::laplacian::Eigenbasis;
 use sparsense_core::{Error as CoreError, Progress};
 use sparsense_linalg::laplacian::Laplacian;
@@ -11,6 +12,8 @@ const FILLED_WEIGHT: f64 = 0.05;
 /// The relative residual at which a weighted fit stops.
 const TOLERANCE: f64 = 1e-10;
 const STEP_LIMIT: usize = 5000;
+/// The energy of the noise is known to within this many times the root of the vertices, in units of its variance.
+const NOISE_UNCERTAINTY: f64 = 5.0;
 
 /// The Laplacian eigenbasis estimator (Sharpnack and Singh, 2010), for one snapshot.
 ///
@@ -24,6 +27,18 @@ pub struct LowPass {
     weights: Option<Array1<f64>>,
     /// The variance of a low coefficient, where a reading of weight 1 has variance 1.
     variance: f64,
+    /// The energy of the filled readings about their component means.
+    energy: f64,
+}
+
+/// How many eigenvectors suit a snapshot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SizeChoice {
+    /// The best among those of the basis.
+    pub size: usize,
+    /// Whether a larger basis is unlikely to hold a better one: this lies in the first half, and what the whole
+    /// leaves out is little more than noise.
+    pub settled: bool,
 }
 
 impl LowPass {
@@ -35,7 +50,10 @@ impl LowPass {
         let spread: f64 = weights.iter().filter(|&&weight| weight > 0.0).map(|weight| weight.recip()).sum();
         let mean_weight = weights.sum() / observed;
         let relative = |weight: f64| if weight > 0.0 { weight / mean_weight } else { FILLED_WEIGHT };
+        let mut centred = filled.to_vec();
+        laplacian.remove_means(&mut centred);
         Ok(Self {
+            energy: centred.iter().map(|value| value * value).sum(),
             filled,
             weights: weights.iter().any(|&weight| weight != weights[0]).then(|| weights.mapv(relative)),
             variance: spread * weights.len() as f64 / (observed * observed),
@@ -45,20 +63,63 @@ impl LowPass {
     /// The `k` that minimises Mallows's unbiased estimate of the squared error: the energy left out plus
     /// `2 k deviation²`.
     pub fn best_size(&self, basis: &Eigenbasis<'_>, deviation: f64) -> Result<usize> {
-        let (price, sizes) = (2.0 * deviation * deviation * self.variance, basis.sizes());
-        let mut gains = vec![0.0];
-        for coefficient in basis.transform(self.filled.view())? {
-            gains.push(gains[gains.len() - 1] + coefficient * coefficient - price);
-        }
+        Ok(Self::choose_sizes(std::slice::from_ref(self), basis, &[deviation])?[0].size)
+    }
+
+    /// The [`best_size`](Self::best_size) of several snapshots, with a deviation each, at little more cost.
+    pub fn choose_sizes(
+        snapshots: &[Self],
+        basis: &Eigenbasis<'_>,
+        deviations: &[f64],
+    ) -> Result<Vec<SizeChoice>> {
+        CoreError::check_count("deviations", snapshots.len(), deviations.len())?;
+        let squares = basis.transform_all(&filled(snapshots))?.pow2();
+        let rows = snapshots.iter().zip(squares.rows()).zip(deviations);
+        Ok(rows
+            .map(|((snapshot, squares), &deviation)| snapshot.choose(basis.sizes(), squares, deviation))
+            .collect())
+    }
+
+    fn choose(&self, sizes: &[usize], squares: ArrayView1<'_, f64>, deviation: f64) -> SizeChoice {
+        let (noise, mut gains) = (deviation * deviation * self.variance, vec![0.0]);
+        squares.iter().for_each(|square| gains.push(gains[gains.len() - 1] + square - 2.0 * noise));
         let gain = |size: usize| gains[size - sizes[0]];
-        Ok(sizes.iter().fold(sizes[0], |best, &size| if gain(size) > gain(best) { size } else { best }))
+        let size =
+            sizes.iter().fold(sizes[0], |best, &size| if gain(size) > gain(best) { size } else { best });
+        let (vertices, unseen) = (self.filled.len(), self.filled.len() - sizes[0] - squares.len());
+        // Further vectors must first make up what those since the best have lost.
+        let allowed = noise * (unseen as f64 + NOISE_UNCERTAINTY * (vertices as f64).sqrt()) + gain(size)
+            - gains[squares.len()];
+        let settled =
+            unseen == 0 || 2 * (size - sizes[0]) <= squares.len() && self.energy - squares.sum() <= allowed;
+        SizeChoice { size, settled }
     }
 
     /// The estimate from the first `size` vectors, where `size` is one of [`Eigenbasis::sizes`].
     pub fn estimate(&self, basis: &Eigenbasis<'_>, size: usize) -> Result<Array1<f64>> {
-        let project = |signal: &Array1<f64>| basis.project(signal.view(), size);
-        let mut estimate = project(&self.filled)?;
+        self.reweighted(basis, size, basis.project(self.filled.view(), size)?)
+    }
+
+    /// The estimates of several snapshots, with a size each. Those with even weights cost little more than one.
+    pub fn estimate_all(
+        snapshots: &[Self],
+        basis: &Eigenbasis<'_>,
+        sizes: &[usize],
+    ) -> Result<Vec<Array1<f64>>> {
+        let projections = basis.project_all(&filled(snapshots), sizes)?;
+        let rows = snapshots.par_iter().zip(sizes).zip(projections);
+        rows.map(|((snapshot, &size), projection)| snapshot.reweighted(basis, size, projection)).collect()
+    }
+
+    /// The weighted fit, starting from the plain projection.
+    fn reweighted(
+        &self,
+        basis: &Eigenbasis<'_>,
+        size: usize,
+        mut estimate: Array1<f64>,
+    ) -> Result<Array1<f64>> {
         let Some(weights) = &self.weights else { return Ok(estimate) };
+        let project = |signal: &Array1<f64>| basis.project(signal.view(), size);
         // Conjugate gradients on the normal equations, within the span of the vectors.
         let pull = (&self.filled - &estimate) * weights;
         let (mut residual, enough) = (project(&pull)?, TOLERANCE * TOLERANCE * pull.dot(&pull));
@@ -77,4 +138,8 @@ impl LowPass {
         Err(CoreError::Solver { cause: "the sensor weights are too uneven for a fit of eigenvectors".into() }
             .into())
     }
+}
+
+fn filled(snapshots: &[LowPass]) -> Vec<ArrayView1<'_, f64>> {
+    snapshots.iter().map(|snapshot| snapshot.filled.view()).collect()
 }

@@ -91,3 +91,21 @@ fn very_heavy_edges_do_not_stop_the_search_for_lambda() {
     let fit = EdgeLasso::fit_tuned(&graph, &observations, level, Seed(1), &Silent).unwrap();
     assert!((fit.values - truth).pow2().mean().unwrap() < 0.1, "lambda {}", fit.lambda);
 }
+
+#[test]
+fn a_choice_of_size_is_not_settled_while_signal_lies_past_the_basis() {
+    let laplacian = Laplacian::new(graphs::path(900).unwrap());
+    let basis = Eigenbasis::at_most(&laplacian, 33, &Silent).unwrap();
+    let snapshots = [5.0, 60.0].map(|mode| {
+        let wave =
+            Array1::from_shape_fn(900, |at| (std::f64::consts::PI * mode * (at as f64 + 0.5) / 900.0).cos());
+        let (_, observations) = corrupted(&wave, &Noise::gaussian(0.5).unwrap(), usize::MAX);
+        LowPass::new(&laplacian, &observations, &Silent).unwrap()
+    });
+    let choices = LowPass::choose_sizes(&snapshots, &basis, &[0.5, 0.5]).unwrap();
+    assert!(choices[0].settled && choices[0].size >= 6 && !choices[1].settled, "{choices:?}");
+    let together = LowPass::estimate_all(&snapshots, &basis, &[6, 20]).unwrap();
+    assert!(
+        (&together[0] - snapshots[0].estimate(&basis, 6).unwrap()).iter().all(|error| error.abs() < 1e-12)
+    );
+}

@@ -10,25 +10,18 @@
 //! # Ok::<(), sparsense::Error>(())
 //! ```
 
+mod laplacian;
+
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
 use rayon::prelude::*;
 use serde::Serialize;
-use sparsense_basis::laplacian::Eigenbasis;
 use sparsense_core::{Graph, Positive, Progress, Seed, Silent};
-use sparsense_linalg::laplacian::Laplacian;
-use sparsense_recover::{self as recover, EdgeLasso, LowPass, NoiseLevel, Observations};
+use sparsense_recover::{self as recover, EdgeLasso, NoiseLevel, Observations};
 
 use crate::{
     Error, Result,
     catalogue::{Entry, Key, Spec},
 };
-
-/// On a large graph, the search for `k` starts with this many eigenvectors and doubles them as needed,
-const FIRST_VECTORS: usize = 32;
-/// up to this many,
-const MOST_VECTORS: usize = 512;
-/// or until they hold this many numbers.
-const MOST_ENTRIES: usize = 1 << 24;
 
 /// What to denoise.
 #[derive(Clone, Copy)]
@@ -72,7 +65,7 @@ pub enum Fit {
         /// How far that can be from the minimum.
         gap: f64,
     },
-    /// By a [`LowPass`] projection.
+    /// By a [`LowPass`](recover::LowPass) projection.
     Laplacian {
         /// The number of eigenvectors used.
         k: usize,
@@ -109,7 +102,7 @@ pub const METHODS: &[Entry<Method>] = &[
             },
             SIGMA,
         ],
-        fit: laplacian,
+        fit: laplacian::denoise,
     },
 ];
 
@@ -149,8 +142,7 @@ impl<'a> Request<'a> {
                 recover::Error::Reading { .. } | recover::Error::NothingObserved => {
                     Error::Request(format!("snapshot {row}: {cause}"))
                 }
-                recover::Error::Core(cause) => cause.into(),
-                cause => cause.into(),
+                cause => unwrapped(cause),
             })
         };
         results.into_iter().zip(1..).map(located).collect()
@@ -184,6 +176,14 @@ impl<'a> Request<'a> {
     }
 }
 
+/// Errors of the core, such as an interruption, look the same whichever crate met them.
+fn unwrapped(error: recover::Error) -> Error {
+    match error {
+        recover::Error::Core(cause) => cause.into(),
+        other => other.into(),
+    }
+}
+
 fn sigma(spec: &Spec) -> Result<Option<Positive>> {
     Ok(spec.get("sigma")?.map(|sigma| Positive::new("sigma", sigma)).transpose()?)
 }
@@ -205,59 +205,4 @@ fn edge_lasso(spec: &Spec, request: &Request<'_>) -> Result<Vec<(Array1<f64>, Fi
             Fit::EdgeLasso { lambda: fit.lambda, sigma, regions, objective: fit.objective, gap: fit.gap },
         ))
     })
-}
-
-fn laplacian(spec: &Spec, request: &Request<'_>) -> Result<Vec<(Array1<f64>, Fit)>> {
-    let (fixed, sigma, progress) = (spec.get::<usize>("k")?, sigma(spec)?, request.progress);
-    let laplacian = Laplacian::new(request.graph.clone());
-    let prepared = request.map(|observations| {
-        Ok((LowPass::new(&laplacian, observations, progress)?, request.noise(observations, sigma)?.deviation))
-    })?;
-    let (basis, sizes) = match fixed {
-        Some(size) => {
-            let basis = Eigenbasis::at_least(&laplacian, size, progress)?;
-            let used = basis.size();
-            if used > size {
-                progress.remark(&format!("eigenvalues {size} to {used} are equal, so k is {used}"));
-            }
-            (basis, vec![used; prepared.len()])
-        }
-        None => best_sizes(&laplacian, &prepared, progress)?,
-    };
-    progress.begin("Denoising", prepared.len() as u64);
-    let project = |((low_pass, deviation), k): (&(LowPass, f64), usize)| {
-        progress.advance(1)?;
-        Ok((
-            low_pass.estimate(&basis, k)?,
-            Fit::Laplacian { k, sigma: fixed.is_none().then_some(*deviation) },
-        ))
-    };
-    prepared.par_iter().zip(sizes).map(project).collect()
-}
-
-/// A basis that reaches well past the best size of every snapshot, if one is affordable, and those sizes.
-fn best_sizes<'a>(
-    laplacian: &'a Laplacian,
-    prepared: &[(LowPass, f64)],
-    progress: &dyn Progress,
-) -> Result<(Eigenbasis<'a>, Vec<usize>)> {
-    let (vertices, constants) = (laplacian.vertices(), laplacian.components().sizes.len());
-    let mut reach = if vertices <= Laplacian::QUICK_SPECTRUM { vertices } else { FIRST_VECTORS };
-    loop {
-        let basis = Eigenbasis::at_most(laplacian, constants + reach, progress)?;
-        let sizes = prepared.par_iter().map(|(low_pass, deviation)| low_pass.best_size(&basis, *deviation));
-        let sizes = sizes.collect::<recover::Result<Vec<_>>>()?;
-        let ample = reach >= laplacian.rank() || sizes.iter().all(|size| 2 * (size - constants) <= reach);
-        let at_limit = 2 * reach > MOST_VECTORS.min(MOST_ENTRIES / vertices);
-        if !ample && at_limit {
-            progress.remark(&format!(
-                "k was chosen among the first {} eigenvectors, and more may fit better; give k, or use edge-lasso",
-                basis.size()
-            ));
-        }
-        if ample || at_limit {
-            return Ok((basis, sizes));
-        }
-        reach *= 2;
-    }
 }

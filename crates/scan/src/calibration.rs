@@ -11,6 +11,9 @@ pub(crate) const PILOT_REPLICATES: usize = 192;
 const USUAL_GAP: f64 = 1.88;
 /// A gap up to this is put down to chance; a wider one means that correlation inflates the scores.
 const WIDEST_GAP: f64 = 2.6;
+/// Scores are deflated only this far past the 90th percentile. Beyond the reach of chance, the better
+/// window of a strong event then wins, whichever stratum it is in.
+const DEFLATED_RANGE: f64 = 8.0;
 /// Null scores are summed in single precision; this close to the real score they count as ties.
 const TIE: f64 = 1e-5;
 const FLOOR_MARGIN: f64 = 0.2;
@@ -47,7 +50,15 @@ impl Handicaps {
 
     pub fn apply(&self, stratum: usize, score: f64) -> f64 {
         let (percentile, inflation) = self.strata[stratum];
-        (score - percentile) / inflation + self.offset
+        let margin = score - percentile;
+        (margin / inflation).max(margin - DEFLATED_RANGE * (inflation - 1.0)) + self.offset
+    }
+
+    /// The inverse of [`apply`](Self::apply).
+    pub fn undo(&self, stratum: usize, score: f64) -> f64 {
+        let (percentile, inflation) = self.strata[stratum];
+        let margin = score - self.offset;
+        (margin * inflation).min(margin + DEFLATED_RANGE * (inflation - 1.0)) + percentile
     }
 }
 

@@ -1,21 +1,24 @@
-//! Runs every family of shapes over every interval, on the real table and on null tables.
+//! Runs every family of shapes over every interval of a table.
 
 use std::{borrow::Cow, ops::Range};
 
 use ndarray::Array2;
 use rayon::prelude::*;
-use sparsense_core::{Progress, Seed};
+use sparsense_core::Seed;
 
 use crate::{
     Direction, Result,
     baseline::{Baseline, Scales, running_totals, total_over},
     calibration::Handicaps,
     intervals::Interval,
-    shapes::{LANES, Lanes, Shapes, Snapshot},
+    likelihood::Likelihood,
+    shapes::{Role, Shapes, Snapshot},
 };
 
-/// Caps the memory of the null tables that all threads hold at once.
-const LANE_BYTES: usize = 4 << 30;
+/// The costliest shapes are searched in about this many intervals of a table with no event.
+const PROMISING_INTERVALS: usize = 12;
+/// Keeps a score that counts often reach exactly from passing or failing by rounding.
+const PROMISE_MARGIN: f64 = 1.001;
 
 /// A window of the real table that may be reported.
 pub(crate) struct Candidate<'a> {
@@ -26,15 +29,17 @@ pub(crate) struct Candidate<'a> {
 }
 
 /// A family, with the strata that its classes occupy among those of all families.
-type Family<'a> = (Box<dyn Shapes + 'a>, Range<usize>);
+pub(crate) type Family<'a> = (Box<dyn Shapes + 'a>, Range<usize>);
 
 pub(crate) struct Engine<'a> {
     pub baseline: &'a Baseline,
     pub scales: Scales<'a>,
     pub direction: Direction,
-    families: Vec<Family<'a>>,
+    pub families: Vec<Family<'a>>,
     /// Each interval, with its precision.
-    intervals: Vec<(Interval, f64)>,
+    pub intervals: Vec<(Interval, f64)>,
+    /// The score that the scout must pass in an interval; infinite if all are promising.
+    pub promise: f64,
 }
 
 impl<'a> Engine<'a> {
@@ -43,7 +48,8 @@ impl<'a> Engine<'a> {
         families: Vec<Box<dyn Shapes + 'a>>,
         intervals: Vec<Interval>,
         direction: Direction,
-    ) -> Self {
+        seed: Seed,
+    ) -> Result<Self> {
         let scales = baseline.scales();
         let mut strata = 0;
         let place = |family: Box<dyn Shapes + 'a>| {
@@ -52,89 +58,61 @@ impl<'a> Engine<'a> {
             (family, first..strata)
         };
         let families: Vec<_> = families.into_iter().map(place).collect();
-        let everywhere = families.iter().any(|(family, _)| family.is_everywhere());
-        let searched = intervals.into_par_iter().filter(|interval| interval.thorough || everywhere);
-        let intervals =
-            searched.map(|interval| (interval.clone(), scales.precision(&interval.periods))).collect();
-        Self { baseline, scales, direction, families, intervals }
+        let is_seen = |interval: &Interval| families.iter().any(|(family, _)| family.role().sees(interval));
+        let searched = intervals.into_iter().filter(is_seen);
+        let with_precision = |interval: Interval| (interval.clone(), baseline.precision(&interval.periods));
+        let intervals = searched.collect::<Vec<_>>().into_par_iter().map(with_precision).collect();
+        let engine = Self { baseline, scales, direction, families, intervals, promise: f64::INFINITY };
+        Ok(Self { promise: engine.usual_promise(seed.derive("promise"))?, ..engine })
     }
 
     pub fn strata(&self) -> usize {
         self.families.last().map_or(0, |(_, strata)| strata.end)
     }
 
-    fn families_in(&self, interval: &Interval) -> impl Iterator<Item = &Family<'a>> {
-        let thorough = interval.thorough;
-        self.families.iter().filter(move |(family, _)| thorough || family.is_everywhere())
+    pub fn snapshot<'s>(
+        &self,
+        excess: &'s [f64],
+        weights: &'s [f64],
+        likelihood: Likelihood,
+    ) -> Snapshot<'s> {
+        Snapshot { excess, weights, likelihood, direction: self.direction, floor: 0.0 }
     }
 
-    /// For each of `count` null tables, the best score of each stratum.
-    pub fn null_maxima(&self, seed: Seed, count: usize, progress: &dyn Progress) -> Result<Vec<Vec<f64>>> {
-        let batches = count.div_ceil(LANES);
-        let at_once = (LANE_BYTES / (self.baseline.excess.len() * size_of::<Lanes>())).max(1);
-        let batch = |batch: usize| -> Result<_> {
-            let maxima = self.batch_maxima(seed, batch * LANES..count.min((batch + 1) * LANES))?;
-            progress.advance(maxima.len() as u64)?;
-            Ok(maxima)
-        };
-        let batches = (0..batches).into_par_iter().with_min_len(batches / at_once).map(batch);
-        Ok(batches.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
-    }
-
-    fn batch_maxima(&self, seed: Seed, replicates: Range<usize>) -> Result<Vec<Vec<f64>>> {
-        let (periods, sensors) = self.baseline.excess.dim();
-        let mut running = vec![Lanes::ZERO; (periods + 1) * sensors];
-        let mut drawn = Array2::zeros((periods, sensors));
-        let mut maxima = vec![vec![f64::MIN; self.strata()]; replicates.len()];
-        for (lane, replicate) in replicates.enumerate() {
-            self.baseline.draw(&mut seed.trial(replicate as u64), &mut drawn);
-            let totals = running_totals(&drawn);
-            running.iter_mut().zip(&totals).for_each(|(lanes, &total)| lanes.0[lane] = total as f32);
-            self.raise_singly(&totals, &mut maxima[lane])?;
-        }
-        let (mut best, mut excess) = (vec![Lanes::ZERO; self.strata()], vec![Lanes::ZERO; sensors]);
-        for (interval, precision) in &self.intervals {
-            let periods = &interval.periods;
-            let ends = running[periods.end * sensors..].iter().zip(&running[periods.start * sensors..]);
-            excess
-                .iter_mut()
-                .zip(ends)
-                .for_each(|(excess, (after, before))| *excess = after.plus(-1.0, before));
-            let (weights, likelihood) = self.scales.over(periods, *precision);
-            let snapshots =
-                Snapshot { excess: &excess, weights: &weights, likelihood, direction: self.direction };
-            for (family, strata) in self.families_in(interval) {
-                if let Some(family) = family.vectorised() {
-                    family.raise(snapshots, &mut best[strata.clone()]);
-                }
-            }
-        }
-        let vectorised = self.families.iter().filter(|(family, _)| family.vectorised().is_some());
-        for stratum in vectorised.flat_map(|(_, strata)| strata.clone()) {
-            maxima.iter_mut().zip(best[stratum].0).for_each(|(maxima, best)| maxima[stratum] = best.into());
-        }
-        Ok(maxima)
-    }
-
-    /// Searches one null table with the families that take one table at a time.
-    fn raise_singly(&self, running: &Array2<f64>, maxima: &mut [f64]) -> Result<()> {
-        let families: Vec<_> =
-            self.families.iter().filter(|(family, _)| family.vectorised().is_none()).collect();
-        for (interval, precision) in
-            self.intervals.iter().filter(|(interval, _)| interval.thorough && !families.is_empty())
-        {
-            let excess = total_over(running, &interval.periods);
+    /// What `search` makes of each interval of a table of excesses.
+    fn map_intervals<T: Send>(
+        &self,
+        excess: &Array2<f64>,
+        search: impl Fn(Snapshot<'_>, &Interval) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let running = running_totals(excess);
+        let in_interval = |(interval, precision): &(Interval, f64)| {
+            let excess = total_over(&running, &interval.periods);
             let (weights, likelihood) = self.scales.over(&interval.periods, *precision);
-            let snapshot =
-                Snapshot { excess: &excess, weights: &weights, likelihood, direction: self.direction };
-            for (family, strata) in &families {
-                maxima[strata.start] = family.best(snapshot)?.max(maxima[strata.start]);
-            }
-        }
-        Ok(())
+            search(self.snapshot(&excess, &weights, likelihood), interval)
+        };
+        self.intervals.par_iter().map(in_interval).collect()
     }
 
-    /// The best window of a snapshot and all others that score above `floor`, best first and disjoint.
+    /// The score that the scout passes in [`PROMISING_INTERVALS`] of one null table. Real and null
+    /// tables then face the same bar, so p-values stay exact.
+    fn usual_promise(&self, seed: Seed) -> Result<f64> {
+        let scout = self.families.iter().find(|(family, _)| family.role() == Role::Scout);
+        let thorough = self.intervals.iter().filter(|(interval, _)| interval.thorough).count();
+        let Some((scout, _)) = scout.filter(|_| thorough > PROMISING_INTERVALS) else {
+            return Ok(f64::INFINITY);
+        };
+        let mut table = Array2::zeros(self.baseline.excess.dim());
+        self.baseline.draw(&mut seed.trial(0), &mut table);
+        let best = |snapshot: Snapshot<'_>, interval: &Interval| match interval.thorough {
+            true => scout.best(snapshot),
+            false => Ok(0.0),
+        };
+        let mut scores = self.map_intervals(&table, best)?;
+        Ok(PROMISE_MARGIN * *scores.select_nth_unstable_by(PROMISING_INTERVALS, |a, b| b.total_cmp(a)).1)
+    }
+
+    /// The windows of a snapshot that score above `floor`, best first and disjoint.
     pub fn search(
         &self,
         snapshot: Snapshot<'_>,
@@ -143,50 +121,58 @@ impl<'a> Engine<'a> {
         floor: f64,
     ) -> Result<Vec<Candidate<'_>>> {
         let mut found = Vec::new();
-        let mut best = f64::NEG_INFINITY;
-        for (family, strata) in self.families_in(interval) {
-            family.find(snapshot, &mut |class, score, members| {
+        let mut is_promising = self.promise.is_infinite();
+        for (family, strata) in self.families.iter().filter(|(family, _)| family.role().sees(interval)) {
+            let is_scout = family.role() == Role::Scout;
+            if family.role() == Role::Follower && !is_promising {
+                continue;
+            }
+            let floors = strata.clone().map(|stratum| handicaps.undo(stratum, floor));
+            let lowest = floors.fold(if is_scout { self.promise } else { f64::INFINITY }, f64::min);
+            family.find(Snapshot { floor: lowest, ..snapshot }, &mut |class, score, members| {
+                is_promising |= is_scout && score > self.promise;
                 let score = handicaps.apply(strata.start + class, score);
-                if score > floor.min(best) {
-                    best = best.max(score);
-                    found.push(Candidate {
-                        score,
-                        shape: family.name(),
-                        members: members(),
-                        periods: interval.periods.clone(),
-                    });
+                if score > floor {
+                    let (shape, periods) = (family.name(), interval.periods.clone());
+                    found.push(Candidate { score, shape, members: members(), periods });
                 }
             })?;
         }
-        found.retain(|candidate| candidate.score > floor || candidate.score == best);
         Ok(disjoint(found, snapshot.excess.len()))
     }
 
-    /// The real table's best window, then those above `floor` that share no cell with a better one.
+    /// The real table's windows above `floor` that share no cell with a better one, or else its best window.
     pub fn candidates(&self, handicaps: &Handicaps, floor: f64) -> Result<Vec<Candidate<'_>>> {
-        let running = running_totals(&self.baseline.excess);
-        let in_interval = |(interval, precision): &(Interval, f64)| {
-            let excess = total_over(&running, &interval.periods);
-            let (weights, likelihood) = self.scales.over(&interval.periods, *precision);
-            let snapshot =
-                Snapshot { excess: &excess, weights: &weights, likelihood, direction: self.direction };
-            self.search(snapshot, interval, handicaps, floor)
+        let above = |floor: f64, most: usize| -> Result<Vec<_>> {
+            let search = |snapshot: Snapshot<'_>, interval: &Interval| -> Result<Vec<_>> {
+                let mut found = self.search(snapshot, interval, handicaps, floor)?;
+                found.truncate(most);
+                found.shrink_to_fit();
+                Ok(found)
+            };
+            let found = self.map_intervals(&self.baseline.excess, search)?.into_iter().flatten().collect();
+            Ok(disjoint(found, self.baseline.excess.ncols()).into_iter().take(most).collect())
         };
-        let found: Vec<_> = self.intervals.par_iter().map(in_interval).collect::<Result<_>>()?;
-        let mut ranked = disjoint(found.into_iter().flatten().collect(), running.ncols());
-        ranked.truncate(ranked.partition_point(|candidate| candidate.score > floor).max(1));
-        Ok(ranked)
+        let ranked = above(floor, usize::MAX)?;
+        if ranked.is_empty() { above(f64::NEG_INFINITY, 1) } else { Ok(ranked) }
     }
 }
 
 fn disjoint(mut candidates: Vec<Candidate<'_>>, sensors: usize) -> Vec<Candidate<'_>> {
+    if candidates.len() < 2 {
+        return candidates;
+    }
     candidates.sort_by(|a, b| b.score.total_cmp(&a.score));
+    // Each sensor's periods that are spoken for, in order.
     let mut taken: Vec<Vec<Range<usize>>> = vec![Vec::new(); sensors];
     candidates.retain(|Candidate { members, periods, .. }| {
-        let overlaps = |other: &Range<usize>| other.start < periods.end && periods.start < other.end;
-        let free = !members.iter().any(|&sensor| taken[sensor as usize].iter().any(overlaps));
-        if free {
-            members.iter().for_each(|&sensor| taken[sensor as usize].push(periods.clone()));
+        let place = |taken: &[Range<usize>]| taken.partition_point(|other| other.end <= periods.start);
+        let is_free =
+            |taken: &[Range<usize>]| taken.get(place(taken)).is_none_or(|next| periods.end <= next.start);
+        let free = members.iter().all(|&sensor| is_free(&taken[sensor as usize]));
+        for &sensor in members.iter().filter(|_| free) {
+            let taken = &mut taken[sensor as usize];
+            taken.insert(place(taken), periods.clone());
         }
         free
     });

@@ -17,4 +17,6 @@ pub enum Error {
          or use the default search, which reaches every size"
     )]
     TooManyWindows { limit: usize },
+    #[error("this scan needs another {megabytes} MB of memory, which is more than this process can have")]
+    Memory { megabytes: usize },
 }

@@ -12,6 +12,8 @@ use crate::{Result, Table};
 const GABRIEL_CANDIDATES: usize = 8;
 /// Sorting all sensors beats the tree once more than one in this many is wanted.
 const SORTING_SHARE: usize = 24;
+/// So few sensors fit in the cache in any order.
+const TOUR_LEAF: usize = 64;
 
 /// A way to measure nearness.
 pub(crate) enum Metric<'a> {
@@ -35,6 +37,16 @@ impl<'a> Metric<'a> {
         }
     }
 
+    /// All the sensors, in an order that keeps near ones together where their numbers may not. A
+    /// search that goes from centre to centre in this order finds most of its sensors in the cache.
+    pub fn tour(&self, sensors: usize) -> Vec<usize> {
+        let mut order: Vec<_> = (0..sensors).collect();
+        if let Self::Distance(points, _) = self {
+            halve(&mut order, points);
+        }
+        order
+    }
+
     /// The other sensors within reach of `centre`, nearest first, with their distances.
     pub fn others(&self, centre: usize) -> Box<dyn Iterator<Item = (usize, f64)> + '_> {
         match self {
@@ -53,19 +65,23 @@ impl<'a> Metric<'a> {
         let first = std::iter::once(centre);
         match self {
             Self::Distance(points, _) if wanted * SORTING_SHARE > points.len() => {
-                // The bits of a distance sort as the distance does.
-                let key = |other: usize| (distance(points[centre], points[other]).to_bits(), other as u32);
-                let mut rest: Vec<_> = (0..points.len()).filter(|&other| other != centre).map(key).collect();
+                // The bits of a distance sort as the distance does, and its last few make way for the index.
+                let index_bits = points.len().next_power_of_two() as u64 - 1;
+                let key = |(other, &point): (u64, &Point)| {
+                    distance(points[centre], point).to_bits() & !index_bits | other
+                };
+                let mut rest: Vec<_> = (0..points.len() as u32).map(u64::from).zip(points).map(key).collect();
+                rest.swap_remove(centre);
                 let mut sorted = 0;
                 Box::new(first.chain((0..rest.len()).map(move |rank| {
                     if rank == sorted {
                         let tail = &mut rest[rank..];
                         let count = wanted.clamp(1, tail.len());
-                        tail.select_nth_unstable_by_key(count - 1, |entry| entry.0);
-                        tail[..count].sort_unstable_by_key(|entry| entry.0);
+                        tail.select_nth_unstable(count - 1);
+                        tail[..count].sort_unstable();
                         sorted += count;
                     }
-                    rest[rank].1 as usize
+                    (rest[rank] & index_bits) as usize
                 })))
             }
             _ => Box::new(first.chain(self.others(centre).map(|(other, _)| other))),
@@ -105,6 +121,23 @@ impl<'a> Metric<'a> {
         let edges: Vec<_> = (0..points.len()).into_par_iter().flat_map_iter(edges_from).collect();
         Ok(Some(Cow::Owned(Graph::new(points.len(), edges)?)))
     }
+}
+
+/// Orders sensors as the leaves of a k-d tree.
+fn halve(order: &mut [usize], points: &[Point]) {
+    if order.len() <= TOUR_LEAF {
+        return;
+    }
+    let extent = |axis: usize| {
+        let along = || order.iter().map(|&sensor| points[sensor][axis]);
+        along().fold(f64::MIN, f64::max) - along().fold(f64::MAX, f64::min)
+    };
+    let extents = [0, 1, 2].map(extent);
+    let axis = (1..3).fold(0, |widest, axis| if extents[axis] > extents[widest] { axis } else { widest });
+    let (below, _, above) =
+        order.select_nth_unstable_by(order.len() / 2, |&a, &b| points[a][axis].total_cmp(&points[b][axis]));
+    halve(below, points);
+    halve(above, points);
 }
 
 /// A vertex reached by [`breadth_first`].

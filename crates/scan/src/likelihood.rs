@@ -2,10 +2,14 @@
 //!
 //! Sources: Kulldorff (1997), "A spatial scan statistic", for the Poisson and Bernoulli ratios.
 
+use pulp::Simd;
+
 use crate::Direction;
 
 /// A high cluster of counts needs this many cases, as in SaTScan.
 const FEWEST_CASES: f64 = 2.0;
+/// A count that is too few, even after rounding in single precision.
+const TOO_FEW_CASES: f64 = FEWEST_CASES - 0.6;
 /// Stands for "no limit" where infinity would turn into NaN.
 const UNBOUNDED: f64 = 1e18;
 
@@ -69,6 +73,42 @@ impl Likelihood {
         }
     }
 
+    /// A size of excess, in the direction of `sign`, up to which no window scores more than `score`
+    /// if its weight is between these two.
+    ///
+    /// Each cell of the contingency table is taken at the weight where it diverges most. That bound
+    /// grows with the excess, about as its square, and a few steps bring it close to `score`.
+    pub fn safe_excess(self, sign: f64, [lightest, heaviest]: [f64; 2], score: f64) -> f64 {
+        const STEPS: usize = 3;
+        const MARGIN: f64 = 0.99;
+        let total = self.total();
+        let sides = [[lightest, heaviest], [total - heaviest, total - lightest]];
+        let too_few = self.unit_cases().filter(|_| sign > 0.0).map(|unit| TOO_FEW_CASES - unit * heaviest);
+        let mut safe = too_few.unwrap_or(0.0).max(0.0);
+        if sides[1][0] <= 0.0 || lightest <= 0.0 || score <= 0.0 {
+            return safe;
+        }
+        let cell = |excess: f64, share: f64, [least, most]: [f64; 2]| {
+            divergence(excess, (-excess).clamp(share * least, share * most))
+        };
+        let split = |excess: f64, share| cell(excess, share, sides[0]) + cell(-excess, share, sides[1]);
+        let reduced_weight = lightest * (sides[1][0] / total);
+        let bound = |size: f64| match self {
+            Self::Poisson { .. } => split(sign * size, 1.0),
+            Self::Bernoulli { rate, .. } => split(sign * size, rate) + split(-sign * size, 1.0 - rate),
+            Self::Normal { .. } => size * size / (2.0 * reduced_weight),
+        };
+        let mut size = MARGIN * (2.0 * score * self.unit_variance() * reduced_weight).sqrt();
+        for _ in 0..STEPS {
+            let headroom = score / bound(size);
+            if headroom >= 1.0 {
+                safe = safe.max(size);
+            }
+            size *= MARGIN * headroom.sqrt();
+        }
+        safe
+    }
+
     /// `(slope, cost)` such that `slope * excess - cost * weight` is one sensor's log likelihood
     /// ratio for a fixed effect: `deviations` standard deviations at a sensor of `typical` weight.
     pub fn tilt(self, deviations: f64, typical: f64) -> (f64, f64) {
@@ -127,7 +167,7 @@ impl Screen {
             variance: (2.0 * likelihood.unit_variance() / likelihood.total()) as f32,
             shrinking: shrinking.map(|cell| cell as f32),
             signs,
-            fewest: unit_cases.map_or([0.0; 2], |unit| [FEWEST_CASES as f32 - 0.6, unit as f32]),
+            fewest: unit_cases.map_or([0.0; 2], |unit| [TOO_FEW_CASES as f32, unit as f32]),
         }
     }
 
@@ -144,28 +184,6 @@ impl Screen {
 }
 
 impl Hurdle {
-    /// A hurdle no higher than that of any weight between those of the two. Each part is concave
-    /// in the weight, so it is least at one end.
-    #[inline(always)]
-    pub fn spanning(self, other: Self) -> Self {
-        Self {
-            signs: self.signs,
-            twice_variance: self.twice_variance.min(other.twice_variance),
-            shrinkage: self.shrinkage.min(other.shrinkage),
-            least: self.least.min(other.least),
-        }
-    }
-
-    /// Whether [`may_beat`](Self::may_beat) holds in any lane.
-    #[inline(always)]
-    pub fn any_may_beat<const LANES: usize>(&self, excess: &[f32; LANES], best: &[f32; LANES]) -> bool {
-        let mut any = false;
-        for lane in 0..LANES {
-            any |= self.may_beat(excess[lane], best[lane]);
-        }
-        any
-    }
-
     /// False only if a window with this excess scores no more than `best`, up to rounding.
     #[inline(always)]
     pub fn may_beat(&self, excess: f32, best: f32) -> bool {
@@ -173,11 +191,28 @@ impl Hurdle {
         let bar = best * self.twice_variance * larger(1.0 + size * self.shrinkage, 0.5);
         (size > self.least) & (size * size > bar)
     }
+
+    /// [`may_beat`](Self::may_beat) in each lane of a vector.
+    #[inline(always)]
+    pub fn may_beat_in<S: Simd>(&self, simd: S, excess: S::f32s, best: S::f32s) -> S::m32s {
+        let size = simd.max_f32s(
+            simd.mul_f32s(excess, simd.splat_f32s(self.signs[0])),
+            simd.mul_f32s(excess, simd.splat_f32s(self.signs[1])),
+        );
+        let shrunk =
+            simd.add_f32s(simd.splat_f32s(1.0), simd.mul_f32s(size, simd.splat_f32s(self.shrinkage)));
+        let bar = simd.mul_f32s(best, simd.splat_f32s(self.twice_variance));
+        let bar = simd.mul_f32s(bar, simd.max_f32s(shrunk, simd.splat_f32s(0.5)));
+        simd.and_m32s(
+            simd.greater_than_f32s(size, simd.splat_f32s(self.least)),
+            simd.greater_than_f32s(simd.mul_f32s(size, size), bar),
+        )
+    }
 }
 
 /// One instruction, where `f32::max` spends three on NaN.
 #[inline(always)]
-pub(crate) fn larger(first: f32, second: f32) -> f32 {
+fn larger(first: f32, second: f32) -> f32 {
     if first > second { first } else { second }
 }
 
@@ -226,6 +261,10 @@ mod tests {
                     let score = likelihood.score(direction, excess, weight);
                     let hurdle = Screen::new(likelihood, direction).at(weight);
                     prop_assert!(score < 1e-6 || hurdle.may_beat(excess as f32, score as f32 * 0.999));
+                    for weights in [[weight, 1.1 * weight], [0.9 * weight, weight]] {
+                        let safe = likelihood.safe_excess(excess.signum(), weights, 0.999 * score);
+                        prop_assert!(score < 1e-6 || excess.abs() > safe);
+                    }
                 }
             }
         }

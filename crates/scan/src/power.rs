@@ -16,7 +16,6 @@ use crate::{
     intervals::Interval,
     layout::Metric,
     likelihood::Likelihood,
-    shapes::Snapshot,
 };
 
 const SIZES: [usize; 5] = [1, 4, 16, 64, 256];
@@ -74,7 +73,7 @@ impl Study<'_> {
         let (periods, sensors) = engine.baseline.excess.dim();
         let interval = Interval { periods: periods - 1..periods, thorough: true };
         let (weights, likelihood) =
-            engine.scales.over(&interval.periods, engine.scales.precision(&interval.periods));
+            engine.scales.over(&interval.periods, engine.baseline.precision(&interval.periods));
         let typical = weights.iter().sum::<f64>() / sensors as f64 * size as f64;
         let sign = if engine.direction == Direction::Low { -1.0 } else { 1.0 };
         let change =
@@ -91,9 +90,8 @@ impl Study<'_> {
                 let middle = low.midpoint(high);
                 let mut excess = table.row(periods - 1).to_vec();
                 plant(&mut excess, &weights, likelihood, &event, change(middle), &mut rng.clone());
-                let snapshot =
-                    Snapshot { excess: &excess, weights: &weights, likelihood, direction: engine.direction };
-                let best = engine.search(snapshot, &interval, self.handicaps, f64::INFINITY)?;
+                let snapshot = engine.snapshot(&excess, &weights, likelihood);
+                let best = engine.search(snapshot, &interval, self.handicaps, self.null.floor())?;
                 if best.first().is_some_and(|best| self.null.p_value(best.score) <= settings.level.get()) {
                     (high, enough) = (middle, middle);
                 } else {

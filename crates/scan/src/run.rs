@@ -32,9 +32,15 @@ pub fn scan(table: &Table, settings: &Settings<'_>, progress: &dyn Progress) -> 
     let longest =
         settings.max_periods.map_or(usual, |most| most.min(periods - usize::from(baseline.levels_learned)));
     let intervals = intervals(periods, sensors, longest, settings.latest);
-    let ground = Ground { table, metric: &metric, links: links.as_deref(), sizes: &baseline.sizes };
+    let ground = Ground {
+        table,
+        metric: &metric,
+        links: links.as_deref(),
+        sizes: &baseline.sizes,
+        is_smooth: baseline.has_field(),
+    };
     let families = families(&settings.search, &ground, &intervals)?;
-    let engine = Engine::new(&baseline, families, intervals, settings.direction);
+    let engine = Engine::new(&baseline, families, intervals, settings.direction, settings.seed)?;
 
     let pilot = if engine.strata() > 1 { PILOT_REPLICATES } else { 0 };
     progress.begin("searching null tables", (pilot + settings.replicates) as u64);
@@ -72,7 +78,7 @@ pub fn scan(table: &Table, settings: &Settings<'_>, progress: &dyn Progress) -> 
 
     let study = Study { engine: &engine, metric: &metric, handicaps: &handicaps, null: &null, settings };
     let power = if settings.power { study.run(progress)? } else { Vec::new() };
-    Ok(Outcome { clusters, model: baseline.model, null: baseline.traits.join(", "), power })
+    Ok(Outcome { clusters, model: baseline.model, null: baseline.description(), power })
 }
 
 fn advise(table: &Table, metric: &Metric<'_>, settings: &Settings<'_>, progress: &dyn Progress) {

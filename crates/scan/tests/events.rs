@@ -89,7 +89,7 @@ fn the_latest_periods_of_binary_and_counted_series_stand_out() {
         BLOCK.iter().filter(|sensor| best.sensors.contains(sensor)).count() >= 3 && best.p_value <= 0.05
     };
     let found = [(0..20).map(binary).filter(is_found).count(), (0..20).map(counts).filter(is_found).count()];
-    assert!(found[0] >= 14 && found[1] >= 19, "{found:?}");
+    assert!(found[0] >= 19 && found[1] >= 19, "{found:?}");
 }
 
 #[test]

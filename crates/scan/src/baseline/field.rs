@@ -20,7 +20,7 @@ const PREDICTORS: usize = 12;
 const SAMPLED_CENTRES: usize = 2000;
 const FURTHEST_RANK: usize = 2000;
 /// The neighbours whose likeness decides whether there is any correlation.
-const CLOSE: usize = 4;
+pub(super) const CLOSE: usize = 4;
 /// Likeness must be this many standard errors above none.
 const EVIDENCE: f64 = 2.0;
 /// In a single period, weaker likeness than this may be the work of an event.
@@ -37,10 +37,10 @@ struct Link {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Field(Vec<Link>);
 
-/// Each sensor with each of its closest neighbours, once.
-pub(super) fn close_pairs(metric: &Metric<'_>, sensors: usize) -> Vec<(usize, usize)> {
+/// Each sensor with each of its `close` nearest neighbours, once.
+pub(super) fn close_pairs(metric: &Metric<'_>, sensors: usize, close: usize) -> Vec<(usize, usize)> {
     let around = |centre: usize| {
-        metric.others(centre).take(CLOSE).map(move |(other, _)| (centre.min(other), centre.max(other)))
+        metric.others(centre).take(close).map(move |(other, _)| (centre.min(other), centre.max(other)))
     };
     let mut pairs: Vec<_> = (0..sensors).into_par_iter().flat_map_iter(around).collect();
     pairs.sort_unstable();
@@ -49,7 +49,7 @@ pub(super) fn close_pairs(metric: &Metric<'_>, sensors: usize) -> Vec<(usize, us
 }
 
 /// The correlation of close pairs, and its standard error if there is none.
-fn likeness(values: &Array2<f64>, pairs: &[(usize, usize)]) -> (f64, f64) {
+pub(super) fn likeness(values: &Array2<f64>, pairs: &[(usize, usize)]) -> (f64, f64) {
     let middle = mean(values.iter().copied());
     let products = || {
         let rows = values.rows().into_iter();

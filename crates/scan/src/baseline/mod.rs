@@ -8,9 +8,13 @@ mod levels;
 mod memory;
 mod readings;
 mod robust;
+mod strain;
+mod suspects;
+mod symptoms;
 mod tails;
 mod urns;
 mod variogram;
+mod warp;
 
 use std::ops::Range;
 
@@ -18,7 +22,7 @@ use ndarray::{Array2, Axis, s};
 use rand::seq::SliceRandom;
 use sparsense_core::{Seed, TrialRng};
 
-use self::{dealing::Dealer, readings::Process};
+use self::{dealing::Dealer, readings::Process, strain::Strain};
 use crate::{
     Direction, Exposure, Model, Result, Search, Settings, Table, layout::Metric, likelihood::Likelihood,
 };
@@ -46,11 +50,13 @@ pub(crate) struct Baseline {
     pub levels_learned: bool,
     /// What a unit of excess per weight is worth in the table's units, for a normal likelihood.
     pub unit: f64,
-    /// What the null allows for, in words.
-    pub traits: Vec<String>,
+    traits: Vec<String>,
     likelihood: Likelihood,
     weights: Array2<f64>,
     null: Null,
+    /// Whether what all sensors share in a period is baseline.
+    periods_learned: bool,
+    strain: Strain,
 }
 
 /// What fitting needs besides the values.
@@ -84,7 +90,7 @@ impl Baseline {
             table,
             metric,
             close_pairs: if needs_pairs {
-                field::close_pairs(metric, table.sensors().count())
+                field::close_pairs(metric, table.sensors().count(), field::CLOSE)
             } else {
                 Vec::new()
             },
@@ -100,7 +106,37 @@ impl Baseline {
         let fit = if table.periods() == 1 { readings::one_period } else { readings::series };
         let mut baseline = fit(&table.values() - &given, &context);
         baseline.expected += &given;
-        Ok(baseline)
+        Ok(baseline.allowing_for_strain(&context))
+    }
+
+    /// Measures the strain on the null, unless that is taken on trust, and widens the null tables by it.
+    fn allowing_for_strain(mut self, context: &Context<'_>) -> Self {
+        if !context.textbook {
+            self.strain = Strain::measure(&self, context);
+        }
+        self
+    }
+
+    /// What the null allows for, in words.
+    pub fn description(&self) -> String {
+        let share = (100.0 * self.strain.worst()).round();
+        let strain = (share > 0.0).then(|| format!("up to {share}% more variance"));
+        self.traits.iter().cloned().chain(strain).collect::<Vec<_>>().join(", ")
+    }
+
+    /// Whether the null has a field, in which neighbours rise and fall together.
+    pub fn has_field(&self) -> bool {
+        matches!(&self.null, Null::Process(process) if process.has_field())
+    }
+
+    /// The factor on a null table's excesses over this many periods.
+    pub fn inflation(&self, duration: usize) -> f64 {
+        (1.0 + self.strain.lasting(duration)).sqrt()
+    }
+
+    /// The factor by which correlation in time and learned levels change an interval's weights.
+    pub fn precision(&self, periods: &Range<usize>) -> f64 {
+        if let Null::Process(process) = &self.null { process.precision(periods.clone()) } else { 1.0 }
     }
 
     /// Overwrites `excess` with that of a null table.
@@ -119,6 +155,7 @@ impl Baseline {
             }
             Null::Process(process) => process.draw(rng, excess),
         }
+        self.strain.widen(excess, &self.weights);
     }
 
     /// Running totals of the weights, from which any interval's come by subtraction.
@@ -147,12 +184,11 @@ pub(crate) struct Scales<'a> {
 }
 
 impl Scales<'_> {
-    /// The factor by which correlation in time and learned levels change an interval's weights.
-    pub fn precision(&self, periods: &Range<usize>) -> f64 {
-        if let Null::Process(process) = &self.baseline.null {
-            process.precision(periods.clone())
-        } else {
-            1.0
+    /// The likelihood of any interval whose weights are scaled to this one's total.
+    pub fn common_likelihood(&self) -> Likelihood {
+        match &self.baseline.null {
+            Null::Process(process) if !process.is_centred() => Likelihood::UNCENTRED,
+            _ => self.baseline.likelihood,
         }
     }
 
@@ -164,8 +200,7 @@ impl Scales<'_> {
             Null::Process(process) if process.is_centred() => {
                 Likelihood::Normal { total: weights.iter().sum() }
             }
-            Null::Process(_) => Likelihood::UNCENTRED,
-            Null::Dealt(_) | Null::Shuffled(_) => self.baseline.likelihood,
+            _ => self.common_likelihood(),
         };
         (weights, likelihood)
     }

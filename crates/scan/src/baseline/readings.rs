@@ -12,8 +12,10 @@ use super::{
     field::{Field, is_smooth},
     levels::{FEWEST_TO_SHARE, Levels},
     memory::Memory,
-    robust::{equalise, mean, median, present},
+    robust::{WILD, equalise, mean, median, present},
+    strain::Strain,
     tails::{LONE_SCORE, lone_limit, standardise, tame},
+    warp::straighten,
 };
 use crate::{Model, likelihood::Likelihood};
 
@@ -82,6 +84,10 @@ impl Process {
         ((response.dot(&response) - absorbed * absorbed / level.dot(level)) / periods.len() as f64).max(0.0)
     }
 
+    pub fn has_field(&self) -> bool {
+        self.field.exists()
+    }
+
     pub fn is_centred(&self) -> bool {
         self.centred
     }
@@ -95,7 +101,9 @@ fn baseline(excess: Array2<f64>, seen: Array2<f64>, expected: Array2<f64>, null:
         excess,
         weights: seen,
         expected,
+        periods_learned: matches!(&null, Null::Process(process) if process.centred),
         null,
+        strain: Strain::default(),
         counted: false,
         levels_learned: false,
         unit: 1.0,
@@ -150,18 +158,26 @@ pub(super) fn one_period(mut values: Array2<f64>, context: &Context<'_>) -> Base
 /// Several periods: each sensor is compared with its own past and future.
 pub(super) fn series(values: Array2<f64>, context: &Context<'_>) -> Baseline {
     let seen = seen(&values);
-    let Levels { residuals, scales, cycles, waves, shared } =
-        Levels::fit(values.clone(), context.table.period_seconds());
-    let expected = values - &residuals * &scales;
-    let memory = Memory::fit(&residuals);
+    let plain = Levels::fit(values.clone(), context.table.period_seconds());
+    let (expected, scales) = (&values - &plain.residuals * &plain.scales, plain.scales.clone());
+    let (scale, levels) = straighten(&values, &plain, context).unzip();
+    let Levels { residuals, cycles, waves, shared, .. } = levels.unwrap_or(plain);
+    // A blatant event would pass for correlation, and so hide itself.
+    let calm = |values: &Array2<f64>| {
+        Zip::from(values)
+            .and(&residuals)
+            .map_collect(|&value, size| if size.abs() > WILD { f64::NAN } else { value })
+    };
+    let memory = Memory::fit(&calm(&residuals));
     let mut news = memory.news(&residuals);
     let news_scales = equalise(&mut news, Axis(1));
     let restlessness = equalise(&mut news, Axis(0));
     let unit = median(scales.iter().zip(news_scales).map(|(a, b)| a * b)) * median(restlessness);
     let unit = unit * standardise(&mut news).1 * tame(&mut news);
-    let field = Field::fit(&news, shared, context);
+    let field = Field::fit(&calm(&news), shared, context);
 
-    let mut traits = vec!["a level and a scale for each sensor".to_owned()];
+    let mut traits = Vec::from_iter(scale.map(|scale| format!("the {scale} of the readings")));
+    traits.push("a level and a scale for each sensor".into());
     traits.extend(cycles.iter().map(|cycle| format!("a {cycle} cycle")));
     traits.extend(shared.then(|| "swings that all sensors share".into()));
     traits.extend(memory.exists().then(|| "correlation in time".into()));

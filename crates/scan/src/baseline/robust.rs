@@ -8,7 +8,7 @@ pub(super) const CLIP: f64 = 2.0;
 /// The mean of `min(z², CLIP²)` for a standard normal `z`.
 pub(super) const CLIPPED_VARIANCE: f64 = 0.9205;
 /// Values past this many do not move a centre, so that a strong event sways less than a weak one.
-const WILD: f64 = 4.0;
+pub(super) const WILD: f64 = 4.0;
 const NORMAL_QUARTILE: f64 = 0.6745;
 /// The sampling variance of the logarithm of [`spread`], times the number of values.
 pub(super) const LOG_SPREAD_VARIANCE: f64 = 0.6;

@@ -9,13 +9,47 @@ use statrs::function::factorial::ln_binomial;
 const FEW_PER_CELL: f64 = 2.0;
 /// Poisson draws aim this many standard deviations under the total, so that they seldom pass it.
 const UNDERSHOOT: f64 = 2.0;
+/// Up to this mean, inversion is the quickest way to a Poisson count.
+const INVERTED_MEAN: f64 = 40.0;
+
+/// A Poisson distribution. For small means, that of `rand_distr` spends a random number on every case.
+#[derive(Debug)]
+pub(super) enum Arrivals {
+    Few { mean: f64, chance_of_none: f64 },
+    Many(Box<Poisson<f64>>),
+}
+
+impl Arrivals {
+    fn new(mean: f64) -> Option<Self> {
+        if mean <= INVERTED_MEAN {
+            return Some(Self::Few { mean, chance_of_none: (-mean).exp() });
+        }
+        Poisson::new(mean).ok().map(|poisson| Self::Many(Box::new(poisson)))
+    }
+
+    fn sample(&self, rng: &mut TrialRng) -> f64 {
+        match *self {
+            Self::Few { mean, chance_of_none } => {
+                let (mut count, mut chance) = (0.0, chance_of_none);
+                let mut left = rng.random::<f64>() - chance;
+                while left > 0.0 && chance > 0.0 {
+                    count += 1.0;
+                    chance *= mean / count;
+                    left -= chance;
+                }
+                count
+            }
+            Self::Many(ref poisson) => poisson.sample(rng),
+        }
+    }
+}
 
 /// A fixed number of cases, each falling in a cell in proportion to its amount.
 #[derive(Debug)]
 pub(super) enum Multinomial {
     /// Independent Poisson counts are multinomial given their sum. They can be set up once, and
     /// the few cases still owed are then placed singly.
-    ToppedUp { cases: u64, bulk: Vec<Poisson<f64>>, single: WeightedAliasIndex<f64> },
+    ToppedUp { cases: u64, bulk: Vec<Arrivals>, single: WeightedAliasIndex<f64> },
     /// A binomial per cell, for when even the cases owed would outnumber the cells.
     Chained { cases: u64, amounts: Vec<f64> },
 }
@@ -25,9 +59,9 @@ impl Multinomial {
     pub fn new(amounts: Vec<f64>, cases: u64) -> Self {
         let (few, owed) = (FEW_PER_CELL * amounts.len() as f64, UNDERSHOOT * (cases as f64).sqrt());
         let rate = (cases as f64 - owed) / amounts.iter().sum::<f64>();
-        let bulk = amounts.iter().filter(|_| cases as f64 > few).map(|amount| Poisson::new(rate * amount));
+        let bulk = amounts.iter().filter(|_| cases as f64 > few).map(|amount| Arrivals::new(rate * amount));
         match (bulk.collect(), WeightedAliasIndex::new(amounts.clone())) {
-            (Ok(bulk), Ok(single)) if owed <= few => Self::ToppedUp { cases, bulk, single },
+            (Some(bulk), Ok(single)) if owed <= few => Self::ToppedUp { cases, bulk, single },
             _ => Self::Chained { cases, amounts },
         }
     }

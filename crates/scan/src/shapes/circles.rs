@@ -1,7 +1,7 @@
 //! Windows that grow outward from a centre one sensor at a time (Kulldorff 1997).
 //!
-//! Each window is the one before plus a sensor, so it costs one vector addition and at most one
-//! [`Screen`] for all lanes, and four bytes.
+//! Each window is the one before plus a sensor, so it costs one vector addition and one
+//! comparison for all lanes, and four bytes.
 
 use std::{
     borrow::Cow,
@@ -9,14 +9,15 @@ use std::{
     sync::atomic::{AtomicUsize, Ordering},
 };
 
+use pulp::Simd;
 use rayon::prelude::*;
-use sparsense_core::simd::vectorised;
 
-use super::{LANES, Lanes, Shapes, Sink, Snapshot, Vectorised};
+use super::{Batch, Role, Shapes, Sink, Snapshot, Vectorised, Windows};
 use crate::{
     Cap, Error, Result,
+    lanes::{Lanes, Records},
     layout::Metric,
-    likelihood::{Screen, larger},
+    room,
 };
 
 /// Two gigabytes of windows.
@@ -28,8 +29,8 @@ const SIZE_CLASSES: [usize; 4] = [3, 15, 63, usize::MAX];
 const THINNING: usize = 4;
 
 /// From this rank on, windows differ so little that they are screened a block at a time.
-const FIRST_BLOCK: usize = 48;
-const BLOCK: usize = 12;
+const FIRST_BLOCK: usize = 80;
+const BLOCK: usize = 16;
 
 pub(super) struct Circles {
     name: &'static str,
@@ -68,16 +69,16 @@ impl Circles {
         let around = |centre| grow(metric, sizes, total, centre, cap);
         // A sample refuses a hopeless request at once; the running count refuses the rest.
         let stride = count.div_ceil(16);
-        if (0..count).step_by(stride).map(|centre| around(centre).len() * stride).sum::<usize>()
-            > WINDOW_LIMIT
-        {
+        let likely: usize = (0..count).step_by(stride).map(|centre| around(centre).len() * stride).sum();
+        if likely > WINDOW_LIMIT {
             return Err(too_many());
         }
+        room::check((likely + likely / 4) * size_of::<u32>())?;
         let windows = AtomicUsize::new(0);
         let counted = |order: Vec<u32>| {
             (windows.fetch_add(order.len(), Ordering::Relaxed) <= WINDOW_LIMIT).then_some(order)
         };
-        let orders: Option<_> = (0..count).into_par_iter().map(around).map(counted).collect();
+        let orders: Option<_> = metric.tour(count).into_par_iter().map(around).map(counted).collect();
         Ok(Self { name: name(metric), orders: orders.ok_or_else(too_many)?, class_ends: &[usize::MAX] })
     }
 
@@ -92,7 +93,7 @@ impl Circles {
             let order = grow(metric, sizes, total, centre, Cap { sensors, ..Cap::default() });
             if order.is_empty() { vec![centre as u32] } else { order }
         };
-        let centres = (0..sizes.len()).into_par_iter();
+        let centres = metrics[0].tour(sizes.len()).into_par_iter();
         let orders: Vec<_> = centres
             .flat_map_iter(|centre| metrics.iter().map(move |metric| around(metric, centre)))
             .collect();
@@ -119,8 +120,8 @@ impl Shapes for Circles {
         self.class_ends.len()
     }
 
-    fn is_everywhere(&self) -> bool {
-        true
+    fn role(&self) -> Role {
+        Role::Everywhere
     }
 
     fn find<'a>(&'a self, snapshot: Snapshot<'_>, sink: &mut Sink<'_, 'a>) -> Result<()> {
@@ -140,54 +141,38 @@ impl Shapes for Circles {
     }
 }
 
-/// The sums after adding a block of sensors, if no window on the way can beat `best`.
-#[inline(always)]
-fn skip(
-    snapshots: &Snapshot<'_, Lanes>,
-    screen: &Screen,
-    block: &[u32],
-    (mut excess, before): (Lanes, f64),
-    best: &Lanes,
-) -> Option<(Lanes, f64)> {
-    let (mut highest, mut lowest, mut weight) = (Lanes::ZERO.0, Lanes::ZERO.0, before);
-    for &sensor in block {
-        excess = excess.plus(1.0, &snapshots.excess[sensor as usize]);
-        weight += snapshots.weights[sensor as usize];
-        for lane in 0..LANES {
-            highest[lane] = larger(highest[lane], excess.0[lane]);
-            lowest[lane] = if lowest[lane] < excess.0[lane] { lowest[lane] } else { excess.0[lane] };
-        }
-    }
-    let hurdle = screen.at(before).spanning(screen.at(weight));
-    (!(hurdle.any_may_beat(&highest, &best.0) | hurdle.any_may_beat(&lowest, &best.0)))
-        .then_some((excess, weight))
-}
-
-impl Vectorised for Circles {
-    fn raise(&self, snapshots: Snapshot<'_, Lanes>, best: &mut [Lanes]) {
-        let screen = snapshots.screen();
-        vectorised(
-            #[inline(always)]
-            || {
-                for order in &self.orders {
-                    let (mut excess, mut weight) = (Lanes::ZERO, 0.0);
-                    for (ranks, best) in self.ranks(order.len()).zip(&mut *best) {
-                        for (block, rank) in order[ranks.clone()].chunks(BLOCK).zip(ranks.step_by(BLOCK)) {
-                            if rank >= FIRST_BLOCK
-                                && let Some(sums) = skip(&snapshots, &screen, block, (excess, weight), best)
-                            {
-                                (excess, weight) = sums;
-                                continue;
-                            }
-                            for &sensor in block {
-                                excess = excess.plus(1.0, &snapshots.excess[sensor as usize]);
-                                weight += snapshots.weights[sensor as usize];
-                                snapshots.consider(&screen, &excess, weight, best);
-                            }
-                        }
+impl Windows for Circles {
+    #[inline(always)]
+    fn visit<S: Simd, const LOW: bool>(&self, simd: S, batch: Batch<'_>, records: &mut [Records]) {
+        let weights = &batch.weights[..batch.excess.len()];
+        for order in &self.orders {
+            let (mut excess, mut weight) = (Lanes::ZERO, 0.0);
+            for (ranks, records) in self.ranks(order.len()).zip(&mut *records) {
+                let (near, far) =
+                    order[ranks.clone()].split_at(FIRST_BLOCK.clamp(ranks.start, ranks.end) - ranks.start);
+                let (mut singly, mut blocks) = (near, far.chunks(BLOCK));
+                'class: loop {
+                    for &sensor in singly {
+                        excess = excess.plus(simd, &batch.excess[sensor as usize]);
+                        weight += weights[sensor as usize];
+                        records.consider::<S, LOW>(simd, &excess, weight);
                     }
+                    singly = loop {
+                        let Some(block) = blocks.next() else { break 'class };
+                        let (mut after, mut heavier) = (excess, weight);
+                        let (mut lowest, mut highest) = (Lanes::ZERO, Lanes::ZERO);
+                        for &sensor in block {
+                            after = after.plus(simd, &batch.excess[sensor as usize]);
+                            heavier += weights[sensor as usize];
+                            (lowest, highest) = (lowest.min(simd, &after), highest.max(simd, &after));
+                        }
+                        if !records.dismisses::<S, LOW>(simd, [&lowest, &highest], [weight, heavier]) {
+                            break block;
+                        }
+                        (excess, weight) = (after, heavier);
+                    };
                 }
-            },
-        );
+            }
+        }
     }
 }

@@ -11,6 +11,7 @@ mod walks;
 
 use std::borrow::Cow;
 
+use pulp::{Arch, Simd, WithSimd};
 use sparsense_core::Graph;
 
 use self::{
@@ -19,79 +20,44 @@ use self::{
 use crate::{
     Direction, Error, Result, Search, Table,
     intervals::Interval,
+    lanes::{Lanes, Records},
     layout::Metric,
-    likelihood::{Hurdle, Likelihood, Screen},
+    likelihood::{Likelihood, Screen},
 };
 
-/// Null tables are searched this many at a time, one in each vector lane.
-pub(crate) const LANES: usize = 32;
 /// The default search aims at this many circles, and this many shortest paths, over all intervals.
 const CIRCLE_BUDGET: usize = 3_000_000;
 const ROUTE_BUDGET: usize = 8_000_000;
 /// However large the table, the default search grows windows this far around every sensor.
 const LEAST_REACH: usize = 32;
 
-/// One number for each of [`LANES`] tables.
-#[derive(Clone, Copy, Debug)]
-#[repr(align(64))]
-pub(crate) struct Lanes(pub [f32; LANES]);
-
-impl Lanes {
-    pub const ZERO: Self = Self([0.0; LANES]);
-
-    /// `self + scale * other`.
-    #[inline(always)]
-    pub fn plus(mut self, scale: f32, other: &Self) -> Self {
-        for lane in 0..LANES {
-            self.0[lane] += scale * other.0[lane];
-        }
-        self
-    }
-}
-
-/// Each sensor's sums over one interval, in one table (`f64`) or in several ([`Lanes`]).
+/// Each sensor's sums over one interval of one table.
 #[derive(Clone, Copy)]
-pub(crate) struct Snapshot<'a, Excess = f64> {
-    pub excess: &'a [Excess],
+pub(crate) struct Snapshot<'a> {
+    pub excess: &'a [f64],
     pub weights: &'a [f64],
     pub likelihood: Likelihood,
     pub direction: Direction,
+    /// Windows that score no more than this need not be offered.
+    pub floor: f64,
 }
 
-impl<Excess> Snapshot<'_, Excess> {
+/// The same sums in many null tables.
+#[derive(Clone, Copy)]
+pub(crate) struct Batch<'a> {
+    pub excess: &'a [Lanes],
+    pub weights: &'a [f64],
+}
+
+impl Snapshot<'_> {
     pub fn score(&self, excess: f64, weight: f64) -> f64 {
         self.likelihood.score(self.direction, excess, weight)
     }
 
-    fn screen(&self) -> Screen {
-        Screen::new(self.likelihood, self.direction)
-    }
-
-    /// Raises each lane of `best` that a window with these sums beats.
-    #[inline(always)]
-    fn consider(&self, screen: &Screen, excess: &Lanes, weight: f64, best: &mut Lanes) {
-        let hurdle = screen.at(weight);
-        if hurdle.any_may_beat(&excess.0, &best.0) {
-            self.score_lanes(hurdle, *excess, weight, best);
-        }
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn score_lanes(&self, hurdle: Hurdle, excess: Lanes, weight: f64, best: &mut Lanes) {
-        for (excess, best) in excess.0.into_iter().zip(&mut best.0) {
-            if hurdle.may_beat(excess, *best) {
-                *best = best.max(self.score(excess.into(), weight) as f32);
-            }
-        }
-    }
-}
-
-impl Snapshot<'_> {
     /// The best of some `(excess, weight)` windows, as its index and its score, if any scores.
     fn best_of(&self, windows: impl Iterator<Item = (f64, f64)>) -> Option<(usize, f64)> {
-        let screen = self.screen();
-        let (mut best, mut best_score) = (None, 0.0);
+        let screen = Screen::new(self.likelihood, self.direction);
+        let (mut best, mut best_score) = (None, self.floor.max(0.0));
         for (index, (excess, weight)) in windows.enumerate() {
             if screen.at(weight).may_beat(excess as f32, best_score as f32 * 0.9999) {
                 let score = self.score(excess, weight);
@@ -127,6 +93,24 @@ impl Snapshot<'_> {
 /// Takes a window's class, its score, and a way to list its sensors should they be wanted.
 pub(crate) type Sink<'s, 'a> = dyn FnMut(usize, f64, &dyn Fn() -> Cow<'a, [u32]>) + 's;
 
+/// The intervals in which a family is searched.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    Everywhere,
+    /// The thorough ones.
+    Thorough,
+    /// The thorough ones, where its best score says whether the followers are worth their cost.
+    Scout,
+    /// Those where the scout, which comes first, found promise.
+    Follower,
+}
+
+impl Role {
+    pub fn sees(self, interval: &Interval) -> bool {
+        interval.thorough || self == Self::Everywhere
+    }
+}
+
 /// A family of windows.
 pub(crate) trait Shapes: Sync {
     /// What its clusters are called in results.
@@ -137,9 +121,8 @@ pub(crate) trait Shapes: Sync {
         1
     }
 
-    /// Whether it is searched in every interval, or only in the thorough ones.
-    fn is_everywhere(&self) -> bool {
-        false
+    fn role(&self) -> Role {
+        Role::Thorough
     }
 
     /// Offers the best window of each class, and others that may be secondary clusters.
@@ -159,9 +142,34 @@ pub(crate) trait Shapes: Sync {
 }
 
 /// A family of fixed windows.
+trait Windows {
+    /// Shows every window to the records of its class. It must be inlined, to gain the vector instructions.
+    fn visit<S: Simd, const LOW: bool>(&self, simd: S, batch: Batch<'_>, records: &mut [Records]);
+}
+
+/// [`Windows`] on the widest vectors that this processor has.
 pub(crate) trait Vectorised {
-    /// Raises `best`, which has an entry per class, to the best scores in each lane's table.
-    fn raise(&self, snapshots: Snapshot<'_, Lanes>, best: &mut [Lanes]);
+    fn raise(&self, batch: Batch<'_>, records: &mut [Records]);
+}
+
+impl<Family: Windows> Vectorised for Family {
+    fn raise(&self, batch: Batch<'_>, records: &mut [Records]) {
+        struct Visit<'a, Family>(&'a Family, Batch<'a>, &'a mut [Records]);
+        impl<Family: Windows> WithSimd for Visit<'_, Family> {
+            type Output = ();
+
+            #[inline(always)]
+            fn with_simd<S: Simd>(self, simd: S) {
+                let Self(family, batch, records) = self;
+                if records.iter().any(Records::seeks_low) {
+                    family.visit::<S, true>(simd, batch, records);
+                } else {
+                    family.visit::<S, false>(simd, batch, records);
+                }
+            }
+        }
+        Arch::new().dispatch(Visit(self, batch, records));
+    }
 }
 
 /// Where the sensors are, and how much of the population each holds.
@@ -170,6 +178,8 @@ pub(crate) struct Ground<'a> {
     pub metric: &'a Metric<'a>,
     pub links: Option<&'a Graph>,
     pub sizes: &'a [f64],
+    /// Whether neighbours rise and fall together. A walk can then wind through any swell of the noise.
+    pub is_smooth: bool,
 }
 
 /// The families of a search over these intervals.
@@ -178,7 +188,7 @@ pub(crate) fn families<'a>(
     ground: &Ground<'a>,
     intervals: &[Interval],
 ) -> Result<Vec<Box<dyn Shapes + 'a>>> {
-    let &Ground { table, metric, links, sizes } = ground;
+    let &Ground { table, metric, links, sizes, is_smooth } = ground;
     let hops = table.graph().map(Metric::Hops);
     Ok(match search {
         Search::Circles(_) if matches!(metric, Metric::Apart) => {
@@ -200,8 +210,15 @@ pub(crate) fn families<'a>(
             let mut families: Vec<Box<dyn Shapes>> =
                 vec![Box::new(Circles::graded(&metrics, sizes, reach(CIRCLE_BUDGET, intervals.len())))];
             if let Some(links) = links {
-                families.push(Box::new(Routes::new(links, sizes, reach(ROUTE_BUDGET, thorough))));
-                families.push(Box::new(Walks::new(links, thorough)));
+                families.push(Box::new(Routes::new(
+                    links,
+                    sizes,
+                    &metric.tour(sizes.len()),
+                    reach(ROUTE_BUDGET, thorough),
+                )));
+                if !is_smooth {
+                    families.push(Box::new(Walks::new(links, thorough)));
+                }
                 families.push(Box::new(Patches(links)));
             }
             families

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use sparsense_core::Graph;
 
-use super::{Shapes, Sink, Snapshot};
+use super::{Role, Shapes, Sink, Snapshot};
 use crate::Result;
 
 /// A sensor joins when it favours an effect of this many standard deviations, so from about half of it.
@@ -20,6 +20,10 @@ pub(super) struct Patches<'a>(pub &'a Graph);
 impl Shapes for Patches<'_> {
     fn name(&self) -> &'static str {
         "patch"
+    }
+
+    fn role(&self) -> Role {
+        Role::Follower
     }
 
     fn find<'a>(&'a self, snapshot: Snapshot<'_>, sink: &mut Sink<'_, 'a>) -> Result<()> {

@@ -5,11 +5,16 @@
 
 use std::{borrow::Cow, iter::successors};
 
+use pulp::Simd;
 use rayon::prelude::*;
-use sparsense_core::{Graph, simd::vectorised};
+use sparsense_core::Graph;
 
-use super::{Lanes, Shapes, Sink, Snapshot, Vectorised};
-use crate::{Cap, Result, layout::breadth_first};
+use super::{Batch, Role, Shapes, Sink, Snapshot, Vectorised, Windows};
+use crate::{
+    Cap, Result,
+    lanes::{Lanes, Records},
+    layout::breadth_first,
+};
 
 #[derive(Clone, Copy)]
 struct Step {
@@ -20,11 +25,13 @@ struct Step {
 
 pub(super) struct Routes {
     trees: Vec<Vec<Step>>,
+    /// The most steps in a tree.
+    longest: usize,
 }
 
 impl Routes {
     /// Trees of up to `reach` vertices, whose paths hold at most half the population.
-    pub fn new(graph: &Graph, sizes: &[f64], reach: usize) -> Self {
+    pub fn new(graph: &Graph, sizes: &[f64], roots: &[usize], reach: usize) -> Self {
         let room = Cap::default().share * sizes.iter().sum::<f64>();
         let tree = |root: usize| {
             let mut steps = vec![Step { sensor: root as u32, after: 0 }];
@@ -40,13 +47,18 @@ impl Routes {
             }
             steps
         };
-        Self { trees: (0..graph.vertices()).into_par_iter().map(tree).collect() }
+        let trees: Vec<_> = roots.par_iter().copied().map(tree).collect();
+        Self { longest: trees.iter().map(Vec::len).max().unwrap_or(0), trees }
     }
 }
 
 impl Shapes for Routes {
     fn name(&self) -> &'static str {
         "path"
+    }
+
+    fn role(&self) -> Role {
+        Role::Scout
     }
 
     fn find<'a>(&'a self, snapshot: Snapshot<'_>, sink: &mut Sink<'_, 'a>) -> Result<()> {
@@ -72,24 +84,20 @@ impl Shapes for Routes {
     }
 }
 
-impl Vectorised for Routes {
-    fn raise(&self, snapshots: Snapshot<'_, Lanes>, best: &mut [Lanes]) {
-        let screen = snapshots.screen();
-        let slots = self.trees.iter().map(Vec::len).max().unwrap_or(0) + 1;
+impl Windows for Routes {
+    #[inline(always)]
+    fn visit<S: Simd, const LOW: bool>(&self, simd: S, batch: Batch<'_>, records: &mut [Records]) {
+        let slots = self.longest + 1;
         let (mut excesses, mut weights) = (vec![Lanes::ZERO; slots], vec![0.0; slots]);
-        vectorised(
-            #[inline(always)]
-            || {
-                for tree in &self.trees {
-                    for (index, step) in tree.iter().enumerate() {
-                        let (after, sensor) = (step.after as usize, step.sensor as usize);
-                        let excess = excesses[after].plus(1.0, &snapshots.excess[sensor]);
-                        let weight = weights[after] + snapshots.weights[sensor];
-                        (excesses[index + 1], weights[index + 1]) = (excess, weight);
-                        snapshots.consider(&screen, &excess, weight, &mut best[0]);
-                    }
-                }
-            },
-        );
+        let records = &mut records[0];
+        for tree in &self.trees {
+            for (index, step) in tree.iter().enumerate() {
+                let (after, sensor) = (step.after as usize, step.sensor as usize);
+                let excess = excesses[after].plus(simd, &batch.excess[sensor]);
+                let weight = weights[after] + batch.weights[sensor];
+                (excesses[index + 1], weights[index + 1]) = (excess, weight);
+                records.consider::<S, LOW>(simd, &excess, weight);
+            }
+        }
     }
 }

@@ -24,6 +24,7 @@ impl Case {
             weights: &self.weights,
             likelihood: self.likelihood,
             direction: self.direction,
+            floor: 0.0,
         }
     }
 
@@ -47,14 +48,17 @@ impl Case {
             .unwrap();
         assert!((best - wanted).abs() < 1e-6, "{best} against {wanted}");
         let Some(family_in_lanes) = family.vectorised() else { return };
-        let only_in_lane_7 =
-            |&excess: &f64| Lanes(std::array::from_fn(|lane| if lane == 7 { excess as f32 } else { 0.0 }));
-        let excess: Vec<_> = self.excess.iter().map(only_in_lane_7).collect();
-        let mut best = vec![Lanes::ZERO; family.classes()];
-        let Snapshot { weights, likelihood, direction, .. } = self.snapshot();
-        family_in_lanes.raise(Snapshot { excess: &excess, weights, likelihood, direction }, &mut best);
+        // Lane 7 holds the table, and the others fainter copies, so that the bands widen.
+        let in_lanes = |&excess: &f64| {
+            Lanes(std::array::from_fn(|lane| excess as f32 * if lane == 7 { 1.0 } else { 0.98 }))
+        };
+        let excess: Vec<_> = self.excess.iter().map(in_lanes).collect();
+        let open = |_| Records::new(self.likelihood, self.direction, 9, f32::INFINITY);
+        let mut records: Vec<_> = (0..family.classes()).map(open).collect();
+        family_in_lanes.raise(Batch { excess: &excess, weights: &self.weights }, &mut records);
+        let best: Vec<_> = records.iter_mut().map(Records::collect).collect();
         let in_lane = |lane: usize| best.iter().map(|best| f64::from(best.0[lane])).fold(0.0, f64::max);
-        assert!((in_lane(7) - wanted).abs() < 1e-4 && in_lane(8) == 0.0);
+        assert!((in_lane(7) - wanted).abs() < 1e-4 && in_lane(8) <= 0.99 * wanted);
     }
 }
 
@@ -101,7 +105,7 @@ proptest! {
     #[test]
     fn routes_on_a_line_are_its_stretches(case in cases(0)) {
         let stretches = (0..SENSORS).flat_map(|start| (start..SENSORS.min(start + SENSORS / 2)).map(move |end| (start..=end).collect()));
-        case.check(&Routes::new(&line(SENSORS), &[1.0; SENSORS], SENSORS), case.best_among(stretches));
+        case.check(&Routes::new(&line(SENSORS), &[1.0; SENSORS], &Metric::Apart.tour(SENSORS), SENSORS), case.best_among(stretches));
     }
 
     // With fewer than two cases a subset is barred, and the best of the rest need not be a prefix.
@@ -113,7 +117,7 @@ proptest! {
 }
 
 #[test]
-fn skipping_blocks_of_large_circles_loses_no_window() {
+fn bands_hide_no_large_circle() {
     use rand::RngExt;
     let graph = line(400);
     for (trial, direction) in
@@ -153,9 +157,10 @@ fn best_members(family: &dyn Shapes, raised: &[usize], sensors: usize) -> (f64, 
 #[test]
 fn a_walk_sums_its_suffixes_and_never_laps_a_ring() {
     let ring = Graph::new(40, (0..6).map(|from| Edge::unit(from, (from + 1) % 6))).unwrap();
-    let (score, members) = best_members(&Walks::new(&ring, 1), &[0, 1, 2, 3, 4, 5], 40);
+    // Among many intervals the effect is 2, and a walk counts from 5 sensors on.
+    let (score, members) = best_members(&Walks::new(&ring, 100), &[0, 1, 2, 3, 4, 5], 40);
     // Each sensor gives 2 * 2 - 2² / 2, and the two ways round share the start's mass.
-    let by_hand = (1..=6).map(|length| (2.0 * f64::from(length)).exp()).sum::<f64>().ln();
+    let by_hand = (5..=6).map(|length| (2.0 * f64::from(length)).exp()).sum::<f64>().ln();
     assert!((score - by_hand).abs() < 1e-5, "{score} against {by_hand}");
     assert_eq!(members, [0, 1, 2, 3, 4, 5]);
 }

@@ -1,7 +1,7 @@
 //! Winding paths: the likelihood ratio summed over the self-avoiding walks that end at a sensor.
 //!
 //! A walk's mass is the product over its sensors of their likelihood ratio for a fixed effect,
-//! times the chance that a random walk takes its turns. This is the forward algorithm with two
+//! times the chance that a walk which avoids itself takes its turns. This is the forward algorithm with two
 //! departures that keep it linear in the sensors: walks whose mass falls below a floor are dropped,
 //! which on noise is nearly all within a few steps; and walks of one length that arrive along one
 //! edge are merged, the heavier lending its history. The null tables meet the same approximations.
@@ -10,20 +10,26 @@ use std::{borrow::Cow, iter::successors};
 
 use sparsense_core::Graph;
 
-use super::{Shapes, Sink, Snapshot};
+use super::{Role, Shapes, Sink, Snapshot};
 use crate::Result;
 
-/// The effects tried, in standard deviations per sensor. The weak one cannot stand out among the
-/// many intervals of a series, and costs the most, so it is tried only among a few.
-const EFFECTS: [f64; 2] = [2.0, 1.2];
+/// A path can be told from noise only if each sensor's evidence, half its squared effect, pays for
+/// the choice of turn. The effect tried is this much above that least one, in standard deviations.
+const EFFECT_MARGIN: f64 = 0.13;
+const WEAKEST_EFFECT: f64 = 1.0;
+/// Among more intervals than this, only a path of the strong effect can stand out.
 const FEW_INTERVALS: usize = 16;
+const STRONG_EFFECT: f64 = 2.0;
+/// A walk counts once an event of its length would hold this much evidence. Shorter ones would
+/// only raise the null scores, and circles and shortest paths find them.
+const LEAST_EVIDENCE: f64 = 9.0;
 const LONGEST: usize = 96;
 /// A walk lighter than this does better to start afresh.
-const LEAST_MASS: f64 = 0.5;
+const LEAST_MASS: f64 = 0.4;
 /// No one sensor can carry a walk; circles find those that stand out alone.
 const MOST_EVIDENCE: f32 = 4.0;
 /// A walk ends at a hub: too many turns share its mass.
-const MOST_TURNS: usize = 32;
+const MOST_TURNS: usize = u32::BITS as usize;
 /// Walks kept at each length, besides one for every other sensor. Only strong events fill it.
 const BEAM: usize = 2048;
 const NONE: u32 = u32::MAX;
@@ -32,7 +38,9 @@ pub(super) struct Walks<'a> {
     graph: &'a Graph,
     /// The number of arcs that leave earlier vertices.
     first_arcs: Vec<usize>,
-    effects: &'static [f64],
+    effect: f64,
+    /// The fewest sensors in a walk that counts.
+    shortest: usize,
 }
 
 /// A sensor on a walk, and the index of the one before.
@@ -63,11 +71,22 @@ struct Arrivals {
 }
 
 impl Arrivals {
+    fn add(&mut self, tip: &Tip, footprint: u32) {
+        self.mass += tip.mass;
+        if tip.heaviest > self.heaviest {
+            (self.heaviest, self.footprint) = (tip.heaviest, footprint);
+        }
+    }
+
     /// The likelihood ratio claimed for the heaviest walk, which must hold half of its logarithm:
     /// a sensor at the edge of an event would otherwise be credited with the event.
     fn ratio(&self) -> f64 {
         self.mass.min(self.heaviest * self.heaviest)
     }
+}
+
+fn bit(sensor: u32) -> u64 {
+    1 << (sensor % u64::BITS)
 }
 
 fn history(trail: &[Footprint], last: u32) -> impl Iterator<Item = u32> {
@@ -78,9 +97,13 @@ fn history(trail: &[Footprint], last: u32) -> impl Iterator<Item = u32> {
 impl<'a> Walks<'a> {
     pub fn new(graph: &'a Graph, intervals: usize) -> Self {
         let degrees = (0..graph.vertices()).map(|vertex| graph.neighbours(vertex).len());
+        let choice = |degree: usize| degree as f64 * ((degree.clamp(2, MOST_TURNS) - 1) as f64).ln();
+        let entropy = degrees.clone().map(choice).sum::<f64>() / (2 * graph.edge_count()).max(1) as f64;
+        let weakest = if intervals <= FEW_INTERVALS { WEAKEST_EFFECT } else { STRONG_EFFECT };
+        let effect = weakest.max((2.0 * entropy).sqrt() + EFFECT_MARGIN);
+        let shortest = (2.0 * LEAST_EVIDENCE / (effect * effect)).ceil() as usize;
         let first_arcs = degrees.scan(0, |arcs, degree| Some(std::mem::replace(arcs, *arcs + degree)));
-        let effects = if intervals <= FEW_INTERVALS { &EFFECTS } else { &EFFECTS[..1] };
-        Self { graph, first_arcs: first_arcs.collect(), effects }
+        Self { graph, first_arcs: first_arcs.collect(), effect, shortest }
     }
 
     fn explore(&self, evidence: &[f64]) -> (Vec<Footprint>, Vec<Arrivals>) {
@@ -89,7 +112,7 @@ impl<'a> Walks<'a> {
         let gain = |sensor: u32| f64::from(gains[sensor as usize]);
         let start = |sensor: u32| {
             let (last, mass) = (Footprint { sensor, before: NONE }, gain(sensor));
-            Tip { last, arc: 0, visited: 1 << (sensor % 64), mass, heaviest: mass }
+            Tip { last, arc: 0, visited: bit(sensor), mass, heaviest: mass }
         };
         let promising = (0..evidence.len() as u32).filter(|&sensor| evidence[sensor as usize] > 0.0);
         let mut tips: Vec<_> = promising.map(start).collect();
@@ -100,29 +123,29 @@ impl<'a> Walks<'a> {
             for tip in &tips {
                 let (here, footprint) = (tip.last.sensor as usize, trail.len() as u32);
                 trail.push(tip.last);
-                let arrived = &mut arrivals[here];
-                arrived.mass += tip.mass;
-                if tip.heaviest > arrived.heaviest {
-                    (arrived.heaviest, arrived.footprint) = (tip.heaviest, footprint);
+                if length >= self.shortest {
+                    arrivals[here].add(tip, footprint);
                 }
                 let neighbours = self.graph.adjacency().row(here).0;
-                let turns = neighbours.len() - usize::from(length > 1);
-                if !(1..=MOST_TURNS).contains(&turns) {
+                if neighbours.len() > MOST_TURNS {
                     continue;
                 }
-                let chance = (turns as f64).recip();
-                for (arc, &sensor) in (self.first_arcs[here]..).zip(neighbours) {
-                    let (bit, factor) = (1 << (sensor % 64), gain(sensor) * chance);
-                    if tip.mass * factor < LEAST_MASS
-                        || tip.visited & bit != 0 && history(&trail, footprint).any(|seen| seen == sensor)
-                    {
+                let mut open = 0_u32;
+                for (turn, &sensor) in neighbours.iter().enumerate() {
+                    let is_trodden = tip.visited & bit(sensor) != 0
+                        && history(&trail, tip.last.before).any(|seen| seen == sensor);
+                    open |= u32::from(!is_trodden) << turn;
+                }
+                let chance = f64::from(open.count_ones()).recip();
+                for (turn, &sensor) in neighbours.iter().enumerate() {
+                    let (arc, factor) = (self.first_arcs[here] + turn, gain(sensor) * chance);
+                    if (open >> turn & 1 == 0) | (tip.mass * factor < LEAST_MASS) {
                         continue;
                     }
-
                     let step = Tip {
                         last: Footprint { sensor, before: footprint },
                         arc,
-                        visited: tip.visited | bit,
+                        visited: tip.visited | bit(sensor),
                         mass: tip.mass * factor,
                         heaviest: tip.heaviest * factor,
                     };
@@ -153,15 +176,18 @@ impl<'a> Walks<'a> {
     }
 
     fn explorations(&self, snapshot: Snapshot<'_>) -> impl Iterator<Item = (Vec<Footprint>, Vec<Arrivals>)> {
-        let signed = |effect| snapshot.direction.signs().iter().map(move |sign| sign * effect);
-        let effects: Vec<f64> = self.effects.iter().flat_map(signed).collect();
-        effects.into_iter().map(move |effect| self.explore(&snapshot.evidence(effect)))
+        let signs = snapshot.direction.signs().iter();
+        signs.map(move |sign| self.explore(&snapshot.evidence(sign * self.effect)))
     }
 }
 
 impl Shapes for Walks<'_> {
     fn name(&self) -> &'static str {
         "path"
+    }
+
+    fn role(&self) -> Role {
+        Role::Follower
     }
 
     fn find<'a>(&'a self, snapshot: Snapshot<'_>, sink: &mut Sink<'_, 'a>) -> Result<()> {

@@ -13,8 +13,8 @@ pub enum Error {
     #[error("{what} needs {needs}")]
     Needs { what: &'static str, needs: &'static str },
     #[error(
-        "circles this large make more than {limit} windows on these sensors; lower max-share or max-sensors, \
-         or use the default search, which reaches every size"
+        "circles this large make more windows than the {limit} allowed in a table of this length; \
+         lower max-share or max-sensors, or use the default search, which reaches every size"
     )]
     TooManyWindows { limit: usize },
     #[error("this scan needs another {megabytes} MB of memory, which is more than this process can have")]

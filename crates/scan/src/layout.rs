@@ -11,7 +11,7 @@ use crate::{Result, Table};
 /// Among this many nearest sensors are nearly all of a sensor's Gabriel neighbours.
 const GABRIEL_CANDIDATES: usize = 8;
 /// Sorting all sensors beats the tree once more than one in this many is wanted.
-const SORTING_SHARE: usize = 24;
+const SORTING_SHARE: usize = 16;
 /// So few sensors fit in the cache in any order.
 const TOUR_LEAF: usize = 64;
 
@@ -63,29 +63,35 @@ impl<'a> Metric<'a> {
     /// `centre` and then the others, nearest first, for a caller that will take about `wanted`.
     pub fn outward(&self, centre: usize, wanted: usize) -> Box<dyn Iterator<Item = usize> + '_> {
         let first = std::iter::once(centre);
-        match self {
-            Self::Distance(points, _) if wanted * SORTING_SHARE > points.len() => {
-                // The bits of a distance sort as the distance does, and its last few make way for the index.
-                let index_bits = points.len().next_power_of_two() as u64 - 1;
-                let key = |(other, &point): (u64, &Point)| {
-                    distance(points[centre], point).to_bits() & !index_bits | other
-                };
-                let mut rest: Vec<_> = (0..points.len() as u32).map(u64::from).zip(points).map(key).collect();
-                rest.swap_remove(centre);
-                let mut sorted = 0;
-                Box::new(first.chain((0..rest.len()).map(move |rank| {
-                    if rank == sorted {
-                        let tail = &mut rest[rank..];
-                        let count = wanted.clamp(1, tail.len());
-                        tail.select_nth_unstable(count - 1);
-                        tail[..count].sort_unstable();
-                        sorted += count;
-                    }
-                    (rest[rank] & index_bits) as usize
-                })))
+        let Self::Distance(points, index) = self else {
+            return Box::new(first.chain(self.others(centre).map(|(other, _)| other)));
+        };
+        // The bits of a distance sort as the distance does, and its last few make way for the index.
+        let index_bits = points.len().next_power_of_two() as u64 - 1;
+        let key =
+            |other: usize| distance(points[centre], points[other]).to_bits() & !index_bits | other as u64;
+        let mut near: Vec<_> = if wanted * SORTING_SHARE > points.len() {
+            (0..centre).map(key).chain((centre + 1..points.len()).map(key)).collect()
+        } else {
+            disc(index, points[centre], wanted)
+                .into_iter()
+                .filter(|&other| other != centre)
+                .map(key)
+                .collect()
+        };
+        let (count, mut sorted) = (near.len(), 0);
+        let near = (0..count).map(move |rank| {
+            if rank == sorted {
+                let tail = &mut near[rank..];
+                let count = wanted.clamp(1, tail.len());
+                tail.select_nth_unstable(count - 1);
+                tail[..count].sort_unstable();
+                sorted += count;
             }
-            _ => Box::new(first.chain(self.others(centre).map(|(other, _)| other))),
-        }
+            (near[rank] & index_bits) as usize
+        });
+        let far = std::iter::once_with(move || self.others(centre).skip(count)).flatten();
+        Box::new(first.chain(near).chain(far.map(|(other, _)| other)))
     }
 
     /// The distance from one sensor to each of `targets`, which must all be other sensors within reach.
@@ -121,6 +127,26 @@ impl<'a> Metric<'a> {
         let edges: Vec<_> = (0..points.len()).into_par_iter().flat_map_iter(edges_from).collect();
         Ok(Some(Cow::Owned(Graph::new(points.len(), edges)?)))
     }
+}
+
+/// All the points in a disc that holds `wanted` or somewhat more; or none, if no such disc is soon
+/// found. Sorting these is several times quicker than asking the index for one point after another.
+fn disc(index: &NeighbourIndex, centre: Point, wanted: usize) -> Vec<usize> {
+    const GAUGE: usize = 6;
+    const ATTEMPTS: usize = 4;
+    const SPARE: f64 = 1.4;
+    const CROWDED: usize = 8;
+    let Some((_, mut radius)) = index.nearest(centre).nth(GAUGE) else { return Vec::new() };
+    let mut count = GAUGE;
+    for _ in 0..ATTEMPTS {
+        radius *= (SPARE * wanted as f64 / count.max(1) as f64).sqrt();
+        let inside: Vec<_> = index.within(centre, radius).take(CROWDED * wanted).collect();
+        count = inside.len();
+        if (wanted..CROWDED * wanted).contains(&count) {
+            return inside;
+        }
+    }
+    Vec::new()
 }
 
 /// Orders sensors as the leaves of a k-d tree.
@@ -165,4 +191,30 @@ pub(crate) fn breadth_first(graph: &Graph, root: usize) -> impl Iterator<Item = 
             untried = graph.adjacency().row(queue.get(parent)?.0).0.iter();
         }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+    use sparsense_core::Seed;
+
+    use super::*;
+
+    #[test]
+    fn every_way_outward_meets_each_sensor_once_and_in_order() {
+        let mut rng = Seed(1).trial(0);
+        // A crowded corner on a coarse lattice, so that ties and shared places abound.
+        let mut along = || (40.0 * rng.random::<f64>().powi(3)).floor();
+        let points: Vec<_> = (0..600).map(|_| [along(), along(), 0.0]).collect();
+        let metric = Metric::Distance(points.clone(), NeighbourIndex::new(&points));
+        for (centre, wanted) in (0..60).zip([1, 10, 30, 200].into_iter().cycle()) {
+            let mut order: Vec<_> = metric.outward(centre, wanted).collect();
+            assert!(
+                order[0] == centre
+                    && order.is_sorted_by_key(|&other| distance(points[centre], points[other]))
+            );
+            order.sort_unstable();
+            assert!(order.into_iter().eq(0..points.len()));
+        }
+    }
 }

@@ -10,6 +10,8 @@ use crate::{
     intervals::intervals,
     layout::Metric,
     power::Study,
+    replicates::batch_bytes,
+    room,
     shapes::{Ground, families},
 };
 
@@ -19,6 +21,7 @@ const ALWAYS_LISTED: usize = 10;
 /// Finds the clusters of a table, each with a p-value that covers every shape, place and period searched.
 pub fn scan(table: &Table, settings: &Settings<'_>, progress: &dyn Progress) -> Result<Outcome> {
     settings.check()?;
+    room::check(least_memory(table, settings))?;
     let metric = Metric::of(table);
     let links = match settings.search {
         Search::Auto => metric.links(table)?,
@@ -79,6 +82,14 @@ pub fn scan(table: &Table, settings: &Settings<'_>, progress: &dyn Progress) -> 
     let study = Study { engine: &engine, metric: &metric, handicaps: &handicaps, null: &null, settings };
     let power = if settings.power { study.run(progress)? } else { Vec::new() };
     Ok(Outcome { clusters, model: baseline.model, null: baseline.description(), power })
+}
+
+/// What any search needs on one thread, so that a hopeless one is refused before the baseline is fitted.
+fn least_memory(table: &Table, settings: &Settings<'_>) -> usize {
+    const BASELINE_ARRAYS: usize = 5;
+    const BYTES_PER_REPLICATE: usize = 64;
+    let baseline = BASELINE_ARRAYS * size_of::<f64>() * table.values().len();
+    baseline + batch_bytes(table.values().dim()) + BYTES_PER_REPLICATE * settings.replicates
 }
 
 fn advise(table: &Table, metric: &Metric<'_>, settings: &Settings<'_>, progress: &dyn Progress) {

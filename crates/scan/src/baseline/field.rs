@@ -4,9 +4,10 @@
 //! before it, so a draw is linear in the sensors. Covariances come from a fitted variogram, moved
 //! towards each pair's own record as far as the table is long enough to show a difference.
 
-use ndarray::Array2;
+use ndarray::{Array2, Axis, aview1};
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
+use sparsense_core::simd::add_scaled;
 
 use super::{
     Context,
@@ -25,6 +26,9 @@ pub(super) const CLOSE: usize = 4;
 const EVIDENCE: f64 = 2.0;
 /// In a single period, weaker likeness than this may be the work of an event.
 const SMOOTH: f64 = 0.25;
+/// From this many periods on they are drawn together, a stretch that fits the cache at a time.
+const LONG_SERIES: usize = 16;
+const STRETCH: usize = 128;
 
 #[derive(Clone, Debug)]
 struct Link {
@@ -134,12 +138,32 @@ impl Field {
 
     /// Turns independent standard normals, a row per period, into draws of the field.
     pub fn colour(&self, noise: &mut Array2<f64>) {
+        if self.exists() && noise.nrows() >= LONG_SERIES {
+            return self.colour_series(noise);
+        }
         for mut row in noise.rows_mut() {
             let row = row.as_slice_mut().expect("tables are in standard layout");
             for Link { sensor, predictors, prediction } in &self.0 {
                 let terms = predictors.iter().zip(&prediction.coefficients);
                 let predicted: f64 = terms.map(|(&other, coefficient)| coefficient * row[other]).sum();
                 row[*sensor] = predicted + prediction.error * row[*sensor];
+            }
+        }
+    }
+
+    /// The same a sensor at a time, which lets the periods share vector instructions.
+    fn colour_series(&self, noise: &mut Array2<f64>) {
+        for mut stretch in noise.axis_chunks_iter_mut(Axis(0), STRETCH) {
+            let periods = stretch.nrows();
+            let (mut series, mut drawn) = (vec![0.0; stretch.len()], vec![0.0; periods]);
+            for Link { sensor, predictors, prediction } in &self.0 {
+                let news = stretch.column(*sensor);
+                drawn.iter_mut().zip(news).for_each(|(drawn, news)| *drawn = prediction.error * news);
+                for (&other, &coefficient) in predictors.iter().zip(&prediction.coefficients) {
+                    add_scaled(&mut drawn, coefficient, &series[other * periods..][..periods]);
+                }
+                series[sensor * periods..][..periods].copy_from_slice(&drawn);
+                stretch.column_mut(*sensor).assign(&aview1(&drawn));
             }
         }
     }
@@ -165,4 +189,24 @@ fn measure(
         Measured { separation, semivariance, weight: pairs().count() as f64 }
     };
     (0..ranks.len()).map(point).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_series_is_coloured_as_its_periods_are() {
+        let link = |sensor, predictors: Vec<usize>| {
+            let coefficients = predictors.iter().map(|&other| 0.3 + 0.1 * other as f64).collect();
+            Link { sensor, predictors, prediction: Prediction { coefficients, error: 0.7 } }
+        };
+        let field = Field(vec![link(2, vec![]), link(0, vec![2]), link(1, vec![0, 2])]);
+        let mut series =
+            Array2::from_shape_fn((STRETCH + 5, 3), |(row, column)| ((3 * row + column) as f64).sin());
+        let mut singly: Vec<_> = series.axis_chunks_iter(Axis(0), 1).map(|row| row.to_owned()).collect();
+        field.colour(&mut series);
+        singly.iter_mut().for_each(|row| field.colour(row));
+        assert!(series.iter().zip(singly.iter().flatten()).all(|(a, b)| (a - b).abs() < 1e-12));
+    }
 }

@@ -21,7 +21,9 @@ use crate::{
 };
 
 /// Two gigabytes of windows.
-const WINDOW_LIMIT: usize = 500_000_000;
+const WINDOW_LIMIT: u64 = 500_000_000;
+/// Windows times intervals: some ten hours of one processor, at 999 replicates.
+const CYLINDER_LIMIT: u64 = 1_000_000_000_000;
 /// The largest window of each size class. There are far more distinct small windows than large
 /// ones, so under one threshold the small would use up the whole false-alarm level.
 const SIZE_CLASSES: [usize; 4] = [3, 15, 63, usize::MAX];
@@ -62,22 +64,22 @@ fn grow(metric: &Metric<'_>, sizes: &[f64], total: f64, centre: usize, cap: Cap)
 }
 
 impl Circles {
-    /// Every window within the cap, in one class.
-    pub fn capped(metric: &Metric<'_>, sizes: &[f64], cap: Cap) -> Result<Self> {
-        let too_many = || Error::TooManyWindows { limit: WINDOW_LIMIT };
+    /// Every window within the cap, in one class, to be searched in so many intervals.
+    pub fn capped(metric: &Metric<'_>, sizes: &[f64], cap: Cap, intervals: usize) -> Result<Self> {
+        let limit = WINDOW_LIMIT.min(CYLINDER_LIMIT / intervals.max(1) as u64) as usize;
+        let too_many = || Error::TooManyWindows { limit };
         let (count, total) = (sizes.len(), sizes.iter().sum());
         let around = |centre| grow(metric, sizes, total, centre, cap);
         // A sample refuses a hopeless request at once; the running count refuses the rest.
         let stride = count.div_ceil(16);
         let likely: usize = (0..count).step_by(stride).map(|centre| around(centre).len() * stride).sum();
-        if likely > WINDOW_LIMIT {
+        if likely > limit {
             return Err(too_many());
         }
         room::check((likely + likely / 4) * size_of::<u32>())?;
         let windows = AtomicUsize::new(0);
-        let counted = |order: Vec<u32>| {
-            (windows.fetch_add(order.len(), Ordering::Relaxed) <= WINDOW_LIMIT).then_some(order)
-        };
+        let counted =
+            |order: Vec<u32>| (windows.fetch_add(order.len(), Ordering::Relaxed) <= limit).then_some(order);
         let orders: Option<_> = metric.tour(count).into_par_iter().map(around).map(counted).collect();
         Ok(Self { name: name(metric), orders: orders.ok_or_else(too_many)?, class_ends: &[usize::MAX] })
     }

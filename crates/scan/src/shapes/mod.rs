@@ -194,10 +194,10 @@ pub(crate) fn families<'a>(
         Search::Circles(_) if matches!(metric, Metric::Apart) => {
             return Err(Error::Needs { what: "a scan of circles", needs: "coordinates or a graph" });
         }
-        Search::Circles(cap) => vec![Box::new(Circles::capped(metric, sizes, *cap)?)],
+        Search::Circles(cap) => vec![Box::new(Circles::capped(metric, sizes, *cap, intervals.len())?)],
         Search::Neighbourhoods(cap) => {
             let hops = hops.ok_or(Error::Needs { what: "a scan of neighbourhoods", needs: "a graph" })?;
-            vec![Box::new(Circles::capped(&hops, sizes, *cap)?)]
+            vec![Box::new(Circles::capped(&hops, sizes, *cap, intervals.len())?)]
         }
         Search::Subsets { neighbours } => vec![Box::new(Subsets::new(metric, sizes.len(), *neighbours)?)],
         Search::Detector(detector) => vec![Box::new(Borrowed(*detector))],

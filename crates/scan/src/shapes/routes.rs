@@ -45,6 +45,7 @@ impl Routes {
                 }
                 visited.push((size, steps.len() as u32));
             }
+            steps.shrink_to_fit();
             steps
         };
         let trees: Vec<_> = roots.par_iter().copied().map(tree).collect();

@@ -98,7 +98,7 @@ proptest! {
         let discs = (0..SENSORS * SENSORS).map(|pair| disc(pair / SENSORS, pair % SENSORS));
         let wanted = case.best_among(discs.filter(|disc| disc.iter().map(|&at| case.weights[at]).sum::<f64>() <= room));
         let metric = Metric::Distance(points.clone(), NeighbourIndex::new(&points));
-        case.check(&Circles::capped(&metric, &case.weights, Cap::default()).unwrap(), wanted);
+        case.check(&Circles::capped(&metric, &case.weights, Cap::default(), 1).unwrap(), wanted);
         case.check(&Circles::graded(&[&metric], &case.weights, SENSORS), wanted);
     }
 
@@ -133,7 +133,7 @@ fn bands_hide_no_large_circle() {
             likelihood: Likelihood::Poisson { total: 1600.0 },
             direction,
         };
-        let circles = Circles::capped(&Metric::Hops(&graph), &case.weights, Cap::default()).unwrap();
+        let circles = Circles::capped(&Metric::Hops(&graph), &case.weights, Cap::default(), 1).unwrap();
         case.check(&circles, circles.best(case.snapshot()).unwrap());
     }
 }

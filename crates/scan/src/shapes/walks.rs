@@ -24,8 +24,10 @@ const STRONG_EFFECT: f64 = 2.0;
 /// only raise the null scores, and circles and shortest paths find them.
 const LEAST_EVIDENCE: f64 = 9.0;
 const LONGEST: usize = 96;
-/// A walk lighter than this does better to start afresh.
-const LEAST_MASS: f64 = 0.4;
+/// A walk lighter than the first of these does better to start afresh. Only a heavy one can stand out
+/// in a large network, so the floor rises by 1 for so many sensors, up to the second.
+const LEAST_MASSES: (f64, f64) = (0.4, 5.0);
+const SENSORS_PER_MASS: f64 = 12_000.0;
 /// No one sensor can carry a walk; circles find those that stand out alone.
 const MOST_EVIDENCE: f32 = 4.0;
 /// A walk ends at a hub: too many turns share its mass.
@@ -41,6 +43,7 @@ pub(super) struct Walks<'a> {
     effect: f64,
     /// The fewest sensors in a walk that counts.
     shortest: usize,
+    least_mass: f64,
 }
 
 /// A sensor on a walk, and the index of the one before.
@@ -103,7 +106,8 @@ impl<'a> Walks<'a> {
         let effect = weakest.max((2.0 * entropy).sqrt() + EFFECT_MARGIN);
         let shortest = (2.0 * LEAST_EVIDENCE / (effect * effect)).ceil() as usize;
         let first_arcs = degrees.scan(0, |arcs, degree| Some(std::mem::replace(arcs, *arcs + degree)));
-        Self { graph, first_arcs: first_arcs.collect(), effect, shortest }
+        let least_mass = (graph.vertices() as f64 / SENSORS_PER_MASS).clamp(LEAST_MASSES.0, LEAST_MASSES.1);
+        Self { graph, first_arcs: first_arcs.collect(), effect, shortest, least_mass }
     }
 
     fn explore(&self, evidence: &[f64]) -> (Vec<Footprint>, Vec<Arrivals>) {
@@ -114,7 +118,7 @@ impl<'a> Walks<'a> {
             let (last, mass) = (Footprint { sensor, before: NONE }, gain(sensor));
             Tip { last, arc: 0, visited: bit(sensor), mass, heaviest: mass }
         };
-        let promising = (0..evidence.len() as u32).filter(|&sensor| evidence[sensor as usize] > 0.0);
+        let promising = (0..evidence.len() as u32).filter(|&sensor| gain(sensor) > self.least_mass.max(1.0));
         let mut tips: Vec<_> = promising.map(start).collect();
         let (mut trail, mut next) = (Vec::with_capacity(4 * tips.len()), Vec::<Tip>::new());
         let mut arrivals = vec![Arrivals::default(); evidence.len()];
@@ -139,7 +143,7 @@ impl<'a> Walks<'a> {
                 let chance = f64::from(open.count_ones()).recip();
                 for (turn, &sensor) in neighbours.iter().enumerate() {
                     let (arc, factor) = (self.first_arcs[here] + turn, gain(sensor) * chance);
-                    if (open >> turn & 1 == 0) | (tip.mass * factor < LEAST_MASS) {
+                    if (open >> turn & 1 == 0) | (tip.mass * factor < self.least_mass) {
                         continue;
                     }
                     let step = Tip {

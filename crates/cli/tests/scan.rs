@@ -1,10 +1,8 @@
 //! `sparsense scan`, from files to JSON lines.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    process::{Command, Output},
-};
+mod common;
+
+use std::{fs, path::PathBuf};
 
 use rand::RngExt;
 use serde_json::{Value, json};
@@ -20,31 +18,17 @@ impl Folder {
         Self(folder)
     }
 
-    fn run(&self, arguments: &str) -> Output {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_sparsense"));
-        command.current_dir(self.0.path()).arg("scan").args(arguments.split(' ')).output().unwrap()
+    fn scan(&self, arguments: &str) -> Result<String, String> {
+        common::run(self.0.path(), &format!("scan {arguments}"))
     }
 
     fn clusters(&self, arguments: &str) -> Vec<Value> {
-        let output = self.run(arguments);
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        String::from_utf8(output.stdout)
-            .unwrap()
-            .lines()
-            .map(|line| serde_json::from_str(line).unwrap())
-            .collect()
-    }
-
-    fn refusal(&self, arguments: &str) -> String {
-        let output = self.run(arguments);
-        assert_eq!(output.status.code(), Some(2), "{arguments}");
-        String::from_utf8(output.stderr).unwrap()
+        self.scan(arguments).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 }
 
 fn fixture(name: &str) -> String {
-    fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/kulldorff").join(name))
-        .unwrap()
+    fs::read_to_string(common::fixtures("kulldorff").join(name)).unwrap()
 }
 
 fn number(value: &Value) -> f64 {
@@ -233,7 +217,7 @@ fn bad_input_names_its_cause_and_leaves_the_report_alone() {
     ] {
         let folder =
             Folder::with(&[("t.csv", table), ("old.html", "old"), ("places.csv", "sensor,x,y\na,0,0\n")]);
-        let message = folder.refusal(&format!("t.csv --report old.html{options}"));
+        let message = folder.scan(&format!("t.csv --report old.html{options}")).unwrap_err();
         assert!(message.contains(cause), "{message}");
         assert_eq!(fs::read_to_string(folder.0.path().join("old.html")).unwrap(), "old");
     }

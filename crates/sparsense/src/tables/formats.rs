@@ -3,115 +3,17 @@
 use std::path::Path;
 
 use sparsense_core::{Error as CoreError, Positions, Sensors};
-use sparsense_io::{
-    GraphFile, Header, PlaceColumns, Result, Row, SensorColumn, Table, TimeColumn, columns, parse_time,
-    read_snapshots,
-};
+use sparsense_io::{GraphFile, Header, PlaceColumns, Result, Row, Table, columns, read_snapshots};
 use sparsense_scan::Exposure;
 
-use super::{Census, Moment, Records, records::Record};
-
-const AREA: &[&str] =
-    &["location", "region", "district", "county", "area", "tract", "zip", "zipcode", "fips"];
-const CASES: &[&str] = &["count", "counts", "cases", "case", "events", "deaths"];
-const OBSERVED: &[&str] = &["observed", "obs", "measurement"];
-const POPULATION: &[&str] = &["population", "pop", "exposure"];
-const EXPECTED: &[&str] = &["expected", "baseline"];
-const TRIALS: &[&str] = &["trials", "tests", "tested"];
-const CONTROLS: &[&str] = &["controls"];
-const PERIOD: &[&str] = &["period", "step", "hour", "day", "week", "month", "year"];
-const ROW_NUMBER: &[&str] = &["index", "unnamed0", "row", "snapshot"];
-/// As seconds since 1970 this is in 1973; smaller numbers count periods.
-const LEAST_EPOCH: f64 = 1e8;
-
-/// A number is a period's own, unless it spells a date or is large enough to be an epoch time.
-pub(super) fn moment(row: &Row<'_>, column: usize) -> Result<Moment> {
-    let text = row.text(column);
-    let compact_date =
-        || parse_time(&format!("{}-{}-{}", text.get(..4)?, text.get(4..6)?, text.get(6..)?)).ok();
-    let month = || parse_time(&format!("{text}{}01", text.get(4..5)?)).ok();
-    match row.number(column) {
-        Ok(number) if number.abs() < LEAST_EPOCH => {
-            Ok((text.len() == 8).then(compact_date).flatten().map_or(Moment::Number(number), Moment::Time))
-        }
-        _ => row.time(column).or_else(|error| month().ok_or(error)).map(Moment::Time),
-    }
-}
-
-/// A number that cannot be negative.
-pub(super) fn amount(row: &Row<'_>, column: usize) -> Result<f64> {
-    match row.optional_number(column)? {
-        Some(number) if number < 0.0 => Err(row.cell_error(column, "is negative")),
-        number => Ok(number.unwrap_or(f64::NAN)),
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Clock {
-    column: usize,
-    joined: TimeColumn,
-}
-
-impl Clock {
-    fn of(table: &Table) -> Result<Option<Self>> {
-        if let Some(column) = table.column(columns::TIME)? {
-            return Ok(Some(Self { column, joined: table.time_column(columns::TIME)? }));
-        }
-        match named(table, PERIOD).collect::<Vec<_>>()[..] {
-            [] => Ok(None),
-            [column] => Ok(Some(Self { column, joined: column.into() })),
-            [first, second, ..] => {
-                let [first, second] = [first, second].map(|column| &table.names()[column]);
-                Err(table.error(format!(
-                    "the time is split over {first:?} and {second:?}; give it in one column, \"time\""
-                )))
-            }
-        }
-    }
-
-    fn read(self, row: &Row<'_>) -> Result<Moment> {
-        if self.joined == self.column.into() {
-            moment(row, self.column)
-        } else {
-            row.time(self.joined).map(Moment::Time)
-        }
-    }
-}
-
-fn named<'a>(table: &'a Table, aliases: &'a [&str]) -> impl Iterator<Item = usize> + 'a {
-    (0..table.names().len())
-        .filter(|&column| aliases.contains(&columns::key(&table.names()[column]).as_str()))
-}
-
-fn has_row_names(table: &Table) -> bool {
-    table.names().first().is_some_and(String::is_empty)
-}
-
-/// Where a row's sensor is named: in a column of ids, in one of areas, or nowhere.
-enum Ids {
-    Sensors(SensorColumn),
-    Column(usize),
-    RowNumbers,
-}
-
-impl Ids {
-    fn of(table: &Table) -> Result<Self> {
-        Ok(match (table.column(columns::SENSOR)?, table.column(AREA)?) {
-            (Some(_), _) => Self::Sensors(SensorColumn::of(table)?),
-            (None, Some(column)) => Self::Column(column),
-            (None, None) if has_row_names(table) => Self::Column(0),
-            (None, None) => Self::RowNumbers,
-        })
-    }
-
-    fn read<'a>(&self, row: &Row<'a>, number: usize) -> Result<std::borrow::Cow<'a, str>> {
-        match self {
-            Self::Sensors(column) => column.read(row),
-            Self::Column(column) => row.id(*column).map(Into::into),
-            Self::RowNumbers => Ok(number.to_string().into()),
-        }
-    }
-}
+use super::{
+    Census, Moment, Records,
+    headings::{
+        AREA, CASES, CONTROLS, Clock, EXPECTED, Ids, PERIOD, POPULATION, ROW_NUMBER, TRIALS, amount,
+        has_row_names, moment, named, value_column,
+    },
+    records::Record,
+};
 
 /// A table's records, and its sensors if it gives their positions.
 pub(super) fn read_table(
@@ -190,36 +92,6 @@ fn read_wide(mut table: Table) -> crate::Result<Records> {
         check_length(&records, &row)?;
     }
     Ok(records)
-}
-
-/// The column called `wanted`, or by a usual name, or else the only one of numbers with no other use.
-fn value_column(table: &Table, wanted: Option<&str>) -> Result<usize> {
-    if let Some(name) = wanted {
-        return table.require(name, &[name]);
-    }
-    let usual = [columns::VALUE, CASES, OBSERVED].concat();
-    let uses = [
-        columns::SENSOR,
-        AREA,
-        columns::TIME,
-        PERIOD,
-        ROW_NUMBER,
-        &[""],
-        POPULATION,
-        EXPECTED,
-        TRIALS,
-        CONTROLS,
-    ];
-    let uses =
-        [uses.concat(), [columns::LATITUDE, columns::LONGITUDE, columns::X, columns::Y].concat()].concat();
-    let used: Vec<_> = named(table, &uses).collect();
-    let is_spare = |column: &usize| {
-        !used.contains(column) && table.preview().all(|row| row.optional_number(*column).is_ok())
-    };
-    match (table.column(&usual)?, &(0..table.width()).filter(is_spare).collect::<Vec<_>>()[..]) {
-        (None, &[only]) => Ok(only),
-        _ => table.require("value", &usual),
-    }
 }
 
 fn read_long(mut table: Table, wanted: Option<&str>) -> crate::Result<(Records, Option<Sensors>)> {

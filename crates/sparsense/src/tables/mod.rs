@@ -25,6 +25,7 @@ mod dataset;
 mod files;
 mod findings;
 mod formats;
+mod headings;
 mod records;
 mod satscan;
 mod searches;

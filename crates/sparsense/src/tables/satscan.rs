@@ -9,7 +9,7 @@ use sparsense_scan::Exposure;
 
 use super::{
     Census, Records,
-    formats::{amount, moment},
+    headings::{amount, moment},
 };
 use crate::Result;
 

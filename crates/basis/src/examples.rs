@@ -1,9 +1,10 @@
 //! Example events, held in the form that makes learning from them cheap.
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
+use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
 use sparsense_core::{Error as CoreError, SparseRows, simd::vectorised};
-use sparsense_linalg::{gram, product_f32};
+use sparsense_linalg::{gram, product_f32, sparse_gram};
 
 use crate::{Error, Result};
 
@@ -87,18 +88,12 @@ impl<'a> Examples<'a> {
 
     /// `X'X / n`.
     pub fn second_moments(&self) -> Array2<f64> {
-        let mut moments = Array2::zeros((self.sensors(), self.sensors()));
         if let Some(rows) = &self.sparse {
-            let columns = rows.transpose();
-            moments.axis_iter_mut(Axis(0)).into_par_iter().enumerate().for_each(|(sensor, mut sums)| {
-                for (example, reading) in columns.entries(sensor) {
-                    rows.entries(example).for_each(|(other, value)| sums[other] += reading * value);
-                }
-            });
-        } else {
-            for batch in self.readings.axis_chunks_iter(Axis(0), BATCH) {
-                moments += &gram((&batch / self.scale).view());
-            }
+            return sparse_gram(rows) / self.count() as f64;
+        }
+        let mut moments = Array2::zeros((self.sensors(), self.sensors()));
+        for batch in self.readings.axis_chunks_iter(Axis(0), BATCH) {
+            moments += &gram((&batch / self.scale).view());
         }
         moments / self.count() as f64
     }
@@ -138,35 +133,50 @@ fn pull_strip(rows: &SparseRows, strip: ArrayView2<'_, f64>, shrink: impl Shrink
     for (sensor, lanes) in weights.iter_mut().enumerate() {
         lanes.0.iter_mut().zip(strip.slice(s![sensor, ..])).for_each(|(lane, &weight)| *lane = weight as f32);
     }
-    vectorised(
-        #[inline(always)]
-        || {
-            for example in 0..rows.rows() {
-                let mut coefficients = Lanes([0.0; STRIP]);
-                for (sensor, reading) in rows.entries(example) {
-                    coefficients.add_scaled(reading as f32, &weights[sensor]);
-                }
-                let mut survivors = 0;
-                for value in &mut coefficients.0 {
-                    *value = shrink.apply(*value);
-                    survivors += u32::from(*value != 0.0);
-                }
-                if survivors > 0 {
-                    for (sensor, reading) in rows.entries(example) {
-                        sums[sensor].add_scaled(reading as f32, &coefficients);
-                    }
+    pulp::Arch::new().dispatch(Pull { rows, weights: &weights, sums: &mut sums, shrink });
+    sums
+}
+
+struct Pull<'a, F> {
+    rows: &'a SparseRows,
+    weights: &'a [Lanes],
+    sums: &'a mut [Lanes],
+    shrink: F,
+}
+
+impl<F: Shrink> WithSimd for Pull<'_, F> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        for example in 0..self.rows.rows() {
+            let mut responses = Lanes([0.0; STRIP]);
+            for (sensor, reading) in self.rows.entries(example) {
+                responses.add_scaled(simd, reading as f32, &self.weights[sensor]);
+            }
+            // Through memory, so that the compiler sees a plain loop here and whole registers on either side.
+            let mut shrunk = responses;
+            let mut survivors = 0;
+            for value in std::hint::black_box(&mut shrunk.0[..]) {
+                *value = self.shrink.apply(*value);
+                survivors += u32::from(*value != 0.0);
+            }
+            if survivors > 0 {
+                let coefficients = shrunk;
+                for (sensor, reading) in self.rows.entries(example) {
+                    self.sums[sensor].add_scaled(simd, reading as f32, &coefficients);
                 }
             }
-        },
-    );
-    sums
+        }
+    }
 }
 
 impl Lanes {
     #[inline(always)]
-    fn add_scaled(&mut self, scale: f32, other: &Self) {
-        for lane in 0..STRIP {
-            self.0[lane] += scale * other.0[lane];
+    fn add_scaled<S: Simd>(&mut self, simd: S, scale: f32, other: &Self) {
+        let scale = simd.splat_f32s(scale);
+        for (sum, &weight) in S::as_mut_simd_f32s(&mut self.0).0.iter_mut().zip(S::as_simd_f32s(&other.0).0) {
+            *sum = simd.add_f32s(*sum, simd.mul_f32s(scale, weight));
         }
     }
 }

@@ -24,4 +24,4 @@ mod product;
 pub use eigen::{Eigen, symmetric_eigen};
 pub use error::{Error, Result};
 pub use polar::{polar, polar_within};
-pub use product::{gram, product, product_f32};
+pub use product::{gram, product, product_f32, sparse_gram};

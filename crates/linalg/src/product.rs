@@ -1,5 +1,6 @@
-use ndarray::{Array2, ArrayView2, LinalgScalar, s};
+use ndarray::{Array2, ArrayView2, Axis, LinalgScalar, s};
 use rayon::prelude::*;
+use sparsense_core::SparseRows;
 
 use crate::backend;
 
@@ -40,6 +41,33 @@ pub fn gram(matrix: ArrayView2<'_, f64>) -> Array2<f64> {
         }
     }
     gram
+}
+
+/// [`gram`] of a sparse matrix. Costs the sum of the rows' squared lengths, or
+/// the dense product if that is quicker.
+pub fn sparse_gram(matrix: &SparseRows) -> Array2<f64> {
+    /// How many times faster a dense product multiplies, and the rows that it takes at a time.
+    const DENSE_SPEED: usize = 30;
+    const BATCH: usize = 1024;
+
+    let (rows, size) = (matrix.rows(), matrix.columns());
+    let pairs: usize = (0..rows).map(|row| matrix.row(row).0.len().pow(2)).sum();
+    let mut sums = Array2::zeros((size, size));
+    if pairs * DENSE_SPEED > rows * size * size {
+        for first in (0..rows).step_by(BATCH) {
+            let batch = (first..rows.min(first + BATCH)).map(|row| matrix.entries(row));
+            sums += &gram(SparseRows::from_rows(size, batch).to_dense().view());
+        }
+        return sums;
+    }
+    let columns = matrix.transpose();
+    sums.axis_iter_mut(Axis(0)).into_par_iter().enumerate().for_each(|(column, mut sums)| {
+        let sums = sums.as_slice_mut().expect("a new array is contiguous");
+        for (row, weight) in columns.entries(column) {
+            matrix.entries(row).for_each(|(other, value)| sums[other] += weight * value);
+        }
+    });
+    sums
 }
 
 /// Multiplies band by band. `columns` says how many leading columns a band ending at a row needs.

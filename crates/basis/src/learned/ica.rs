@@ -94,7 +94,7 @@ fn tanh(x: f32) -> f32 {
 ///
 /// The examples are not whitened, as they are in FastICA: that would amplify the directions that events
 /// never use, and detection would fall to chance. The step is `B <- polar(X'(X B - G'(X B)))`, or
-/// `polar(X'(X B)³)` for the fourth power. It costs O(p³), plus O(p) for each nonzero reading.
+/// `polar(X'(X B)³)` for the fourth power. It costs O(p² min(n, p)), plus O(p) for each nonzero reading.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Ica {
     /// The measure of sparsity.

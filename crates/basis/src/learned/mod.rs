@@ -6,6 +6,7 @@
 
 mod ica;
 mod slsa;
+mod span;
 
 pub use ica::{Contrast, Ica};
 use ndarray::{Array2, ArrayView2, Zip};
@@ -15,6 +16,7 @@ pub use slsa::Slsa;
 use sparsense_core::{Error as CoreError, Progress, Seed};
 use sparsense_linalg::{polar, polar_within};
 
+use self::span::Span;
 use crate::{
     Error, Result,
     examples::{Examples, Shrink},
@@ -116,10 +118,18 @@ fn fit(
     progress: &dyn Progress,
 ) -> Result<LearnedBasis> {
     progress.begin(&format!("Learning the {method} basis"), stop.iterations as u64);
-    let constrain = |pull: ArrayView2<'_, f64>| Ok(polar_within(pull, WORKING_ERROR)?);
+    let span = Span::of(examples)?;
+    let constrain = |pull: ArrayView2<'_, f64>| match &span {
+        Some(span) => span.polar(pull, WORKING_ERROR),
+        None => Ok(polar_within(pull, WORKING_ERROR)?),
+    };
     let start = constrain(starting_vectors(examples, examples.sensors(), seed).view())?;
-    let (vectors, convergence) = ascend(examples, shrink, start, constrain, stop, || progress.advance(1))?;
+    let (mut vectors, convergence) =
+        ascend(examples, shrink, start, constrain, stop, || progress.advance(1))?;
     convergence.report(method, stop, progress);
+    if let Some(span) = &span {
+        vectors = span.completed(vectors, seed);
+    }
     Ok(LearnedBasis::signed(polar(vectors.view())?, convergence, examples))
 }
 

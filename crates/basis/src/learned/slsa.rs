@@ -17,7 +17,7 @@ const PARTS: usize = 5;
 /// Settings for sparse latent semantic analysis (Faulkner, Liu and Krause 2013, equation 6).
 ///
 /// Minimises `|X - Z B'|² + lambda |Z|₁` over sparse codes `Z` and orthonormal `B` by alternating
-/// `Z = soft(X B, lambda / 2)` and `B = polar(X'Z)`. An iteration costs O(p³), plus O(p) for each nonzero
+/// `Z = soft(X B, lambda / 2)` and `B = polar(X'Z)`. An iteration costs O(p² min(n, p)), plus O(p) for each nonzero
 /// reading. The printed Algorithm 2 has slips in both steps, which these formulas correct.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Slsa {

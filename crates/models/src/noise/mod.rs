@@ -15,18 +15,16 @@
 //! # Ok::<(), sparsense_core::Error>(())
 //! ```
 
+mod draw;
 mod estimate;
+mod likelihood;
 
 use std::{fmt, str::FromStr};
 
-use ndarray::{Array2, ArrayView2, Axis, parallel::prelude::*};
-use rand::{Rng, RngExt};
-use rand_distr::{Binomial, Distribution, Poisson, StandardNormal};
 use serde::{Deserialize, Serialize};
-use sparsense_core::{Error, Result, Seed};
+use sparsense_core::{Error, Result};
 
-/// The largest Poisson mean drawn from. Past it a count no longer fits a float exactly.
-const LARGEST_RATE: f64 = 1e15;
+pub use self::likelihood::LogRatio;
 
 /// How a signal `x` becomes a reading, given the sensor's noise level.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -80,23 +78,6 @@ impl FromStr for NoiseKind {
             .into_iter()
             .find(|kind| kind.name().eq_ignore_ascii_case(text.trim()))
             .ok_or_else(|| Error::Unreadable { text: text.into(), expected: "binary, gaussian or poisson" })
-    }
-}
-
-/// A log likelihood ratio as a function of one reading.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct LogRatio {
-    /// What each unit of the reading adds.
-    pub slope: f64,
-    /// The value at a reading of 0.
-    pub offset: f64,
-}
-
-impl LogRatio {
-    /// The value at `reading`.
-    #[inline]
-    pub fn at(self, reading: f64) -> f64 {
-        self.slope * reading + self.offset
     }
 }
 
@@ -201,107 +182,15 @@ impl Noise {
         }
     }
 
-    /// Draws a reading from the member of this sensor's family that has the given mean.
+    /// The signal whose [mean reading](Self::mean_with) is nearest to `mean`.
     #[inline]
-    pub fn read_with_mean(&self, sensor: usize, mean: f64, rng: &mut impl Rng) -> f64 {
-        match self.kind {
-            NoiseKind::Binary => f64::from(rng.random::<f64>() < mean),
-            NoiseKind::Gaussian => mean + self.level(sensor) * rng.sample::<f64, _>(StandardNormal),
-            NoiseKind::Poisson => {
-                Poisson::new(mean.min(LARGEST_RATE)).map_or(0.0, |counts| counts.sample(rng))
-            }
-        }
-    }
-
-    /// Draws one sensor's reading of a signal.
-    #[inline]
-    pub fn read(&self, sensor: usize, signal: f64, rng: &mut impl Rng) -> f64 {
-        self.read_with_mean(sensor, self.mean_with(sensor, signal), rng)
-    }
-
-    /// Draws a quiet reading like `reading`, with a share `renewed` (0 to 1) of its randomness drawn afresh.
-    ///
-    /// The step is reversible, and takes a draw of the noise to a draw of the noise.
-    #[inline]
-    pub fn nudge(&self, sensor: usize, reading: f64, renewed: f64, rng: &mut impl Rng) -> f64 {
-        match self.kind {
-            NoiseKind::Binary if rng.random::<f64>() < renewed => self.read(sensor, 0.0, rng),
-            NoiseKind::Binary => reading,
-            NoiseKind::Gaussian => {
-                (1.0 - renewed).sqrt() * reading + renewed.sqrt() * self.read(sensor, 0.0, rng)
-            }
-            NoiseKind::Poisson => {
-                let kept = Binomial::new(reading as u64, 1.0 - renewed).map_or(0, |kept| kept.sample(rng));
-                kept as f64 + self.read_with_mean(sensor, renewed * self.level(sensor), rng)
-            }
-        }
-    }
-
-    /// Replaces each sensor's signal by a reading of it.
-    pub fn corrupt(&self, signals: &mut [f64], rng: &mut impl Rng) {
-        for (sensor, value) in signals.iter_mut().enumerate() {
-            *value = self.read(sensor, *value, rng);
-        }
-    }
-
-    /// Readings of one event per row. Row `i` uses trial `i` of the seed.
-    pub fn corrupt_all(&self, events: ArrayView2<'_, f64>, seed: Seed) -> Result<Array2<f64>> {
-        self.corrupt_rows(events.as_standard_layout().into_owned(), seed)
-    }
-
-    /// Snapshots of noise alone. Row `i` uses trial `i` of the seed.
-    pub fn sample(&self, snapshots: usize, sensors: usize, seed: Seed) -> Result<Array2<f64>> {
-        self.corrupt_rows(Array2::zeros((snapshots, sensors)), seed)
-    }
-
-    fn corrupt_rows(&self, mut rows: Array2<f64>, seed: Seed) -> Result<Array2<f64>> {
-        self.check_sensors(rows.ncols())?;
-        rows.axis_iter_mut(Axis(0)).into_par_iter().enumerate().for_each(|(trial, mut row)| {
-            let signals = row.as_slice_mut().expect("standard layout is contiguous");
-            self.corrupt(signals, &mut seed.trial(trial as u64));
-        });
-        Ok(rows)
-    }
-
-    /// `log P(reading | signal) / P(reading | quiet)` for one sensor.
-    #[inline]
-    pub fn log_ratio(&self, sensor: usize, signal: f64) -> LogRatio {
-        let (level, mean) = (self.level(sensor), self.mean_with(sensor, signal));
-        match self.kind {
-            NoiseKind::Binary => {
-                let offset = ((1.0 - mean).max(level) / (1.0 - level)).ln();
-                LogRatio { slope: (mean / level).ln() - offset, offset }
-            }
-            NoiseKind::Gaussian => {
-                let strength = mean / level;
-                LogRatio { slope: strength / level, offset: -0.5 * strength * strength }
-            }
-            NoiseKind::Poisson => LogRatio { slope: (mean / level).ln(), offset: level - mean },
-        }
-    }
-
-    /// `log E exp(tilt * reading)` for a quiet sensor.
-    ///
-    /// Noise tilted by `tilt` has the likelihood ratio `exp(tilt * reading - cumulant)`.
-    #[inline]
-    pub fn cumulant(&self, sensor: usize, tilt: f64) -> f64 {
+    pub fn signal_behind(&self, sensor: usize, mean: f64) -> f64 {
         let level = self.level(sensor);
         match self.kind {
-            NoiseKind::Binary if tilt > 0.0 => tilt + (level + (1.0 - level) * (-tilt).exp()).ln(),
-            NoiseKind::Binary => (level * tilt.exp_m1()).ln_1p(),
-            NoiseKind::Gaussian => 0.5 * (tilt * level).powi(2),
-            NoiseKind::Poisson => level * tilt.exp_m1(),
-        }
-    }
-
-    /// The mean of the tilted noise, which [`read_with_mean`](Self::read_with_mean) draws from.
-    #[inline]
-    pub fn tilted_mean(&self, sensor: usize, tilt: f64) -> f64 {
-        let level = self.level(sensor);
-        match self.kind {
-            NoiseKind::Binary => level / (level + (1.0 - level) * (-tilt).exp()),
-            NoiseKind::Gaussian => tilt * level * level,
-            NoiseKind::Poisson => level * tilt.exp(),
+            NoiseKind::Binary if level >= 0.5 => 0.0,
+            NoiseKind::Binary => ((mean - level) / (1.0 - 2.0 * level)).clamp(0.0, 1.0),
+            NoiseKind::Gaussian => mean,
+            NoiseKind::Poisson => (mean - level).max(0.0),
         }
     }
 }

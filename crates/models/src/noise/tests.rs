@@ -1,3 +1,5 @@
+use sparsense_core::Seed;
+
 use super::*;
 
 const KINDS: [&str; 3] = ["binary:0.05,0.3", "gaussian:2,1.5", "poisson:0.7,4"];

@@ -1,8 +1,9 @@
 //! The largest coefficient in a basis that makes events sparse.
 
+use ndarray::{ArrayView2, Axis};
 use sparsense_basis::{Ica, Slsa, Stop, TreeWavelets, haar};
 use sparsense_core::Projection;
-use sparsense_detect::Linear;
+use sparsense_detect::{ExampleKind, Linear};
 
 use super::{Entry, FitInput, Fitted, Key, Spec, input::needs};
 use crate::Result;
@@ -30,6 +31,10 @@ pub(super) const ICA: Entry = Entry {
     summary: "an orthonormal basis learned from examples by independent component analysis",
     keys: &[
         Key { name: "contrast", help: "logcosh, gauss or fourth [default: logcosh]" },
+        Key {
+            name: "units",
+            help: "learn this many vectors one by one, which needs no square matrix [default: a whole basis]",
+        },
         ITERATIONS,
         TOLERANCE,
     ],
@@ -42,7 +47,7 @@ pub(super) const SLSA: Entry = Entry {
     keys: &[
         Key {
             name: "lambda",
-            help: "the price of a coefficient [default: twice the typical nonzero reading]",
+            help: "the price of a coefficient, or `validate` to choose it on held-out examples [default: twice the typical nonzero reading]",
         },
         ITERATIONS,
         TOLERANCE,
@@ -58,6 +63,40 @@ fn stop(spec: &Spec) -> Result<Stop> {
     })
 }
 
+/// The lambda whose detector finds the most held-out examples through the noise.
+fn validated_slsa(stop: Stop, input: &FitInput<'_>) -> Result<Slsa> {
+    /// Snapshots of each kind, and the false-alarm probability up to which recall is averaged.
+    const TRIALS: usize = 2000;
+    const FALSE_ALARMS: f64 = 0.05;
+
+    let (examples, seed) = (input.examples()?, input.seed);
+    let noise =
+        input.noise.ok_or_else(|| needs("to be told the noise to validate lambda, such as binary:0.1"))?;
+    let kind = ExampleKind::of(examples, noise);
+    let merit = |basis: ArrayView2<'_, f64>, held_out: ArrayView2<'_, f64>| -> Result<f64> {
+        let detector = Linear::basis(Projection::Dense(basis.to_owned()), noise)?;
+        let quiet = noise.sample(TRIALS, input.sensors, seed.derive("quiet validation"))?;
+        let mut thresholds = detector.score_rows(quiet.view())?.to_vec();
+        thresholds.sort_by(|a, b| b.total_cmp(a));
+        thresholds.truncate((FALSE_ALARMS * TRIALS as f64) as usize);
+        let scores = match kind {
+            ExampleKind::Noisy => detector.score_rows(held_out)?,
+            ExampleKind::Clean => {
+                let rows: Vec<_> = (0..held_out.nrows()).cycle().take(TRIALS).collect();
+                let events = held_out.select(Axis(0), &rows);
+                detector
+                    .score_rows(noise.corrupt_all(events.view(), seed.derive("event validation"))?.view())?
+            }
+        };
+        Ok(thresholds.iter().map(|&level| scores.iter().filter(|&&score| score > level).count() as f64).sum())
+    };
+    let settings = Slsa { lambda: None, stop }.validated(examples, seed, input.progress, merit)?;
+    if let Some(lambda) = settings.lambda {
+        input.progress.remark(&format!("validation chose lambda={lambda:.3e}"));
+    }
+    Ok(settings)
+}
+
 fn detector(spec: &Spec, input: &FitInput<'_>) -> Result<Fitted> {
     Ok(Linear::basis(basis(spec, input)?, &input.noise_or_unit())?.into())
 }
@@ -70,10 +109,17 @@ pub fn basis(spec: &Spec, input: &FitInput<'_>) -> Result<Projection> {
     Ok(match (name, input.examples, input.positions, input.graph) {
         ("ica", ..) => {
             let settings = Ica { contrast: spec.get("contrast")?.unwrap_or_default(), stop: stop(spec)? };
-            Projection::Dense(settings.fit(input.examples()?, seed, progress)?.vectors)
+            let learned = match spec.get("units")? {
+                Some(units) => settings.fit_units(input.examples()?, units, seed, progress),
+                None => settings.fit(input.examples()?, seed, progress),
+            };
+            Projection::Dense(learned?.vectors)
         }
         ("slsa", ..) => {
-            let settings = Slsa { lambda: spec.get("lambda")?, stop: stop(spec)? };
+            let settings = match spec.get::<String>("lambda")? {
+                Some(text) if text.eq_ignore_ascii_case("validate") => validated_slsa(stop(spec)?, input)?,
+                _ => Slsa { lambda: spec.get("lambda")?, stop: stop(spec)? },
+            };
             Projection::Dense(settings.fit(input.examples()?, seed, progress)?.vectors)
         }
         ("haar", Some(examples), ..) => Projection::Tree(haar::from_examples(examples, progress)?),

@@ -137,3 +137,16 @@ fn a_fit_that_runs_out_of_iterations_says_so() {
         assert!(remarks.0.lock().unwrap().contains("iteration"), "{}", entry.name);
     }
 }
+
+#[test]
+fn ica_by_units_and_slsa_by_validation_have_keys() {
+    let remarks = Remarks::default();
+    with_input(1.0, &Noise::binary(0.1).unwrap(), |input| {
+        let units = basis(&"ica:units=3".parse().unwrap(), &input).unwrap();
+        assert_eq!((units.sensors(), units.responses()), (SENSORS, 3));
+        let spec = "slsa:lambda=validate".parse().unwrap();
+        fit(&spec, &FitInput { progress: &remarks, ..input }).unwrap();
+        assert!(fit(&spec, &FitInput { noise: None, ..input }).unwrap_err().to_string().contains("noise"));
+    });
+    assert!(remarks.0.lock().unwrap().contains("chose lambda"));
+}

@@ -17,4 +17,10 @@ pub enum Error {
         "no threshold could be set reliably for a false-alarm probability of {budget:e}; ask for a larger one"
     )]
     Uncalibrated { budget: f64 },
+    #[error(
+        "this detector could never alarm at a false-alarm probability of {budget:e}: noise alone reaches its \
+         highest score with a probability of about {least:.1e}; allow more than that, or use more sensors or \
+         another detector"
+    )]
+    NeverAlarms { budget: f64, least: f64 },
 }

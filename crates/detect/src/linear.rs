@@ -5,14 +5,17 @@ use std::sync::OnceLock;
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, concatenate};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use sparsense_core::{Detector, Error, NeighbourIndex, Point, Positive, Projection, Result, SparseRows};
+use sparsense_core::{
+    Detector, Error, NeighbourIndex, Point, Positive, Projection, Result, SparseRows, simd::vectorised,
+};
 use sparsense_models::noise::Noise;
 
 use crate::{
-    Layout, WEIGHT_LIMIT,
+    Layout,
     batch::{self, Panels, Reading},
+    mixture::sums::larger,
     threshold::proposal::{Term, Terms},
-    weights::{by_response, for_each_weight},
+    weights::{by_response, check_affordable, for_each_weight},
 };
 
 /// A sensor is named if it adds at least this share of what the leading sensor adds.
@@ -92,13 +95,16 @@ impl Linear {
 
     /// The scan over all sensors within `radius` of each sensor: the paper's SS-r.
     pub fn within(points: &[Point], radius: Positive, noise: &Noise) -> Result<Self> {
-        let (index, mut members) = (NeighbourIndex::new(points), 0);
-        let group = |&point: &Point| {
-            let group: Vec<_> = index.within(point, radius.get()).collect();
-            members += group.len() as u64;
-            check_members(members).map(|()| group)
-        };
-        Self::groups(points.len(), points.iter().map(group).collect::<Result<_>>()?, noise)
+        /// Groups counted first, so that a radius far too large is refused at once.
+        const SAMPLE: usize = 200;
+
+        let (index, stride) = (NeighbourIndex::new(points), points.len().div_ceil(SAMPLE).max(1));
+        let group = |&point: &Point| index.within(point, radius.get());
+        let members =
+            |stride| points.par_iter().step_by(stride).map(|point| group(point).count() as u64).sum::<u64>();
+        check_members(members(stride) * stride as u64)?;
+        check_members(members(1))?;
+        Self::groups(points.len(), points.par_iter().map(|point| group(point).collect()).collect(), noise)
     }
 
     /// The largest sum over any of these groups, in standard deviations above its mean under `noise`.
@@ -165,9 +171,12 @@ impl Linear {
             Projection::Dense(matrix) if snapshots.nrows() >= Panels::FEWEST_ROWS => {
                 let pack = || Panels::new(matrix.view(), &self.centres, &self.scales, self.two_sided);
                 let panels = self.panels.get_or_init(pack);
-                batch::in_blocks(self, snapshots, Panels::block_rows(snapshots.nrows()), |block| {
-                    panels.score(block)
-                })
+                batch::in_blocks(
+                    self,
+                    snapshots,
+                    Panels::block_rows(snapshots.nrows()),
+                    |(): &mut (), block| panels.score(block),
+                )
             }
             Projection::Sparse(_) => batch::in_lanes(self, snapshots, || self.by_response(), |_| true),
             _ => batch::score_rows(self, snapshots),
@@ -205,7 +214,7 @@ fn total(sensors: usize) -> Projection {
 }
 
 fn check_members(members: u64) -> Result<()> {
-    Error::check_size("a total size of scan groups", members, WEIGHT_LIMIT)
+    check_affordable("a total size of scan groups", members)
 }
 
 impl Detector for Linear {
@@ -214,10 +223,29 @@ impl Detector for Linear {
     }
 
     fn reduce(&self, responses: &[f64]) -> Result<f64> {
-        Ok(self
-            .deviations(responses)
-            .map(|deviation| self.evidence(deviation))
-            .fold(f64::NEG_INFINITY, f64::max))
+        // One running maximum does not vectorise, but one per lane does.
+        const RUN: usize = 16;
+        let side = if self.two_sided { -1.0 } else { 1.0 };
+        let raise = |best: &mut f64, response: f64, centre: f64, scale: f64| {
+            let deviation = (response - centre) * scale;
+            *best = larger(*best, larger(deviation, side * deviation));
+        };
+        let parts = [responses, &self.centres, &self.scales].map(<[f64]>::as_chunks::<RUN>);
+        Ok(vectorised(
+            #[inline(always)]
+            || {
+                let mut best = [f64::NEG_INFINITY; RUN];
+                for ((responses, centres), scales) in parts[0].0.iter().zip(parts[1].0).zip(parts[2].0) {
+                    for lane in 0..RUN {
+                        raise(&mut best[lane], responses[lane], centres[lane], scales[lane]);
+                    }
+                }
+                for (lane, &response) in parts[0].1.iter().enumerate() {
+                    raise(&mut best[lane], response, parts[1].1[lane], parts[2].1[lane]);
+                }
+                best.into_iter().fold(f64::NEG_INFINITY, larger)
+            },
+        ))
     }
 
     /// The sensors whose readings push the winning response furthest.

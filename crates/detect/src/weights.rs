@@ -1,6 +1,25 @@
-//! The weights of any projection, one at a time.
+//! The weights of any projection: how many there may be, and how to visit them.
 
-use sparsense_core::{Projection, SparseRows};
+use sparsense_core::{Error, Projection, Result, SparseRows};
+
+use crate::WEIGHT_LIMIT;
+
+/// Fails if this many weights are past the limit, or if they cannot be had with their working copies.
+pub(crate) fn check_affordable(what: &'static str, weights: u64) -> Result<()> {
+    const BYTES_PER_WEIGHT: u64 = 48;
+
+    Error::check_size(what, weights, WEIGHT_LIMIT)?;
+    let fits = |weights: &u64| {
+        let bytes = usize::try_from(weights * BYTES_PER_WEIGHT).unwrap_or(usize::MAX);
+        std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(bytes).is_ok()
+    };
+    let most = std::iter::successors(Some(weights), |weights| Some(weights * 3 / 4)).find(fits);
+    Error::check_size(
+        "in the memory that this process can have, a number of weights",
+        weights,
+        most.unwrap_or(0),
+    )
+}
 
 /// Calls `visit(response, weight)` for each response that `sensor` feeds.
 pub(crate) fn for_each_weight(projection: &Projection, sensor: usize, mut visit: impl FnMut(usize, f64)) {

@@ -1,9 +1,12 @@
 //! The mixture against the likelihood ratio written out, and against the limit of detection.
 
+use std::ops::Range;
+
 use ndarray::{Array1, Array2, ArrayView1, array};
 use proptest::{prelude::*, test_runner::RngSeed};
 use rand::RngExt;
-use sparsense_core::{Detector, Edge, Graph, Seed, Silent, SparseRows};
+use sparsense_basis::haar;
+use sparsense_core::{Detector, Edge, Graph, Projection, Seed, Silent, SparseRows};
 use sparsense_detect::{ExampleKind, Form, Layout, Learner, Linear, Mixture, Shapes};
 use sparsense_models::{
     graphs,
@@ -70,6 +73,71 @@ fn noisy_examples_with_gaps_teach_nearly_as_well_as_clean_ones() {
         let [noisy, clean] = [from_noisy, from_clean].map(|mixture| power_of(&mixture, &test, &noise));
         assert!(noisy > clean - 0.08 && clean > 0.7, "{noise}: {noisy} against {clean}");
     }
+}
+
+#[test]
+fn few_or_noisy_examples_teach_it_more_than_they_teach_the_haar_basis() {
+    let (tree, mut rng) = (LatentTree::new(5, 4, 0.5, 0.95).unwrap(), Seed(6).trial(0));
+    let [clean, more, test] =
+        [60, 200, 1500].map(|count| events(count, tree.sensors(), || tree.sample(&mut rng)));
+    for noise in ["gaussian:0.7", "binary:0.15"].map(|text| text.parse::<Noise>().unwrap()) {
+        for examples in [&clean, &noise.corrupt_all(more.view(), Seed(9)).unwrap()] {
+            let hierarchy = haar::from_examples(examples.view(), &Silent).unwrap();
+            let rivals =
+                [Linear::basis(Projection::Tree(hierarchy), &noise), Linear::average(tree.sensors())];
+            let ours = power_of(&learn(examples, &noise).0, &test, &noise);
+            for rival in rivals.map(|rival| power_of(&rival.unwrap(), &test, &noise)) {
+                assert!(ours > rival, "{noise}, {} examples: {ours} against {rival}", examples.nrows());
+            }
+        }
+    }
+}
+
+#[test]
+fn noise_alone_teaches_nothing_and_degenerate_examples_do_no_harm() {
+    for noise in
+        ["gaussian:1", "binary:0.2", "binary:0.5", "poisson:2"].map(|text| text.parse::<Noise>().unwrap())
+    {
+        let quiet = noise.sample(100, 40, Seed(1)).unwrap();
+        assert!(
+            Learner::default().fit(quiet.view(), &noise, Seed(0), &Silent).unwrap().shapes.is_none(),
+            "{noise}"
+        );
+        for (kind, shape) in [ExampleKind::Clean, ExampleKind::Noisy]
+            .into_iter()
+            .flat_map(|kind| [(1, 1), (2, 3), (7, 1), (7, 9)].map(|shape| (kind, shape)))
+        {
+            let learner = Learner { examples: Some(kind), shapes: Some(2), ..Learner::default() };
+            let learned = learner.fit(Array2::ones(shape).view(), &noise, Seed(0), &Silent).unwrap();
+            assert!(learned.shapes.as_ref().is_none_or(|shapes| shapes.count() <= 2));
+            let shapes = learned.backed_by(Shapes::without_layout(shape.1, &noise).unwrap()).unwrap();
+            assert!(
+                Mixture::new(shapes, noise.clone())
+                    .unwrap()
+                    .score(Array1::ones(shape.1).view())
+                    .unwrap()
+                    .is_finite()
+            );
+        }
+    }
+}
+
+#[test]
+fn shapes_that_span_sites_count_no_reading_twice() {
+    let noise = Noise::binary(0.2).unwrap();
+    let rows = |ranges: &[Range<usize>]| {
+        SparseRows::from_rows(6, ranges.iter().map(|range| range.clone().map(|sensor| (sensor, 0.8))))
+    };
+    let patches = Shapes::new(rows(&[0..3, 3..6, 0..6]), vec![0.4, 0.3, 0.1], Form::Several).unwrap();
+    let wholes = Shapes::new(rows(&[1..5, 2..3]), vec![0.5, 0.5], Form::One).unwrap();
+    let mixture = Mixture::new(patches.blend(&wholes, 0.3).unwrap(), noise).unwrap();
+    let weighted_ratio = |bits: usize| {
+        let readings = Array1::from_shape_fn(6, |sensor| (bits >> sensor & 1) as f64);
+        readings.mapv(|pick| 0.8 - 0.6 * pick).product() * mixture.score(readings.view()).unwrap().exp()
+    };
+    // A true likelihood ratio averages 1 under the noise.
+    assert!(((0..64).map(weighted_ratio).sum::<f64>() - 1.0).abs() < 1e-12);
+    assert_eq!(mixture.sensors_behind(array![1.0, 1.0, 1.0, 0.0, 0.0, 0.0].view()).unwrap(), [0, 1, 2]);
 }
 
 #[test]

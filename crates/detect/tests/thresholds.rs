@@ -53,15 +53,17 @@ fn tied_counts_get_the_lowest_threshold_within_the_budget() {
 }
 
 #[test]
-fn a_budget_that_three_sensors_cannot_meet_is_said_so() {
+fn a_budget_that_three_sensors_cannot_meet_is_refused_with_the_least_they_can() {
     let noise = Noise::binary(0.1).unwrap();
     let mixture = Mixture::new(blocks(3, 1, 0.1, Form::Several), noise.clone()).unwrap();
     let calibration = at(&noise, 1e-4);
-    let sum = calibration.linear(&Linear::sum(3).unwrap()).unwrap();
-    assert!(!sum.alarms(3.0));
-    for found in [sum, calibration.mixture(&mixture).unwrap()] {
-        assert!(found.to_string().contains("never alarm"), "{found}");
+    let sum = Linear::sum(3).unwrap();
+    for found in [calibration.linear(&sum), calibration.mixture(&mixture), calibration.monte_carlo(&sum)] {
+        let Err(Error::NeverAlarms { least, .. }) = found else { panic!("{found:?}") };
+        assert!((least / 1e-3 - 1.0).abs() < 0.15, "{least}");
     }
+    let found = at(&noise, 1.3e-3).linear(&sum).unwrap();
+    assert!(found.alarms(3.0) && !found.alarms(2.0));
 }
 
 #[test]

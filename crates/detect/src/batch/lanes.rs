@@ -1,19 +1,31 @@
 //! A sparse projection of several snapshots at once, one in each vector lane.
 
+use std::slice::ChunksExact;
+
 use ndarray::{Array1, ArrayView2};
-use sparsense_core::{Detector, Result, SparseRows, simd::vectorised};
+use pulp::{Simd, WithSimd};
+use rayon::prelude::*;
+use sparsense_core::{Detector, Projection, Result, SparseRows, simd::vectorised};
 
 use super::{Reading, in_blocks, rows_of};
 
 /// Snapshots projected at once.
 pub(crate) const LANES: usize = 16;
 
+/// Responses turned from lanes into rows at a time: a cache line of each row.
+const TILE: usize = 8;
+
 /// Below this many nonzero readings per sensor in a block, visiting only those is quicker.
 const FEWEST_READINGS: usize = 1;
 
 /// The same for networks so large that a block's readings overflow the cache.
-const FEWEST_UNCACHED_READINGS: usize = 6;
+const FEWEST_UNCACHED_READINGS: usize = 3;
 const CACHED_SENSORS: usize = 16_384;
+
+/// Whether a block with this many nonzero readings is quicker in lanes.
+fn is_full(nonzero: usize, sensors: usize) -> bool {
+    nonzero > sensors * if sensors > CACHED_SENSORS { FEWEST_UNCACHED_READINGS } else { FEWEST_READINGS }
+}
 
 /// Scores each row. `by_response` gives the detector's weights with one row per response, and is
 /// called only if needed. Blocks with a reading that is not finite and `usable` go row by row.
@@ -23,7 +35,7 @@ pub(crate) fn in_lanes<'a, T: Reading>(
     by_response: impl Fn() -> &'a SparseRows + Sync,
     usable: impl Fn(f64) -> bool + Sync,
 ) -> Result<Array1<f64>> {
-    in_blocks(detector, snapshots, LANES, |block| {
+    in_blocks(detector, snapshots, LANES, |lanes: &mut Block, block| {
         let (nonzero, all_usable) = vectorised(
             #[inline(always)]
             || {
@@ -36,54 +48,107 @@ pub(crate) fn in_lanes<'a, T: Reading>(
                 survey
             },
         );
-        let fewest = if block.ncols() > CACHED_SENSORS { FEWEST_UNCACHED_READINGS } else { FEWEST_READINGS };
-        if !all_usable || nonzero <= fewest * block.ncols() {
+        if !all_usable || !is_full(nonzero, block.ncols()) {
             return None;
         }
-        let weights = by_response();
-        let responses = project_in_lanes(weights, block);
-        responses
-            .chunks_exact(weights.rows())
-            .take(block.nrows())
-            .map(|row| detector.reduce(row).ok())
-            .collect()
+        lanes.load(block);
+        lanes.project(by_response()).take(block.nrows()).map(|row| detector.reduce(row).ok()).collect()
     })
 }
 
-#[derive(Clone, Copy)]
+/// Calls `visit` with the responses to each of the `chosen` rows, in lanes if the rows are full enough.
+pub(crate) fn map_sparse_rows<'a, T: Send>(
+    projection: &Projection,
+    by_response: impl Fn() -> &'a SparseRows + Sync,
+    rows: &SparseRows,
+    chosen: &[usize],
+    visit: impl Fn(&[f64]) -> T + Sync,
+) -> Vec<T> {
+    if !is_full(LANES * rows.stored() / rows.rows(), rows.columns()) {
+        let one = |responses: &mut Vec<f64>, &row: &usize| {
+            responses.fill(0.0);
+            rows.entries(row).for_each(|(sensor, reading)| projection.add_sensor(sensor, reading, responses));
+            visit(responses)
+        };
+        return chosen.par_iter().map_init(|| vec![0.0; projection.responses()], one).collect();
+    }
+    let several = |lanes: &mut Block, chosen: &[usize]| {
+        lanes.readings.clear();
+        lanes.readings.resize(rows.columns(), Lanes::default());
+        for (lane, &row) in chosen.iter().enumerate() {
+            rows.entries(row).for_each(|(sensor, reading)| lanes.readings[sensor].0[lane] = reading);
+        }
+        lanes.project(by_response()).take(chosen.len()).map(&visit).collect::<Vec<_>>()
+    };
+    chosen.par_chunks(LANES).map_init(Block::default, several).flatten_iter().collect()
+}
+
+#[derive(Clone, Copy, Default)]
 #[repr(align(64))]
 struct Lanes([f64; LANES]);
 
-fn interleave<T: Reading>(block: ArrayView2<'_, T>) -> Vec<Lanes> {
-    let rows: Vec<_> = rows_of(block).collect();
-    let sensor =
-        |sensor: usize| Lanes(std::array::from_fn(|lane| rows[lane.min(rows.len() - 1)][sensor].into()));
-    (0..block.ncols()).map(sensor).collect()
+/// Room for [`LANES`] snapshots and their responses. Reuse it: fresh memory costs as much as the sums.
+#[derive(Default)]
+pub(crate) struct Block {
+    readings: Vec<Lanes>,
+    responses: Vec<f64>,
 }
 
-/// The responses of up to [`LANES`] rows in standard layout, one row after another.
-pub(crate) fn project_in_lanes<T: Reading>(weights: &SparseRows, block: ArrayView2<'_, T>) -> Vec<f64> {
-    project(weights, &interleave(block))
+impl Block {
+    /// Takes up to [`LANES`] rows in standard layout.
+    pub fn load<T: Reading>(&mut self, block: ArrayView2<'_, T>) {
+        /// Sensors filled at a time, which fit the first cache.
+        const RUN: usize = 128;
+
+        self.readings.resize(block.ncols(), Lanes::default());
+        for (index, run) in self.readings.chunks_mut(RUN).enumerate() {
+            for (lane, row) in rows_of(block).enumerate().take(LANES) {
+                run.iter_mut()
+                    .zip(&row[index * RUN..])
+                    .for_each(|(lanes, &reading)| lanes.0[lane] = reading.into());
+            }
+        }
+    }
+
+    /// The responses of every lane, one lane after another. `weights` has one row per response.
+    pub fn project(&mut self, weights: &SparseRows) -> ChunksExact<'_, f64> {
+        self.responses.resize(LANES * weights.rows(), 0.0);
+        pulp::Arch::new().dispatch(Kernel { block: self, weights });
+        self.responses.chunks_exact(weights.rows())
+    }
 }
 
-fn project(weights: &SparseRows, readings: &[Lanes]) -> Vec<f64> {
-    let count = weights.rows();
-    let mut responses = vec![0.0; LANES * count];
-    vectorised(
-        #[inline(always)]
-        || {
-            for response in 0..count {
-                let (sensors, values) = weights.row(response);
-                let mut sums = Lanes([0.0; LANES]);
-                for (&sensor, weight) in sensors.iter().zip(values) {
-                    let lanes = &readings[sensor as usize].0;
-                    sums = Lanes(std::array::from_fn(|lane| sums.0[lane] + lanes[lane] * weight));
+struct Kernel<'a> {
+    block: &'a mut Block,
+    weights: &'a SparseRows,
+}
+
+impl WithSimd for Kernel<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let (Block { readings, responses }, count) = (self.block, self.weights.rows());
+        let mut tile = [Lanes::default(); TILE];
+        for first in (0..count).step_by(TILE) {
+            for (slot, response) in tile.iter_mut().zip(first..count) {
+                let mut sums = Lanes::default();
+                for (sensor, weight) in self.weights.entries(response) {
+                    let (weight, lanes) = (simd.splat_f64s(weight), S::as_simd_f64s(&readings[sensor].0).0);
+                    for (sum, &reading) in S::as_mut_simd_f64s(&mut sums.0).0.iter_mut().zip(lanes) {
+                        *sum = simd.add_f64s(*sum, simd.mul_f64s(reading, weight));
+                    }
                 }
-                for (lane, &sum) in sums.0.iter().enumerate() {
-                    responses[lane * count + response] = sum;
+                *slot = sums;
+            }
+            for lane in 0..LANES {
+                let (run, row) =
+                    (tile.map(|sums| sums.0[lane]), &mut responses[lane * count..][first..count]);
+                match row.first_chunk_mut() {
+                    Some(whole) => *whole = run,
+                    None => row.copy_from_slice(&run[..count - first]),
                 }
             }
-        },
-    );
-    responses
+        }
+    }
 }

@@ -10,7 +10,7 @@ use ndarray::{Array1, ArrayView2, Axis};
 use rayon::prelude::*;
 use sparsense_core::{Detector, Error, Result};
 
-pub(crate) use lanes::{LANES, in_lanes, project_in_lanes};
+pub(crate) use lanes::{Block, LANES, in_lanes, map_sparse_rows};
 pub(crate) use panels::Panels;
 
 /// A type that readings are stored in, such as `bool`, `u8`, `f32` or `f64`. Its default is zero.
@@ -21,23 +21,25 @@ impl<T: Copy + Default + PartialEq + Into<f64> + Send + Sync> Reading for T {}
 /// The score of each row under any detector, converting one row at a time.
 pub fn score_rows<T: Reading>(detector: &dyn Detector, snapshots: ArrayView2<'_, T>) -> Result<Array1<f64>> {
     let rows = (snapshots.nrows() / (8 * rayon::current_num_threads())).clamp(1, 64);
-    in_blocks(detector, snapshots, rows, |_| None)
+    in_blocks(detector, snapshots, rows, |(): &mut (), _| None)
 }
 
 /// Scores blocks of `rows` rows in parallel. A block that `kernel` declines is scored row by row.
-pub(crate) fn in_blocks<T: Reading>(
+///
+/// The kernel's `Room` is kept from one block to the next.
+pub(crate) fn in_blocks<T: Reading, Room: Default>(
     detector: &dyn Detector,
     snapshots: ArrayView2<'_, T>,
     rows: usize,
-    kernel: impl Fn(ArrayView2<'_, T>) -> Option<Vec<f64>> + Sync,
+    kernel: impl Fn(&mut Room, ArrayView2<'_, T>) -> Option<Vec<f64>> + Sync,
 ) -> Result<Array1<f64>> {
     Error::check_count("sensors", detector.projection().sensors(), snapshots.ncols())?;
-    let score_block = |(index, block): (usize, ArrayView2<'_, T>)| {
+    let score_block = |room: &mut Room, (index, block): (usize, ArrayView2<'_, T>)| {
         let block = block.as_standard_layout();
-        kernel(block.view()).map_or_else(|| row_by_row(detector, block.view(), index * rows), Ok)
+        kernel(room, block.view()).map_or_else(|| row_by_row(detector, block.view(), index * rows), Ok)
     };
     let blocks = snapshots.axis_chunks_iter(Axis(0), rows).into_par_iter();
-    let scores: Vec<_> = blocks.enumerate().map(score_block).collect();
+    let scores: Vec<_> = blocks.enumerate().map_init(Room::default, score_block).collect();
     Ok(scores.into_iter().collect::<Result<Vec<_>>>()?.concat().into())
 }
 

@@ -1,11 +1,13 @@
 //! Shapes that need no examples: groups of sensors, each as faint as can just be detected.
 
+use std::collections::HashSet;
+
 use rayon::prelude::*;
 use sparsense_core::{Error, Result, SparseRows};
 use sparsense_models::noise::{Noise, NoiseKind};
 
 use super::{Form, Shapes};
-use crate::{Layout, WEIGHT_LIMIT};
+use crate::{Layout, weights::check_affordable};
 
 /// The log likelihood ratio that a typical threshold asks for. Between 3 and 18 lie false-alarm
 /// probabilities from 1e-2 to 1e-9, and power changes little with this choice.
@@ -38,7 +40,10 @@ impl Shapes {
         let settle = |(group, weight): (&mut Vec<usize>, &f64)| {
             group.sort_unstable();
             group.dedup();
-            faintest_signal(group, EVIDENCE + (total / weight).ln(), noise)
+            // Under one shared level, any member stands for all.
+            let copies = if noise.levels().len() == 1 { group.len().max(1) } else { 1 };
+            let profile: Vec<_> = group.iter().step_by(copies).map(|&sensor| (sensor, 1.0)).collect();
+            faintest_signal(&profile, copies, weight / total, noise)
         };
         let signals: Vec<_> = groups.par_iter_mut().zip(&weights).map(settle).collect();
         let rows = groups
@@ -65,12 +70,9 @@ impl Shapes {
         let sizes: Vec<_> = std::iter::successors(Some(growth), |size| Some(size * growth))
             .take_while(|size| 3 * size <= 2 * sensors)
             .collect();
-        Error::check_size(
-            "a number of shape entries",
-            (sensors * overlap * sizes.len()) as u64,
-            WEIGHT_LIMIT,
-        )?;
-        let scales = sizes.into_par_iter().map(|size| balls(layout, size, overlap)).collect();
+        check_affordable("a number of shape entries", (sensors * overlap * sizes.len()) as u64)?;
+        let ranks = ranks_by_region(layout);
+        let scales = sizes.into_par_iter().map(|size| balls(layout, size, overlap, &ranks)).collect();
         Self::of_scales(sensors, scales, noise)
     }
 
@@ -86,8 +88,26 @@ impl Shapes {
     }
 }
 
-/// Distinct balls of `size` sensors, with every sensor near the middle of one.
-fn balls(layout: &Layout<'_>, size: usize, overlap: usize) -> Vec<Vec<usize>> {
+/// A place for each sensor in an order that goes region by region.
+///
+/// Shapes in this order read much the same sensors one after another, which keeps those in the cache.
+fn ranks_by_region(layout: &Layout<'_>) -> Vec<usize> {
+    const REGION: usize = 512;
+
+    let (mut ranks, mut next) = (vec![usize::MAX; layout.sensors()], 0);
+    for centre in 0..layout.sensors() {
+        if ranks[centre] == usize::MAX {
+            for sensor in layout.nearest(centre, REGION) {
+                ranks[sensor] = ranks[sensor].min(next);
+                next += 1;
+            }
+        }
+    }
+    ranks
+}
+
+/// Distinct balls of `size` sensors, with every sensor near the middle of one, by the `ranks` of their centres.
+fn balls(layout: &Layout<'_>, size: usize, overlap: usize, ranks: &[usize]) -> Vec<Vec<usize>> {
     let sensors = layout.sensors();
     // Cores chosen greedily overlap about twofold themselves.
     let core = (2 * size / overlap).clamp(1, size);
@@ -98,38 +118,37 @@ fn balls(layout: &Layout<'_>, size: usize, overlap: usize) -> Vec<Vec<usize>> {
     order.sort_unstable_by_key(|sensor| sensor.reverse_bits());
     for centre in order {
         if !covered[centre] && centres.len() < most {
-            layout.nearest(centre, core).into_iter().for_each(|sensor| covered[sensor] = true);
+            if core > 1 {
+                layout.ball(centre, core).into_iter().for_each(|sensor| covered[sensor] = true);
+            }
             centres.push(centre);
         }
     }
-    let ball = |centre| {
-        let mut members = layout.nearest(centre, size);
-        members.sort_unstable();
-        members
-    };
+    centres.sort_unstable_by_key(|&centre| ranks[centre]);
+    let balls: Vec<_> = centres.into_par_iter().map(|centre| layout.ball(centre, size)).collect();
     // A component too small for this size is already covered by an earlier one.
-    let mut balls: Vec<_> =
-        centres.into_par_iter().map(ball).filter(|ball| ball.len() > (size / 4).max(1)).collect();
-    balls.sort_unstable();
-    balls.dedup();
-    balls
+    let mut seen = HashSet::new();
+    let wanted: Vec<_> =
+        balls.iter().map(|ball| ball.len() > (size / 4).max(1) && seen.insert(ball)).collect();
+    balls.into_iter().zip(wanted).filter_map(|(ball, wanted)| wanted.then_some(ball)).collect()
 }
 
-/// The signal on a group at which its mean log likelihood ratio is `evidence`, or the strongest there is.
-fn faintest_signal(group: &[usize], evidence: f64, noise: &Noise) -> f64 {
+/// The multiple of a profile that can just be detected at this prior weight, or the strongest there is.
+///
+/// The profile holds `(sensor, signal)` pairs, the largest signal of size 1, each standing for `copies` sensors.
+pub(super) fn faintest_signal(profile: &[(usize, f64)], copies: usize, weight: f64, noise: &Noise) -> f64 {
     /// Evidence grows as the signal to a power between 1 and 2, so each step at least halves the error.
     const STEPS: usize = 12;
     /// A certain pick would let one dead sensor rule a shape out.
     const STRONGEST_BINARY: f64 = 0.9;
 
-    let Some(&first) = group.first() else { return 0.0 };
-    let (members, copies) = if noise.levels().len() == 1 { (&group[..1], group.len()) } else { (group, 1) };
+    let Some(&(first, _)) = profile.first() else { return 0.0 };
+    let evidence = EVIDENCE - weight.ln();
     let strongest = if noise.kind() == NoiseKind::Binary { STRONGEST_BINARY } else { f64::MAX };
     let mut signal = noise.deviation(first);
     for _ in 0..STEPS {
-        let divergence =
-            |&sensor: &usize| noise.log_ratio(sensor, signal).at(noise.mean_with(sensor, signal));
-        let found = copies as f64 * members.iter().map(divergence).sum::<f64>();
+        let divergence = |&(sensor, share): &(usize, f64)| noise.divergence(sensor, share * signal);
+        let found = copies as f64 * profile.iter().map(divergence).sum::<f64>();
         let next = (signal * (evidence / found.max(0.0)).sqrt()).min(strongest);
         if (next / std::mem::replace(&mut signal, next) - 1.0).abs() < 0.02 {
             break;

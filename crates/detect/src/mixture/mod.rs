@@ -1,14 +1,9 @@
 //! The likelihood ratio over event shapes.
 
-mod em;
-mod examples;
 mod generic;
 mod learn;
-mod patches;
 mod shapes;
-mod shrink;
-mod sites;
-mod start;
+pub(crate) mod sites;
 pub(crate) mod sums;
 
 use std::sync::OnceLock;
@@ -19,8 +14,7 @@ use serde::{Deserialize, Serialize};
 use sparsense_core::{Detector, Error, Projection, Result, SparseRows};
 use sparsense_models::noise::{Noise, NoiseKind};
 
-pub use examples::ExampleKind;
-pub use learn::{Learned, Learner};
+pub use learn::{ExampleKind, Learned, Learner};
 pub use shapes::{Form, Shapes};
 
 use crate::{
@@ -63,7 +57,7 @@ pub struct Mixture {
     /// `c_k` plus the shape's log weight, or its log odds in the product form.
     #[serde(skip_serializing)]
     constants: Vec<f64>,
-    /// The number of sites, and the log probability that all are empty, in the product form.
+    /// The number of sites, and the log of the factor that makes the ratio average 1, in the product form.
     #[serde(skip_serializing)]
     sites: (usize, f64),
     #[serde(skip_serializing)]
@@ -98,7 +92,7 @@ impl Mixture {
             let slopes: Vec<_> = shapes.signals().entries(shape).map(slope).collect();
             (slopes, constant)
         };
-        let (slopes, constants): (Vec<_>, Vec<_>) =
+        let (slopes, mut constants): (Vec<_>, Vec<_>) =
             (0..shapes.count()).into_par_iter().map(log_ratios).unzip();
         let finite = constants.iter().chain(slopes.iter().flatten()).all(|value| value.is_finite());
         Error::check_consistent("scales of the event shapes and the noise", finite)?;
@@ -107,9 +101,16 @@ impl Mixture {
             sensors.iter().zip(slopes).map(move |(&sensor, &slope)| (sensor as usize, shape, slope))
         });
         let site_count = shapes.site_count();
-        let log_odds: Vec<_> = (0..shapes.sites().len()).map(|shape| shapes.log_prior(shape)).collect();
-        let log_empty =
-            -sums::total_log_site_sums(&log_odds, &vec![0.0; log_odds.len()], shapes.sites(), site_count);
+        let mut log_odds: Vec<_> = (0..shapes.sites().len()).map(|shape| shapes.log_prior(shape)).collect();
+        let zeros = vec![0.0; log_odds.len()];
+        // A spanning shape's weight is set against the whole product, not against its empty term.
+        let log_product: f64 =
+            sums::log_site_sums(&log_odds, &zeros, shapes.sites(), site_count)[..site_count].iter().sum();
+        for (shape, _) in shapes.sites().iter().enumerate().filter(|(_, site)| **site == sites::SPANNING) {
+            log_odds[shape] += log_product;
+            constants[shape] += log_product;
+        }
+        let log_empty = -sums::total_log_site_sums(&log_odds, &zeros, shapes.sites(), site_count);
         Ok(Self {
             slopes: Projection::Sparse(SparseRows::from_entries(shapes.sensors(), shapes.count(), entries)),
             constants,
@@ -143,12 +144,15 @@ impl Mixture {
         Error::check_count("sensors", self.shapes.sensors(), readings.len())?;
         let mut responses = vec![0.0; self.shapes.count()];
         self.respond(&readings.to_vec(), &mut responses)?;
-        let (score, sites) = (self.reduce(&responses)?, self.shapes.sites());
+        let sites = self.shapes.sites();
+        let log_total = self.reduce(&responses)? - self.sites.1;
         let by_site = sums::log_site_sums(&responses, &self.constants, sites, self.sites.0);
-        let mut activity = Array1::<f64>::zeros(readings.len());
+        let (by_site, mut activity) = (&by_site[..self.sites.0], Array1::<f64>::zeros(readings.len()));
+        let log_product: f64 = by_site.iter().sum();
         for (shape, (response, constant)) in responses.iter().zip(&self.constants).enumerate() {
-            let rivals = sites.get(shape).map_or(score, |&site| by_site[site as usize]);
-            let posterior = (response + constant - rivals).exp();
+            let own_site = sites.get(shape).and_then(|&site| by_site.get(site as usize));
+            let other_sites = own_site.map_or(0.0, |own| log_product - own);
+            let posterior = (response + constant + other_sites - log_total).exp();
             self.shapes
                 .signals()
                 .entries(shape)
@@ -171,6 +175,16 @@ impl Mixture {
             weights: self.slopes_by_shape(),
             terms: self.constants.iter().enumerate().map(term).collect(),
         }
+    }
+
+    /// Calls `visit` with the responses to each of the `chosen` rows of readings.
+    fn map_responses<T: Send>(
+        &self,
+        rows: &SparseRows,
+        chosen: &[usize],
+        visit: impl Fn(&[f64]) -> T + Sync,
+    ) -> Vec<T> {
+        batch::map_sparse_rows(&self.slopes, || self.slopes_by_shape(), rows, chosen, visit)
     }
 
     fn slopes_by_shape(&self) -> &SparseRows {

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use sparsense_core::{Error, Result, Sensors, SparseRows};
 
-use super::sites::sites;
+use super::sites::{SPANNING, sites};
 
 /// How the shapes make up an event, and so how their log ratios `z_k` combine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -15,7 +15,8 @@ pub enum Form {
     One,
     /// Each shape is a patch, present with probability `w_k` whatever the others do:
     /// `sum_k log(1 - w_k + w_k exp(z_k))`. Patches on much the same sensors form a site and are
-    /// rivals, so their odds add inside one logarithm. The ratio is exact if no two sites share a sensor.
+    /// rivals, so their odds add inside one logarithm. A shape that spans several sites is an event of its
+    /// own, whose `w_k exp(z_k)` is added to the product. The ratio is exact if no two sites share a sensor.
     Several,
 }
 
@@ -72,7 +73,8 @@ impl TryFrom<Unchecked> for Shapes {
         let ascending = (0..signals.rows()).all(|shape| signals.row(shape).0.is_sorted_by(|a, b| a < b));
         Error::check_consistent("order of sensors in an event shape", ascending)?;
         let expected = if form == Form::Several { weights.len() } else { 0 };
-        let numbered = sites.len() == expected && sites.iter().all(|&site| (site as usize) < expected);
+        let numbered = sites.len() == expected
+            && sites.iter().all(|&site| site == SPANNING || (site as usize) < expected);
         Error::check_consistent("sites of the event shapes", numbered)?;
         Ok(Self { signals, weights, form, sites })
     }
@@ -115,13 +117,17 @@ impl Shapes {
         self.signals.columns()
     }
 
-    /// These shapes, with `share` of the prior handed to `others`.
+    /// These shapes, with `share` of the prior handed to `others`. Those of [`Form::One`] stay whole events.
     pub fn blend(mut self, others: &Self, share: f64) -> Result<Self> {
         Error::check_count("sensors", self.sensors(), others.sensors())?;
         (0..others.count()).for_each(|shape| self.signals.push_row(others.signals.entries(shape)));
         let kept = self.weights.iter().map(|weight| weight * (1.0 - share));
         let weights = kept.chain(others.weights.iter().map(|weight| weight * share)).collect();
-        Self::new(self.signals, weights, self.form)
+        if (self.form, others.form) != (Form::Several, Form::One) {
+            return Self::new(self.signals, weights, self.form);
+        }
+        self.sites.resize(self.signals.rows(), SPANNING);
+        Unchecked { signals: self.signals, weights, form: self.form, sites: self.sites }.try_into()
     }
 
     /// The same shapes and weights in another form.
@@ -132,23 +138,56 @@ impl Shapes {
         Self::new(self.signals, self.weights.into_iter().map(below_certainty).collect(), form)
     }
 
+    /// The same shapes with the signals of each multiplied by its `factor`.
+    pub(super) fn faded(&self, factor: impl Fn(usize) -> f64) -> Self {
+        let signals = scaled(&self.signals, factor);
+        Self { signals, weights: self.weights.clone(), form: self.form, sites: self.sites.clone() }
+    }
+
+    /// The `most` likeliest shapes.
+    pub(super) fn likeliest(self, most: usize) -> Result<Self> {
+        if self.count() <= most {
+            return Ok(self);
+        }
+        let mut kept: Vec<_> = (0..self.count()).collect();
+        kept.sort_by(|&a, &b| self.weights[b].total_cmp(&self.weights[a]));
+        kept.truncate(most);
+        let signals =
+            SparseRows::from_rows(self.sensors(), kept.iter().map(|&shape| self.signals.entries(shape)));
+        Self::new(signals, kept.iter().map(|&shape| self.weights[shape]).collect(), self.form)
+    }
+
     /// Each patch's site in the product form; otherwise empty.
     pub(crate) fn sites(&self) -> &[u32] {
         &self.sites
     }
 
     pub(crate) fn site_count(&self) -> usize {
-        self.sites.iter().max().map_or(0, |&last| last as usize + 1)
+        self.sites.iter().filter(|&&site| site != SPANNING).max().map_or(0, |&last| last as usize + 1)
     }
 
-    /// The log of a shape's weight, or of its odds in the product form.
+    /// The log of a shape's weight, or of its odds if it is a patch on a site.
     pub(crate) fn log_prior(&self, shape: usize) -> f64 {
         let weight = self.weights[shape];
-        weight.ln() - if self.form == Form::Several { (-weight).ln_1p() } else { 0.0 }
+        weight.ln()
+            - if self.sites.get(shape).is_some_and(|&site| site != SPANNING) {
+                (-weight).ln_1p()
+            } else {
+                0.0
+            }
     }
 }
 
 /// A patch that must be present would rule out every event without it.
 pub(super) fn below_certainty(weight: f64) -> f64 {
     weight.min(0.9)
+}
+
+/// The matrix with each row multiplied by its `factor`.
+pub(super) fn scaled(matrix: &SparseRows, factor: impl Fn(usize) -> f64) -> SparseRows {
+    let row = |row| {
+        let factor = factor(row);
+        matrix.entries(row).map(move |(sensor, signal)| (sensor, factor * signal))
+    };
+    SparseRows::from_rows(matrix.columns(), (0..matrix.rows()).map(row))
 }

@@ -1,9 +1,16 @@
 //! Sorts patches into sites: sets of patches that lie on much the same sensors.
 //!
 //! Patches on one site are rivals, of which at most one is present. Taken as independent, each would
-//! count the same readings again, and noise on a crowded site would raise the threshold for all.
+//! count the same readings again, and noise on a crowded site would raise the threshold for all. For
+//! the same reason a patch that spans several sites belongs to none, and is a rival of them all together.
 
 use sparsense_core::SparseRows;
+
+/// Stands for the site of a shape that has none.
+pub(crate) const SPANNING: u32 = u32::MAX;
+
+/// A patch spans sites if more than this share of it lies on others than its own.
+const MOST_STRAY: f64 = 0.3;
 
 /// A patch joins a site if they share this much of the smaller one...
 const LEAST_OVERLAP: f64 = 0.5;
@@ -35,7 +42,17 @@ pub(super) fn sites(signals: &SparseRows, weights: &[f64]) -> Vec<u32> {
             fits.then_some((meetings[0], shared / site.sqrt()))
         };
         sites[patch] = match met.chunk_by(u32::eq).filter_map(likeness).max_by(|a, b| a.1.total_cmp(&b.1)) {
-            Some((site, _)) => site,
+            Some((site, _)) => {
+                let strays = |&&sensor: &&usize| {
+                    let sites: &Vec<u32> = &sites_of_sensor[sensor];
+                    !sites.is_empty() && !sites.contains(&site)
+                };
+                if core.iter().filter(strays).count() as f64 > MOST_STRAY * core.len() as f64 {
+                    SPANNING
+                } else {
+                    site
+                }
+            }
             None => {
                 let site = site_sizes.len() as u32;
                 core.iter().for_each(|&sensor| sites_of_sensor[sensor].push(site));
@@ -53,9 +70,9 @@ mod tests {
 
     #[test]
     fn parts_and_near_copies_join_their_whole() {
-        let patches =
-            [2..3, 0..10, 10..20, 1..11, 12..15, 19..30].map(|sensors| sensors.map(|sensor| (sensor, 1.0)));
-        let weights = [0.01, 0.3, 0.2, 0.05, 0.02, 0.1];
-        assert_eq!(sites(&SparseRows::from_rows(30, patches), &weights), [0, 0, 1, 0, 1, 2]);
+        let patches = [2..3, 0..10, 10..20, 1..11, 12..15, 19..30, 0..20]
+            .map(|sensors| sensors.map(|sensor| (sensor, 1.0)));
+        let weights = [0.01, 0.3, 0.2, 0.05, 0.02, 0.1, 0.01];
+        assert_eq!(sites(&SparseRows::from_rows(30, patches), &weights), [0, 0, 1, 0, 1, 2, SPANNING]);
     }
 }

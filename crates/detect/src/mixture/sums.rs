@@ -60,8 +60,9 @@ fn fold_lanes(
     lanes.into_iter().fold(start, join)
 }
 
+/// `f64::max` without its care for NaN, which costs it several instructions.
 #[inline(always)]
-fn larger(a: f64, b: f64) -> f64 {
+pub(crate) fn larger(a: f64, b: f64) -> f64 {
     if b > a { b } else { a }
 }
 
@@ -95,22 +96,27 @@ pub(crate) fn log_sum_exp(first: &[f64], second: &[f64]) -> f64 {
     top + sum.ln()
 }
 
-/// For each site `s`, `log(1 + sum_k exp(a_k + b_k))` over the terms with `sites[k] == s`.
+/// For each of `count` sites, `log(1 + sum_k exp(a_k + b_k))` over the terms with `sites[k]` equal to it.
+/// One more entry follows, without the 1, for the terms that have no site.
 pub(crate) fn log_site_sums(first: &[f64], second: &[f64], sites: &[u32], count: usize) -> Vec<f64> {
-    let terms = || first.iter().zip(second).zip(sites).map(|((a, b), &site)| (site as usize, a + b));
-    let mut tops = vec![0.0; count];
+    let terms =
+        || first.iter().zip(second).zip(sites).map(|((a, b), &site)| (count.min(site as usize), a + b));
+    let mut tops = vec![0.0; count + 1];
     terms().for_each(|(site, term)| tops[site] = larger(tops[site], term));
-    let mut sums: Vec<_> = tops.iter().map(|top| (-top).exp()).collect();
+    let mut sums: Vec<_> = tops[..count].iter().map(|top| (-top).exp()).chain([0.0]).collect();
     terms().for_each(|(site, term)| sums[site] += exp(term - tops[site]));
     tops.iter().zip(sums).map(|(top, sum)| top + sum.ln()).collect()
 }
 
-/// The total of [`log_site_sums`], with few logarithms.
+/// The log of the product of the sites' sums plus the sum without a site, with few logarithms.
 pub(crate) fn total_log_site_sums(first: &[f64], second: &[f64], sites: &[u32], count: usize) -> f64 {
+    let log_add = |a: f64, b: f64| larger(a, b) + (-(a - b).abs()).exp().ln_1p();
     if largest(first, second) > SAFE_EXPONENT {
-        return log_site_sums(first, second, sites, count).iter().sum();
+        let by_site = log_site_sums(first, second, sites, count);
+        return log_add(by_site[..count].iter().sum(), by_site[count]);
     }
-    let (mut sums, mut terms) = (vec![1.0; count], [0.0; BUFFER]);
+    let (mut sums, mut terms) = (vec![1.0; count + 1], [0.0; BUFFER]);
+    sums[count] = 0.0;
     vectorised(
         #[inline(always)]
         || {
@@ -120,18 +126,18 @@ pub(crate) fn total_log_site_sums(first: &[f64], second: &[f64], sites: &[u32], 
                 for ((term, a), b) in terms.iter_mut().zip(first).zip(second) {
                     *term = exp(a + b);
                 }
-                sites.iter().zip(&terms).for_each(|(&site, term)| sums[site as usize] += term);
+                sites.iter().zip(&terms).for_each(|(&site, term)| sums[count.min(site as usize)] += term);
             }
         },
     );
     let (mut total, mut product, full) = (0.0, 1.0, exp(SAFE_EXPONENT));
-    for sum in sums {
+    for sum in &sums[..count] {
         product *= sum;
         if product > full {
             total += std::mem::replace(&mut product, 1.0).ln();
         }
     }
-    total + product.ln()
+    log_add(total + product.ln(), sums[count].ln())
 }
 
 #[cfg(test)]
@@ -152,6 +158,8 @@ mod tests {
             let plain: f64 = exponentials.collect::<Vec<_>>().chunks(3).map(|site| site.iter().sum::<f64>().ln_1p()).sum();
             let found = total_log_site_sums(&halves, &halves, &sites, halves.len().div_ceil(3));
             prop_assert!((found - plain).abs() < 1e-10 * (1.0 + plain));
+            let without_sites = total_log_site_sums(&halves, &halves, &sites, 0);
+            prop_assert!((without_sites - log_sum_exp(&halves, &halves).exp().ln_1p()).abs() < 1e-10);
         }
     }
 

@@ -39,8 +39,9 @@ pub struct Threshold {
     pub level: f64,
     /// The false-alarm probability per snapshot that was asked for.
     pub budget: Probability,
-    /// The estimated probability at `level`. Where scores tie it may be far below the budget, and it is 0
-    /// if even the highest possible score is too common, so that nothing can alarm.
+    /// The estimated probability at `level`. Where scores tie it may be far below the budget.
+    ///
+    /// A calibration fails if even the highest possible score is too common. Older model files hold 0 here.
     pub estimate: f64,
     /// The standard error of the estimate.
     pub standard_error: f64,
@@ -49,6 +50,8 @@ pub struct Threshold {
 }
 
 /// What every calibration is given.
+///
+/// Each fails with [`Error::NeverAlarms`] if no threshold that a score can pass holds the budget.
 #[derive(Clone, Copy)]
 pub struct Calibration<'a> {
     /// What quiet sensors read.

@@ -43,5 +43,5 @@ pub(super) fn threshold(detector: &dyn Detector, calibration: &Calibration<'_>) 
         }));
         progress.advance(rows as u64)?;
     }
-    Ok(tail::threshold(&mut draws, budget, Sampling::MonteCarlo))
+    tail::reachable(tail::threshold(&mut draws, budget, Sampling::MonteCarlo), &draws)
 }

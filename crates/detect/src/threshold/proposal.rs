@@ -46,10 +46,14 @@ pub(crate) struct Terms<'a> {
 impl Terms<'_> {
     /// The largest term.
     pub(super) fn peak(&self, responses: &[f64]) -> f64 {
-        self.terms
-            .iter()
-            .map(|term| term.scale * responses[term.response] + term.shift)
-            .fold(f64::MIN, f64::max)
+        let value = |term: &Term| term.scale * responses[term.response] + term.shift;
+        // A branch that is rarely taken is quicker here than `f64::max`, which chains every term to the last.
+        let mut peak = f64::MIN;
+        let mut values = self.terms.iter().map(value);
+        while let Some(higher) = values.find(|&value| value > peak) {
+            peak = higher;
+        }
+        peak
     }
 
     /// The largest that any term can be on binary readings.
@@ -121,9 +125,10 @@ impl<'a> Proposal<'a> {
     }
 
     /// The probability of a draw under this proposal, over that under the noise.
-    pub fn ratio(&self, responses: &[f64]) -> f64 {
-        let exponents: Vec<_> = self.tilts.iter().map(|tilt| tilt.slope * responses[tilt.response]).collect();
-        log_sum_exp(&exponents, &self.constants).exp()
+    pub fn ratio(&self, responses: &[f64], exponents: &mut Vec<f64>) -> f64 {
+        exponents.clear();
+        exponents.extend(self.tilts.iter().map(|tilt| tilt.slope * responses[tilt.response]));
+        log_sum_exp(exponents, &self.constants).exp()
     }
 }
 
@@ -140,11 +145,34 @@ pub(super) fn redraw(
     }
 }
 
+/// Sensors with one weight and one level of noise, for which any of them can stand.
+#[derive(Clone, Copy)]
+struct Run {
+    first: usize,
+    weight: f64,
+    sensors: f64,
+}
+
+/// A term's weights. Those of a scan or of a ball are all equal, and make a single run.
+fn runs(weights: &SparseRows, term: &Term, noise: &Noise) -> Vec<Run> {
+    let ((sensors, values), mut start) = (weights.row(term.response), 0);
+    let run = |equal: &[f64]| {
+        let first = sensors[start] as usize;
+        start += equal.len();
+        Run { first, weight: term.scale * equal[0], sensors: equal.len() as f64 }
+    };
+    let shared_level = noise.levels().len() == 1;
+    values.chunk_by(|a, b| shared_level && a == b).map(run).collect()
+}
+
 /// The tilt that takes one term to the aim, or as near as it can go. `None` for a constant term.
 pub(super) fn tilt(weights: &SparseRows, term: &Term, noise: &Noise, aim: Aim) -> Option<Tilt> {
-    let entries = || weights.entries(term.response).map(|(sensor, weight)| (sensor, term.scale * weight));
-    let mean: f64 = entries().map(|(sensor, weight)| weight * noise.mean(sensor)).sum();
-    let variance: f64 = entries().map(|(sensor, weight)| (weight * noise.deviation(sensor)).powi(2)).sum();
+    let runs = runs(weights, term, noise);
+    let total = |part: &dyn Fn(usize, f64) -> f64| -> f64 {
+        runs.iter().map(|run| run.sensors * part(run.first, run.weight)).sum()
+    };
+    let mean = total(&|sensor, weight| weight * noise.mean(sensor));
+    let variance = total(&|sensor, weight| (weight * noise.deviation(sensor)).powi(2));
     let rise = match aim {
         Aim::Deviations(deviations) => deviations * variance.sqrt(),
         Aim::Peak { peak, reach } => reach * (peak - term.shift - mean),
@@ -152,9 +180,9 @@ pub(super) fn tilt(weights: &SparseRows, term: &Term, noise: &Noise, aim: Aim) -
     let rise = rise.max(LEAST_DEVIATIONS * variance.sqrt());
     let steepness = match noise.kind() {
         NoiseKind::Gaussian => rise / variance,
-        _ => solve(entries().collect(), noise, rise, rise / variance)?,
+        _ => solve(runs.clone(), noise, rise, rise / variance)?,
     };
-    let cumulant: f64 = entries().map(|(sensor, weight)| noise.cumulant(sensor, steepness * weight)).sum();
+    let cumulant = total(&|sensor, weight| noise.cumulant(sensor, steepness * weight));
     let log_share = cumulant - steepness * (mean + rise);
     log_share.is_finite().then_some(Tilt {
         response: term.response,
@@ -165,19 +193,20 @@ pub(super) fn tilt(weights: &SparseRows, term: &Term, noise: &Noise, aim: Aim) -
 }
 
 /// The steepness at which the mean of the weighted sum rises by `rise`, by bisection of its logarithm.
-fn solve(mut entries: Vec<(usize, f64)>, noise: &Noise, rise: f64, guess: f64) -> Option<f64> {
+fn solve(mut runs: Vec<Run>, noise: &Noise, rise: f64, guess: f64) -> Option<f64> {
     const BISECTIONS: usize = 11;
 
-    entries.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
-    let steepest = STEEPEST / entries.first()?.1.abs();
-    let (leading, rest) = entries.split_at(SKETCH.min(entries.len()));
-    let samples =
-        rest.chunks(rest.len().div_ceil(SKETCH).max(1)).map(|run| (run[run.len() / 2], run.len() as f64));
-    let sketch: Vec<_> = leading.iter().map(|&entry| (entry, 1.0)).chain(samples).collect();
+    runs.sort_by(|a, b| b.weight.abs().total_cmp(&a.weight.abs()));
+    let steepest = STEEPEST / runs.first()?.weight.abs();
+    let rest = runs.split_off(SKETCH.min(runs.len()));
+    let sample =
+        |like: &[Run]| Run { sensors: like.iter().map(|run| run.sensors).sum(), ..like[like.len() / 2] };
+    runs.extend(rest.chunks(rest.len().div_ceil(SKETCH).max(1)).map(sample));
     let risen = |steepness: f64| -> f64 {
-        let rise_of =
-            |sensor, weight| weight * (noise.tilted_mean(sensor, steepness * weight) - noise.mean(sensor));
-        sketch.iter().map(|&((sensor, weight), copies)| copies * rise_of(sensor, weight)).sum()
+        let rise_of = |&Run { first, weight, sensors }| {
+            sensors * weight * (noise.tilted_mean(first, steepness * weight) - noise.mean(first))
+        };
+        runs.iter().map(rise_of).sum()
     };
     let (mut low, mut high) = (guess.min(steepest) / 100.0, steepest.min(guess * 100.0));
     for _ in 0..BISECTIONS {

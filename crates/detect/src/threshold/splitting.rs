@@ -40,7 +40,7 @@ pub(super) fn threshold(
     detector: &dyn Detector,
     ceiling: f64,
     calibration: &Calibration<'_>,
-) -> Result<Option<Threshold>> {
+) -> crate::Result<Option<Threshold>> {
     for population in POPULATIONS {
         calibration.progress.begin("setting the threshold", RUNS as u64);
         let run = |run: usize| {
@@ -51,7 +51,7 @@ pub(super) fn threshold(
         let mut draws = (0..RUNS).into_par_iter().map(run).collect::<Result<Vec<_>>>()?.concat();
         let found = tail::threshold(&mut draws, calibration.budget, Sampling::Splitting);
         if found.relative_error(ceiling) <= WORST_ERROR {
-            return Ok(Some(found));
+            return tail::reachable(found, &draws).map(Some);
         }
     }
     Ok(None)

@@ -3,6 +3,7 @@
 use sparsense_core::Probability;
 
 use super::{Sampling, Threshold};
+use crate::{Error, Result};
 
 /// Draws come in this many independent runs, whose spread gives the standard error.
 pub(super) const RUNS: usize = 16;
@@ -52,6 +53,17 @@ pub(super) fn threshold(draws: &mut [Draw], budget: Probability, sampling: Sampl
         };
     }
     best
+}
+
+/// Refuses a threshold that no score can pass, since a model that never alarms looks like a quiet network.
+/// `draws` are as [`threshold`] left them.
+pub(super) fn reachable(found: Threshold, draws: &[Draw]) -> Result<Threshold> {
+    if found.estimate > 0.0 {
+        return Ok(found);
+    }
+    let highest = draws.iter().take_while(|draw| !clears(draws[0].score, draw.score));
+    let least = highest.map(|draw| draw.weight).sum::<f64>() / RUNS as f64;
+    Err(Error::NeverAlarms { budget: found.budget.get(), least: least.min(1.0) })
 }
 
 /// Whether one draw of great weight holds the threshold far too high: a sign that the proposal neglects

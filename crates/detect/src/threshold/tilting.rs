@@ -15,9 +15,11 @@ use super::{
     proposal::{Aim, Proposal, Terms},
     tail::{self, Draw, RUNS},
 };
-use crate::batch::{LANES, project_in_lanes};
+use crate::batch::{Block, LANES};
 
-const PILOT_DRAWS: usize = 512;
+/// A pilot round has as many draws within these limits as its multiplications allow.
+const PILOT_DRAWS: (usize, usize) = (128, 512);
+const PILOT_WORK: usize = 500_000_000;
 const MOST_PILOTS: usize = 16;
 
 /// The final draws double from the first of these to the last, until the error is small enough.
@@ -29,7 +31,7 @@ const WORST_ERROR: f64 = 0.2;
 
 /// Past this many draws or multiplications, any trusted error will do.
 const USUAL_DRAWS: usize = 1 << 15;
-const WORK_BUDGET: u64 = 20_000_000_000;
+const WORK_BUDGET: u64 = 5_000_000_000;
 
 /// A second aim falls short by this factor, so that the scores just under the threshold are drawn too.
 const SHORT_REACH: f64 = 0.85;
@@ -47,7 +49,7 @@ pub(super) fn threshold(
     patches: Option<&Patches<'_>>,
     ceiling: f64,
     calibration: &Calibration<'_>,
-) -> Result<Option<Threshold>> {
+) -> crate::Result<Option<Threshold>> {
     let Calibration { noise, budget, seed, progress } = *calibration;
     let read_off = |peaked: &[Peaked]| {
         let share = RUNS as f64 / peaked.len() as f64;
@@ -55,7 +57,7 @@ pub(super) fn threshold(
             peaked.iter().map(|(draw, _)| Draw { weight: draw.weight * share, ..*draw }).collect();
         let found = tail::threshold(&mut draws, budget, Sampling::Tilting);
         let held_up = tail::held_up_by_one_draw(&draws, &found);
-        (found, if held_up { f64::INFINITY } else { found.relative_error(ceiling) })
+        (found, if held_up { f64::INFINITY } else { found.relative_error(ceiling) }, draws)
     };
     let sampler = Sampler { detector, terms, patches, calibration };
     let steps = (MOST_PILOTS + FINAL_DRAWS.len()) as u64;
@@ -68,10 +70,13 @@ pub(super) fn threshold(
         &[Aim::Deviations(0.0), Aim::Deviations((-2.0 * budget.get().ln()).sqrt())],
     );
     let mut settled_rounds = 0;
+    let pilot_draws = (PILOT_WORK / terms.weights.stored().max(1))
+        .clamp(PILOT_DRAWS.0, PILOT_DRAWS.1)
+        .next_multiple_of(LANES);
     for round in 0..MOST_PILOTS {
-        let trials = round * PILOT_DRAWS..(round + 1) * PILOT_DRAWS;
+        let trials = round * pilot_draws..(round + 1) * pilot_draws;
         let pilot = sampler.draw(&proposal, trials, seed.derive("pilot"))?;
-        let (found, _) = read_off(&pilot);
+        let (found, ..) = read_off(&pilot);
         let (aims, reached) = aims(pilot, &found);
         proposal = Proposal::new(terms, noise, &aims);
         progress.advance(1)?;
@@ -85,8 +90,8 @@ pub(super) fn threshold(
     let (mut draws, mut trusted) = (Vec::new(), None);
     for count in FINAL_DRAWS {
         draws.extend(sampler.draw(&proposal, draws.len()..count, seed)?);
-        let (found, error) = read_off(&draws);
-        trusted = (error <= WORST_ERROR).then_some(found);
+        let (found, error, sorted) = read_off(&draws);
+        trusted = (error <= WORST_ERROR).then(|| tail::reachable(found, &sorted));
         progress.advance(1)?;
         done += 1;
         let spent = count >= USUAL_DRAWS || 2 * count as u64 * terms.weights.stored() as u64 > WORK_BUDGET;
@@ -95,7 +100,7 @@ pub(super) fn threshold(
         }
     }
     progress.advance(steps - done)?;
-    Ok(trusted)
+    trusted.transpose()
 }
 
 struct Sampler<'a> {
@@ -107,14 +112,23 @@ struct Sampler<'a> {
 
 impl Sampler<'_> {
     fn draw(&self, proposal: &Proposal<'_>, trials: Range<usize>, seed: Seed) -> Result<Vec<Peaked>> {
-        let blocks =
-            trials.into_par_iter().step_by(LANES).map(|first| self.draw_block(proposal, first, seed));
+        let room = || (Array2::zeros((LANES, self.terms.weights.columns())), Block::default());
+        let block =
+            |(readings, lanes): &mut _, first| self.draw_block(proposal, first, seed, readings, lanes);
+        let blocks = trials.into_par_iter().step_by(LANES).map_init(room, block);
         Ok(blocks.collect::<Result<Vec<_>>>()?.concat())
     }
 
-    fn draw_block(&self, proposal: &Proposal<'_>, first: usize, seed: Seed) -> Result<Vec<Peaked>> {
+    fn draw_block(
+        &self,
+        proposal: &Proposal<'_>,
+        first: usize,
+        seed: Seed,
+        readings: &mut Array2<f64>,
+        lanes: &mut Block,
+    ) -> Result<Vec<Peaked>> {
         self.calibration.progress.advance(0)?;
-        let mut readings = Array2::zeros((LANES, self.terms.weights.columns()));
+        readings.fill(0.0);
         for (mut row, trial) in readings.outer_iter_mut().zip(first..) {
             let (row, rng) =
                 (row.as_slice_mut().expect("rows are contiguous"), &mut seed.trial(trial as u64));
@@ -124,29 +138,28 @@ impl Sampler<'_> {
                 _ => proposal.tilt(row, rng),
             }
         }
-        let responses = project_in_lanes(self.terms.weights, readings.view());
-        let responses = responses.chunks_exact(self.terms.weights.rows());
-        let mut ratios: Vec<_> = responses.clone().map(|responses| proposal.ratio(responses)).collect();
-        if let Some(patches) = self.patches {
-            let own = project_in_lanes(&patches.weights, readings.view());
-            for (ratio, own) in ratios.iter_mut().zip(own.chunks_exact(patches.weights.rows())) {
-                *ratio = (1.0 - PATCHES_SHARE) * *ratio + PATCHES_SHARE * patches.ratio(own);
-            }
-        }
-        let weigh = |((responses, ratio), trial): ((&[f64], f64), usize)| {
-            let draw =
-                Draw { score: self.detector.reduce(responses)?, weight: ratio.recip(), run: trial % RUNS };
-            Ok((draw, self.terms.peak(responses)))
+        lanes.load(readings.view());
+        let patch_ratios: Option<Vec<_>> = self
+            .patches
+            .map(|patches| lanes.project(&patches.weights).map(|own| patches.ratio(own)).collect());
+        let mut exponents = Vec::new();
+        let weigh = |(lane, responses): (usize, &[f64])| {
+            let single = proposal.ratio(responses, &mut exponents);
+            let ratio = (patch_ratios.as_ref())
+                .map_or(single, |ratios| (1.0 - PATCHES_SHARE) * single + PATCHES_SHARE * ratios[lane]);
+            let (score, run) = (self.detector.reduce(responses)?, (first + lane) % RUNS);
+            Ok((Draw { score, weight: ratio.recip(), run }, self.terms.peak(responses)))
         };
-        responses.zip(ratios).zip(first..).map(weigh).collect()
+        lanes.project(self.terms.weights).enumerate().map(weigh).collect()
     }
 }
 
 /// Where to aim next, and whether enough of these draws were alarms to tell.
 fn aims(mut draws: Vec<Peaked>, found: &Threshold) -> ([Aim; 2], bool) {
-    const FEWEST_ALARMS: usize = PILOT_DRAWS / 20;
-    const LEADERS: usize = PILOT_DRAWS / 100;
+    const ALARMS_ONE_IN: usize = 20;
+    const LEADERS: usize = 5;
 
+    let enough = draws.len() / ALARMS_ONE_IN;
     draws.sort_by(|a, b| b.0.score.total_cmp(&a.0.score));
     let alarms = draws.partition_point(|(draw, _)| found.alarms(draw.score));
     draws.truncate(if alarms == 0 { LEADERS } else { alarms });
@@ -165,5 +178,5 @@ fn aims(mut draws: Vec<Peaked>, found: &Threshold) -> ([Aim; 2], bool) {
         Aim::Peak { peak: quantile(0.2), reach: SHORT_REACH },
         Aim::Peak { peak: quantile(0.6), reach: 1.0 },
     ];
-    (aims, alarms >= FEWEST_ALARMS)
+    (aims, alarms >= enough)
 }

@@ -5,17 +5,19 @@
 //! to shapes estimated from the other folds only. Shapes that predict no other row die out, which
 //! settles their number, and the likelihood that stops the loop is a held-out one.
 
+use std::mem::take;
+
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
-use sparsense_core::{Detector, Progress, Result, Seed, SparseRows};
+use sparsense_core::{Progress, Result, Seed, SparseRows, simd::add_scaled};
 use sparsense_models::noise::Noise;
 
 use super::{
-    Form, Learner, Mixture, Shapes,
-    shrink::Shrinkage,
+    Learner,
+    shrink::{Quiet, Shrinkage},
     start::{self, Founders, Membership},
-    sums::largest,
 };
+use crate::{Form, Mixture, Shapes, mixture::sums::largest};
 
 const FOLDS: usize = 5;
 
@@ -39,7 +41,7 @@ const NEGLIGIBLE: f64 = 0.02;
 /// EM on rows that are taken to be readings under `noise`.
 pub(super) struct Em<'a> {
     rows: &'a SparseRows,
-    noise: &'a Noise,
+    quiet: Quiet<'a>,
     shrinkage: Shrinkage,
     /// The rows in the order that they are dealt into folds.
     order: Vec<usize>,
@@ -54,8 +56,6 @@ pub(super) struct Outcome {
     pub shapes: Option<Shapes>,
     /// The mean log likelihood ratio of held-out rows.
     pub evidence: f64,
-    /// The share of held-out rows that no shape explains better than noise does.
-    pub novelty: f64,
     pub converged: bool,
 }
 
@@ -81,7 +81,8 @@ impl<'a> Em<'a> {
         order.shuffle(&mut seed.trial(0));
         let most_shapes = settings.shapes.unwrap_or_else(|| start::affordable_shapes(rows, noisy));
         let members = start::memberships(rows, &order, most_shapes, noisy.then_some(noise));
-        Self { rows, noise, shrinkage, order, members, most_shapes, iterations: settings.iterations }
+        let quiet = Quiet::new(noise, rows.columns());
+        Self { rows, quiet, shrinkage, order, members, most_shapes, iterations: settings.iterations }
     }
 
     /// Carries on from the present memberships with another shrinkage.
@@ -92,14 +93,13 @@ impl<'a> Em<'a> {
     pub fn run(&mut self, progress: &dyn Progress) -> Result<Outcome> {
         let count = self.order.len();
         let (mut best, mut stalled, mut round) = (f64::NEG_INFINITY, 0, 0);
-        let (mut evidence, mut unexplained) = (0.0, 0);
+        let mut evidence = 0.0;
         progress.begin("learning shapes", self.iterations as u64);
         while round < self.iterations && stalled < STALLED_ROUNDS {
-            (evidence, unexplained) = (0.0, 0);
+            evidence = 0.0;
             for fold in self.order.clone().chunks(count.div_ceil(FOLDS)) {
                 for assignment in self.reassign(fold)? {
                     evidence += assignment.evidence / count as f64;
-                    unexplained += usize::from(!assignment.explained);
                 }
                 progress.advance(0)?;
             }
@@ -108,20 +108,19 @@ impl<'a> Em<'a> {
             progress.advance(1)?;
         }
         progress.advance((self.iterations - round) as u64)?;
-        let novelty = (unexplained + 1) as f64 / (count + 1) as f64;
-        Ok(Outcome { shapes: self.shapes().map(|found| found.1), evidence, novelty, converged: stalled > 0 })
+        Ok(Outcome { shapes: self.shapes().map(|found| found.1), evidence, converged: stalled > 0 })
     }
 
     /// The E step for one fold. A clean row that no shape explains founds its own.
     fn reassign(&mut self, fold: &[usize]) -> Result<Vec<Assignment>> {
-        let before: Vec<_> = fold.iter().map(|&row| std::mem::take(&mut self.members[row])).collect();
+        let before: Vec<_> = fold.iter().map(|&row| take(&mut self.members[row])).collect();
         let Some((labels, shapes)) = self.shapes() else {
             fold.iter().zip(before).for_each(|(&row, shares)| self.members[row] = shares);
             return Ok(fold.iter().map(|_| Assignment::default()).collect());
         };
-        let mixture = Mixture::new(shapes, self.noise.clone())?;
-        let assign = |responses: &mut Vec<f64>, &row: &usize| self.assign(row, &mixture, responses);
-        let assignments: Vec<_> = fold.par_iter().map_init(|| vec![0.0; labels.len()], assign).collect();
+        let mixture = Mixture::new(shapes, self.quiet.noise.clone())?;
+        let assignments =
+            mixture.map_responses(self.rows, fold, |responses| self.assign(&mixture, responses));
 
         let mut founders = Founders::new(self.label_count());
         let mut room = self.most_shapes.saturating_sub(labels.len());
@@ -136,11 +135,7 @@ impl<'a> Em<'a> {
         Ok(assignments)
     }
 
-    fn assign(&self, row: usize, mixture: &Mixture, responses: &mut [f64]) -> Assignment {
-        responses.fill(0.0);
-        for (sensor, reading) in self.rows.entries(row) {
-            mixture.projection().add_sensor(sensor, reading, responses);
-        }
+    fn assign(&self, mixture: &Mixture, responses: &[f64]) -> Assignment {
         let top = largest(responses, &mixture.constants);
         let clean = self.shrinkage == Shrinkage::None;
         let temperature = if clean { CLEAN_TEMPERATURE } else { 1.0 };
@@ -190,22 +185,26 @@ impl<'a> Em<'a> {
     fn signals(&self, by_label: &SparseRows, label: usize, sums: &mut [f64]) -> Vec<(usize, f64)> {
         let (rows, shares) = by_label.row(label);
         for (row, share) in by_label.entries(label) {
-            self.rows.entries(row).for_each(|(sensor, value)| sums[sensor] += share * value);
+            match self.rows.row(row).1 {
+                full if full.len() == sums.len() => add_scaled(sums, share, full),
+                _ => self.rows.entries(row).for_each(|(sensor, value)| sums[sensor] += share * value),
+            }
         }
-        let supports = rows.iter().map(|&row| self.rows.row(row as usize).0);
         let weight: f64 = shares.iter().sum();
-        let mean = |sensor: usize| {
-            let sum = std::mem::take(&mut sums[sensor]);
-            (sum != 0.0).then_some((sensor, sum / weight))
-        };
-        let mut means: Vec<_> = if supports.clone().map(<[u32]>::len).sum::<usize>() < self.rows.columns() {
-            supports.flatten().map(|&sensor| sensor as usize).filter_map(mean).collect()
-        } else {
-            (0..self.rows.columns()).filter_map(mean).collect()
-        };
-        means.sort_unstable_by_key(|entry| entry.0);
         let effective_rows = weight * weight / shares.iter().map(|share| share * share).sum::<f64>();
-        let mut signals = self.shrinkage.signals(means, effective_rows, self.noise, self.rows.columns());
+        let supports =
+            rows.iter().flat_map(|&row| self.rows.row(row as usize).0).map(|&sensor| sensor as usize);
+        let mut signals = if self.shrinkage == Shrinkage::None {
+            let mean =
+                |sensor: usize| Some((sensor, take(&mut sums[sensor]) / weight)).filter(|mean| mean.1 != 0.0);
+            let mut means: Vec<_> = supports.filter_map(mean).collect();
+            means.sort_unstable_by_key(|entry| entry.0);
+            means
+        } else {
+            let signals = self.shrinkage.signals(sums, weight, effective_rows, &self.quiet);
+            sums.fill(0.0);
+            signals
+        };
         let least = NEGLIGIBLE * signals.iter().fold(0.0, |most, entry| entry.1.abs().max(most));
         signals.retain(|entry| entry.1.abs() > least);
         signals

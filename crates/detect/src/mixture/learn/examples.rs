@@ -85,8 +85,63 @@ impl ExampleKind {
     }
 }
 
+/// Examples to learn from.
+pub(super) struct Training<'a> {
+    /// The signals of clean examples, or the readings of noisy ones. There is at least one row.
+    pub rows: SparseRows,
+    pub kind: ExampleKind,
+    /// The noise that the shapes are to be seen through.
+    pub noise: &'a Noise,
+}
+
+impl<'a> Training<'a> {
+    /// Checks the examples, and drops clean ones that have no signal.
+    pub fn new(examples: ArrayView2<'_, f64>, kind: ExampleKind, noise: &'a Noise) -> Result<Self> {
+        check(examples, kind, noise.kind())?;
+        let rows = match kind {
+            ExampleKind::Clean => signals(examples),
+            ExampleKind::Noisy => readings(examples, noise),
+        };
+        if rows.rows() == 0 {
+            return Err(Error::Empty { what: "example with an active sensor" });
+        }
+        Ok(Self { rows, kind, noise })
+    }
+
+    /// Some of the examples.
+    pub fn select<'r>(&self, rows: impl IntoIterator<Item = &'r usize>) -> Self {
+        let rows = rows.into_iter().map(|&row| self.rows.entries(row));
+        Self { rows: SparseRows::from_rows(self.rows.columns(), rows), ..*self }
+    }
+
+    /// What a sensor holds on average where it has no signal.
+    pub fn floor(&self, sensor: usize) -> f64 {
+        if self.kind == ExampleKind::Clean { 0.0 } else { self.noise.mean(sensor) }
+    }
+
+    /// The signal that raises a sensor's mean by 1, or 0 if none moves it.
+    pub fn unit(&self, sensor: usize) -> f64 {
+        match (self.kind, self.noise.kind()) {
+            (ExampleKind::Noisy, NoiseKind::Binary) => {
+                let gain = self.noise.mean_with(sensor, 1.0) - self.noise.mean(sensor);
+                if gain > 0.0 { gain.recip() } else { 0.0 }
+            }
+            _ => 1.0,
+        }
+    }
+
+    /// Each sensor's mean of `term(value)` over the examples. The term of 0 must be 0.
+    pub fn means_of(&self, term: impl Fn(f64) -> f64) -> Vec<f64> {
+        let (mut means, share) = (vec![0.0; self.rows.columns()], (self.rows.rows() as f64).recip());
+        for row in 0..self.rows.rows() {
+            self.rows.entries(row).for_each(|(sensor, value)| means[sensor] += share * term(value));
+        }
+        means
+    }
+}
+
 /// Fails on a value that is neither missing nor possible for such examples.
-pub(super) fn check(examples: ArrayView2<'_, f64>, kind: ExampleKind, noise: NoiseKind) -> Result<()> {
+fn check(examples: ArrayView2<'_, f64>, kind: ExampleKind, noise: NoiseKind) -> Result<()> {
     let possible = |value: f64| match (kind, noise) {
         (ExampleKind::Clean, NoiseKind::Binary) => (0.0..=1.0).contains(&value),
         _ => noise.allows(value),
@@ -100,7 +155,7 @@ pub(super) fn check(examples: ArrayView2<'_, f64>, kind: ExampleKind, noise: Noi
 }
 
 /// The signals of the clean examples that have any. A missing value is no signal.
-pub(super) fn signals(examples: ArrayView2<'_, f64>) -> SparseRows {
+fn signals(examples: ArrayView2<'_, f64>) -> SparseRows {
     let sparse = |example: ndarray::ArrayView1<'_, f64>| {
         let least = NEGLIGIBLE * example.fold(0.0, |most, value| value.abs().max(most));
         example.iter().copied().enumerate().filter(|(_, value)| value.abs() > least).collect::<Vec<_>>()
@@ -110,7 +165,7 @@ pub(super) fn signals(examples: ArrayView2<'_, f64>) -> SparseRows {
 }
 
 /// The readings of noisy examples. A missing one becomes its sensor's mean over the others.
-pub(super) fn readings(examples: ArrayView2<'_, f64>, noise: &Noise) -> SparseRows {
+fn readings(examples: ArrayView2<'_, f64>, noise: &Noise) -> SparseRows {
     let mut totals: Vec<_> = (0..examples.ncols()).map(|sensor| (noise.mean(sensor), 1.0)).collect();
     for ((_, sensor), value) in examples.indexed_iter().filter(|(_, value)| !value.is_nan()) {
         totals[sensor] = (totals[sensor].0 + value, totals[sensor].1 + 1.0);

@@ -28,42 +28,60 @@ const ROUNDS: usize = 4;
 /// A sensor less likely than this to take part is dropped.
 const LEAST_POSTERIOR: f64 = 0.05;
 
-impl Shrinkage {
-    /// The signals behind `(sensor, mean reading)` pairs, each mean worth `rows` independent readings.
-    pub fn signals(
-        self,
-        means: Vec<(usize, f64)>,
-        rows: f64,
-        noise: &Noise,
-        sensors: usize,
-    ) -> Vec<(usize, f64)> {
-        let beyond = |errors: f64| {
-            means.iter().filter_map(move |&(sensor, mean)| {
-                let excess = mean - noise.mean(sensor);
-                let signal = match noise.kind() {
-                    NoiseKind::Gaussian => excess,
-                    NoiseKind::Poisson => excess.max(0.0),
-                    NoiseKind::Binary if noise.level(sensor) >= 0.5 => 0.0,
-                    NoiseKind::Binary => (excess / (1.0 - 2.0 * noise.level(sensor))).clamp(0.0, 1.0),
-                };
-                let doubt = (errors * noise.deviation(sensor) / excess).powi(2) / rows;
-                (doubt < 1.0 && signal != 0.0).then_some((sensor, mean, signal, doubt))
-            })
-        };
-        match self {
-            Self::None => means,
-            Self::Gentle => {
-                beyond(GARROTE).map(|(sensor, _, signal, doubt)| (sensor, signal * (1.0 - doubt))).collect()
-            }
-            Self::Strict => {
-                // The price of fitting one free signal, under a unit-information prior.
-                let penalty = 0.5 * (rows.ln_1p() + 1.0);
-                let weigh = |(sensor, mean, signal, _)| {
-                    (sensor, signal, (penalty - rows * noise.log_ratio(sensor, signal).at(mean)).exp())
-                };
-                spike_and_slab(&beyond(HOPELESS).map(weigh).collect::<Vec<_>>(), sensors)
-            }
+/// The noise, with each sensor's mean and deviation written out for the loop over every sensor of every shape.
+pub(super) struct Quiet<'a> {
+    pub noise: &'a Noise,
+    means: Vec<f64>,
+    deviations: Vec<f64>,
+}
+
+impl<'a> Quiet<'a> {
+    pub fn new(noise: &'a Noise, sensors: usize) -> Self {
+        let (means, deviations) =
+            (0..sensors).map(|sensor| (noise.mean(sensor), noise.deviation(sensor))).unzip();
+        Self { noise, means, deviations }
+    }
+
+    /// The sensors whose mean reading, `sum / weight`, shows a signal of more than `deviations`.
+    fn beyond(&self, sums: &[f64], weight: f64, deviations: f64) -> Vec<usize> {
+        let side = if self.noise.kind() == NoiseKind::Gaussian { -1.0 } else { 1.0 };
+        // Written without branches, which noise would make unpredictable.
+        let (mut found, mut count) = (vec![0; sums.len()], 0);
+        for (sensor, ((sum, mean), deviation)) in
+            sums.iter().zip(&self.means).zip(&self.deviations).enumerate()
+        {
+            let (excess, least) = (sum - weight * mean, weight * deviations * deviation);
+            found[count] = sensor;
+            count += usize::from((excess > least) | (side * excess > least));
         }
+        found.truncate(count);
+        found
+    }
+}
+
+impl Shrinkage {
+    /// The signals behind noisy mean readings, `sum / weight`, each worth `rows` independent readings.
+    pub fn signals(self, sums: &[f64], weight: f64, rows: f64, quiet: &Quiet<'_>) -> Vec<(usize, f64)> {
+        let noise = quiet.noise;
+        let deviations = if self == Self::Gentle { GARROTE } else { HOPELESS } / rows.sqrt();
+        let estimates = quiet.beyond(sums, weight, deviations).into_iter().map(|sensor| {
+            let mean = sums[sensor] / weight;
+            (sensor, mean, noise.signal_behind(sensor, mean))
+        });
+        if self == Self::Gentle {
+            let doubt = |sensor: usize, mean: f64| {
+                (deviations * quiet.deviations[sensor] / (mean - quiet.means[sensor])).powi(2)
+            };
+            return estimates
+                .map(|(sensor, mean, signal)| (sensor, signal * (1.0 - doubt(sensor, mean))))
+                .collect();
+        }
+        // The price of fitting one free signal, under a unit-information prior.
+        let penalty = 0.5 * (rows.ln_1p() + 1.0);
+        let weigh = |(sensor, mean, signal)| {
+            (sensor, signal, (penalty - rows * noise.log_ratio(sensor, signal).at(mean)).exp())
+        };
+        spike_and_slab(&estimates.map(weigh).collect::<Vec<_>>(), sums.len())
     }
 }
 

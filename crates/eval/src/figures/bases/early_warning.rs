@@ -102,8 +102,9 @@ impl Setting {
         let baselines: Vec<_> = ["avg"].into_iter().chain(scans.iter().map(String::as_str)).collect();
         let field = Trained::learn(examples.view(), Slsa::default(), context)?.field(
             &baselines,
-            Some(&positions),
+            (examples.view(), Some(&positions)),
             &noise,
+            context,
         )?;
 
         let (tested, readings) = self.test_quakes(&tester, &noise, context)?;

@@ -6,25 +6,24 @@ use sparsense::{
     Positions, Probability, Projection,
     basis::{Ica, Slsa, haar},
     catalogue::{self, FitInput, Fitted, Spec},
-    detect::{ExampleKind, Layout, Learned, Learner, Linear, Mixture, Shapes},
+    detect::Linear,
     models::noise::Noise,
 };
 
 use crate::{Bootstrap, Contender, Experiment, Result, Scores, figures::Context, plot::Panel};
 
-/// The paper's three bases and the mixture's shapes. None depends on the noise, so one fit serves a sweep.
+/// The paper's three bases. None depends on the noise, so one fit serves a sweep.
 #[derive(Clone)]
 pub(super) struct Trained {
     pub haar: Projection,
     pub slsa: Projection,
     pub ica: Projection,
-    pub mixture: Learned,
     /// The processor time that each took to learn, in the order above.
-    pub seconds: [f64; 4],
+    pub seconds: [f64; 3],
 }
 
 impl Trained {
-    pub const NAMES: [&str; 4] = ["haar", "slsa", "ica", "mixture"];
+    pub const NAMES: [&str; 3] = ["haar", "slsa", "ica"];
 
     pub fn learn(examples: ArrayView2<'_, f64>, slsa: Slsa, context: &Context<'_>) -> Result<Self> {
         let Context { seed, progress, .. } = *context;
@@ -33,18 +32,16 @@ impl Trained {
         let haar = (Projection::Tree(haar::from_examples(examples, progress)?), lap());
         let slsa = (Projection::Dense(slsa.fit(examples, seed, progress)?.vectors), lap());
         let ica = (Projection::Dense(Ica::default().fit(examples, seed, progress)?.vectors), lap());
-        let learner = Learner { examples: Some(ExampleKind::Clean), ..Learner::default() };
-        let mixture = (learner.fit(examples, &Noise::gaussian(1.0)?, seed, progress)?, lap());
-        let seconds = [haar.1, slsa.1, ica.1, mixture.1];
-        Ok(Self { haar: haar.0, slsa: slsa.0, ica: ica.0, mixture: mixture.0, seconds })
+        Ok(Self { seconds: [haar.1, slsa.1, ica.1], haar: haar.0, slsa: slsa.0, ica: ica.0 })
     }
 
     /// The baselines that `specs` name, the three basis detectors and the mixture, for one noise.
     pub fn field(
         &self,
         specs: &[&str],
-        positions: Option<&Positions>,
+        (examples, positions): (ArrayView2<'_, f64>, Option<&Positions>),
         noise: &Noise,
+        context: &Context<'_>,
     ) -> Result<Vec<(String, Fitted)>> {
         let sensors = self.haar.sensors();
         let input = FitInput { positions, noise: Some(noise), ..FitInput::new(sensors) };
@@ -56,14 +53,24 @@ impl Trained {
         for (name, basis) in Self::NAMES.into_iter().zip([&self.haar, &self.slsa, &self.ica]) {
             field.push((name.into(), Linear::basis(basis.clone(), noise)?.into()));
         }
-        let generic = match positions {
-            Some(positions) => Shapes::of_layout(&Layout::of_points(&positions.points()), noise),
-            None => Shapes::without_layout(sensors, noise),
-        };
-        let mixture = Mixture::new(self.mixture.clone().backed_by(generic?)?, noise.clone())?;
-        field.push(("mixture".into(), mixture.into()));
+        field.push(("mixture".into(), mixture((examples, positions), noise, context)?));
         Ok(field)
     }
+}
+
+/// The default detector, from clean examples. Unlike the bases it is fitted to one noise.
+pub(super) fn mixture(
+    (examples, positions): (ArrayView2<'_, f64>, Option<&Positions>),
+    noise: &Noise,
+    context: &Context<'_>,
+) -> Result<Fitted> {
+    let known = FitInput {
+        examples: Some(examples),
+        positions,
+        noise: Some(noise),
+        ..FitInput::new(examples.ncols())
+    };
+    catalogue::fit(&"mixture:examples=clean".parse()?, &FitInput { seed: context.seed, ..known })
 }
 
 pub(super) fn contenders(field: Vec<(String, Fitted)>) -> Vec<Contender<'static>> {

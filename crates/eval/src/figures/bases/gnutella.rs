@@ -46,7 +46,7 @@ pub(super) fn figure(context: &Context<'_>) -> Result<Figure> {
     let (mut sweep, mut scans) = (Sweep::default(), Vec::new());
     for &flip in context.size(&[0.02, 0.05, FLIP, 0.15, STRONG_FLIP, 0.3][..], &[FLIP, STRONG_FLIP]) {
         let noise = Noise::binary(flip)?;
-        let mut field = contenders(trained.field(&["avg"], None, &noise)?);
+        let mut field = contenders(trained.field(&["avg"], (examples.view(), None), &noise, context)?);
         let (scan, choice) =
             best_scan(&graph, examples.slice(ndarray::s![..draws / 10, ..]), &noise, context)?;
         field.insert(1, Contender::detector("ss-k", scan));

@@ -5,6 +5,7 @@ use std::{
     sync::Mutex,
 };
 
+use cpu_time::ProcessTime;
 use ndarray::{Array2, ArrayView2, s};
 use rand::seq::SliceRandom;
 use sparsense::{
@@ -17,7 +18,7 @@ use sparsense::{
     },
 };
 
-use super::field::{Sweep, Trained, chance, contenders};
+use super::field::{Sweep, Trained, chance, contenders, mixture};
 use crate::{
     Contender, Experiment, Result,
     figures::Context,
@@ -90,10 +91,16 @@ impl<'a> Study<'a> {
     }
 
     /// Tests the baselines, the bases, the mixture and the limit at one setting of a sweep.
-    fn run(&self, sweep: &mut Sweep, setting: f64, trained: &Trained, noise: &Noise) -> Result<()> {
+    fn run(
+        &self,
+        sweep: &mut Sweep,
+        setting: f64,
+        (trained, examples): (&Trained, ArrayView2<'_, f64>),
+        noise: &Noise,
+    ) -> Result<()> {
         // The largest of many noisy bits is always 1.
         let baselines: &[_] = if noise.kind() == NoiseKind::Binary { &["avg"] } else { &["avg", "max"] };
-        let mut field = contenders(trained.field(baselines, None, noise)?);
+        let mut field = contenders(trained.field(baselines, (examples, None), noise, self.context)?);
         field.push(self.limit(noise));
         sweep.run(setting, &self.experiment(), &field, (noise, self.draws), self.context)
     }
@@ -123,7 +130,7 @@ impl Pair {
     fn run(&mut self, study: &Study<'_>, size: usize, examples: ArrayView2<'_, f64>) -> Result<Trained> {
         let trained = study.trained(examples)?;
         for (noise, sweep) in &mut self.0 {
-            study.run(sweep, size as f64, &trained, noise)?;
+            study.run(sweep, size as f64, (&trained, examples), noise)?;
         }
         Ok(trained)
     }
@@ -181,10 +188,10 @@ pub(super) fn by_noise(context: &Context<'_>) -> Result<Figure> {
         Trained { haar: Projection::Tree(study.tree.hierarchy()), ..study.trained(examples.view())? };
     let (mut gaussian, mut binary) = (Sweep::default(), Sweep::default());
     for &deviation in context.size(&[0.3, 0.5, 0.75, DEVIATION, 1.25, 1.5, 2.0][..], &[0.5, DEVIATION]) {
-        study.run(&mut gaussian, deviation, &trained, &Noise::gaussian(deviation)?)?;
+        study.run(&mut gaussian, deviation, (&trained, examples.view()), &Noise::gaussian(deviation)?)?;
     }
     for &flip in context.size(&[0.05, FLIP, 0.25, 0.3, 0.35, 0.4][..], &[FLIP, 0.3]) {
-        study.run(&mut binary, flip, &trained, &Noise::binary(flip)?)?;
+        study.run(&mut binary, flip, (&trained, examples.view()), &Noise::binary(flip)?)?;
     }
     let panel = |title, sweep: &Sweep, noise, up_to| {
         sweep.draw(Panel::new(title, Axis::linear(noise), auc_axis(up_to)), up_to)
@@ -221,11 +228,15 @@ pub(super) fn by_examples(context: &Context<'_>) -> Result<Figure> {
     let (examples, mut seconds) = (study.examples()?, Vec::new());
     let counts = [20, 100, 200, 1000, 2000, 4000, 5000, 10_000, 15_000, 20_000];
     for &count in context.size(&counts[..], &[20, 1000]) {
-        seconds.push((count as f64, pair.run(&study, count, examples.slice(s![..count, ..]))?.seconds));
+        let examples = examples.slice(s![..count, ..]);
+        let [haar, slsa, ica] = pair.run(&study, count, examples)?.seconds;
+        let start = ProcessTime::now();
+        mixture((examples, None), &Noise::binary(FLIP)?, context)?;
+        seconds.push((count as f64, [haar, slsa, ica, start.elapsed().as_secs_f64()]));
     }
     let size = Axis::log("training examples");
     let mut timing = Panel::new("(c) Training time", size.clone(), Axis::log("processor seconds"));
-    for (basis, name) in Trained::NAMES.into_iter().enumerate() {
+    for (basis, name) in Trained::NAMES.into_iter().chain(["mixture"]).enumerate() {
         timing = timing.line(name, seconds.iter().map(|(count, seconds)| [*count, seconds[basis]]));
     }
     Ok(Figure::new(

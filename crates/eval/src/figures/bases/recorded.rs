@@ -59,7 +59,12 @@ pub(super) fn figure(context: &Context<'_>) -> Result<Figure> {
         (Experiment::new(places.len(), first_snapshot, context.seed), Sweep::default());
     for &flip in context.size(&[0.01, 0.02, FLIP, 0.1, 0.15, 0.2][..], &[0.01, FLIP]) {
         let noise = Noise::binary(flip)?;
-        let field = contenders(trained.field(&["avg", "ss-r:radius=20"], Some(&positions), &noise)?);
+        let field = contenders(trained.field(
+            &["avg", "ss-r:radius=20"],
+            (examples.view(), Some(&positions)),
+            &noise,
+            context,
+        )?);
         sweep.run(flip, &experiment, &field, (&noise, trials), context)?;
     }
 

@@ -1,0 +1,158 @@
+//! Blends families of shapes by the likelihood of examples that they were not made from.
+
+use ndarray::{Array1, Array2, ArrayView2, Axis};
+use rand::seq::SliceRandom;
+use sparsense_core::{Result, Seed, SparseRows};
+use sparsense_models::noise::Noise;
+
+use super::{
+    ExampleKind, Families,
+    examples::Training,
+    shares::{likeliest_weights, likelihoods},
+};
+use crate::{Mixture, Shapes, mixture::sums::log_sum_exp};
+
+/// Examples are held out a fold at a time, until there are none left or enough.
+const FOLDS: usize = 5;
+const ENOUGH_EXAMPLES: usize = 400;
+
+/// If at most one example in this many was held out, the shapes are not made again from all.
+const SPARED_ONE_IN: usize = 20;
+
+/// Clean examples are each read several times, to make about this many snapshots or readings.
+const SNAPSHOTS: usize = 2000;
+const READINGS: usize = 1 << 22;
+
+/// The multiples of its signals at which each family is tried. A new event overlaps a shape only in part.
+const FADES: [f64; 4] = [1.0, 0.85, 0.65, 0.45];
+
+/// A log ratio this high alarms at any usual budget.
+const DECISIVE: f64 = 12.0;
+
+/// Noisy examples hold nothing but noise unless the blend makes them this much likelier, on a log scale.
+const LEAST_GAIN: f64 = 2.0;
+
+/// A family with a smaller share of the prior costs more time than it gains power.
+const LEAST_SHARE: f64 = 0.03;
+
+/// Readings of held-out examples, and their log likelihood ratios under the blend.
+#[derive(Clone, Debug)]
+pub(super) struct HeldOut {
+    noise: Noise,
+    readings: Array2<f64>,
+    /// The snapshots made from each example.
+    copies: usize,
+    evidence: Array1<f64>,
+}
+
+pub(super) struct Blend {
+    pub shapes: Option<Shapes>,
+    pub novelty: f64,
+    pub converged: bool,
+    pub held_out: HeldOut,
+}
+
+/// `training` holds the `examples`, and `learn` makes the families from any part of it.
+pub(super) fn blend(
+    examples: ArrayView2<'_, f64>,
+    training: &Training<'_>,
+    seed: Seed,
+    learn: impl Fn(&Training<'_>) -> Result<Families>,
+) -> Result<Blend> {
+    let (count, sensors, noise) = (training.rows.rows(), examples.ncols(), training.noise);
+    let mut order: Vec<_> = (0..count).collect();
+    order.shuffle(&mut seed.derive("folds").trial(0));
+    // One example alone leaves nothing to learn from when held out, so it is tested on its own shapes.
+    let (held, fold_size) = (count.min(ENOUGH_EXAMPLES), count.div_ceil(FOLDS).min(ENOUGH_EXAMPLES));
+    let (copies, readings) = match training.kind {
+        ExampleKind::Noisy => (1, examples.select(Axis(0), &order[..held])),
+        ExampleKind::Clean => {
+            let copies = (SNAPSHOTS.min(READINGS / sensors) / held).max(1);
+            let rows = order[..held].iter().flat_map(|row| std::iter::repeat_n(row, copies));
+            (
+                copies,
+                noise.corrupt_all(training.select(rows).rows.to_dense().view(), seed.derive("held out"))?,
+            )
+        }
+    };
+
+    let (mut ratios, mut last) = (Vec::new(), None);
+    for (fold, snapshots) in readings.axis_chunks_iter(Axis(0), fold_size * copies).enumerate() {
+        let (before, after) = (fold * fold_size, fold * fold_size + snapshots.nrows() / copies);
+        let rest = order[..before].iter().chain(&order[after..]);
+        let families = if count == 1 { learn(training) } else { learn(&training.select(rest)) }?;
+        ratios.push(log_ratios(&families, snapshots, noise)?);
+        last = Some(families);
+    }
+    let ratios: Vec<_> = ratios.iter().map(|fold| fold.view()).collect();
+    let ratios = ndarray::concatenate(Axis(0), &ratios).expect("every fold has the same parts");
+    let (shares, novelty) = shares(ratios.view(), copies as f64 / FADES.len() as f64);
+    let families = last.filter(|_| held * SPARED_ONE_IN <= count).map_or_else(|| learn(training), Ok)?;
+
+    let (mut shapes, mut total) = (None::<Shapes>, 0.0);
+    for (family, shares) in families.shapes.iter().zip(shares.chunks(FADES.len())) {
+        let share: f64 = shares.iter().sum();
+        let fade = shares.iter().zip(FADES).map(|(share, fade)| share * fade).sum::<f64>() / share;
+        let Some(family) = family.as_ref().filter(|_| share >= LEAST_SHARE) else { continue };
+        let family = tempered(family, fade, noise);
+        total += share;
+        shapes = Some(match shapes {
+            Some(shapes) => shapes.blend(&family, share / total)?,
+            None => family,
+        });
+    }
+    let log_shares: Vec<_> = shares.iter().map(|share| share.ln()).collect();
+    let evidence = ratios.map_axis(Axis(1), |row| log_sum_exp(&row.to_vec(), &log_shares));
+    let gain = |ratio: &f64| log_sum_exp(&[0.0, *ratio], &[novelty.ln(), (-novelty).ln_1p()]);
+    let stands_out =
+        training.kind == ExampleKind::Clean || evidence.iter().map(gain).sum::<f64>() > LEAST_GAIN;
+    let shapes = shapes.filter(|_| stands_out);
+    let held_out = HeldOut { noise: noise.clone(), readings, copies, evidence };
+    Ok(Blend { shapes, novelty, converged: families.converged, held_out })
+}
+
+/// The family at its likeliest `fade`, or fainter for shapes that stay decisive.
+///
+/// Those lose nothing by it, and then also see events that match them only in part, as later ones often do.
+fn tempered(family: &Shapes, fade: f64, noise: &Noise) -> Shapes {
+    family.faded(|shape| {
+        let decisive = |fainter: &f64| {
+            let divergence = |(sensor, signal)| noise.divergence(sensor, fainter * signal);
+            family.signals().entries(shape).map(divergence).sum::<f64>() + family.log_prior(shape) >= DECISIVE
+        };
+        FADES.into_iter().filter(|&fainter| fainter < fade).take_while(decisive).last().unwrap_or(fade)
+    })
+}
+
+/// A row per snapshot, and a column for each fade of each family.
+fn log_ratios(families: &Families, snapshots: ArrayView2<'_, f64>, noise: &Noise) -> Result<Array2<f64>> {
+    let mut ratios = Array2::from_elem((snapshots.nrows(), families.shapes.len() * FADES.len()), f64::MIN);
+    let parts = families.shapes.iter().flat_map(|family| FADES.map(|fade| (family, fade)));
+    for ((family, fade), mut column) in parts.zip(ratios.columns_mut()) {
+        if let Some(family) = family {
+            column.assign(&Mixture::new(family.faded(|_| fade), noise.clone())?.score_rows(snapshots)?);
+        }
+    }
+    Ok(ratios)
+}
+
+/// Each column's share of the events that stand out from the noise, and the share of events that do not.
+///
+/// Noise is a part of the mixture too, or the faintest family would be credited with every event too weak to see.
+fn shares(log_ratios: ArrayView2<'_, f64>, head_start: f64) -> (Vec<f64>, f64) {
+    let parts = log_ratios.ncols();
+    let rows = log_ratios.outer_iter().map(|row| likelihoods(row.iter().copied().chain([0.0]).enumerate()));
+    let mut shares = likeliest_weights(&SparseRows::from_rows(parts + 1, rows), &vec![head_start; parts + 1]);
+    let novelty = shares.pop().unwrap_or_default();
+    (shares.into_iter().map(|share| share / (1.0 - novelty)).collect(), novelty)
+}
+
+impl HeldOut {
+    /// The share of the prior that `others` deserve beside the blend.
+    pub fn share_of(&self, others: &Shapes) -> Result<f64> {
+        let evidence = Mixture::new(others.clone(), self.noise.clone())?.score_rows(self.readings.view())?;
+        let both = ndarray::stack![Axis(1), evidence, self.evidence];
+
+        Ok(shares(both.view(), self.copies as f64).0[0])
+    }
+}

@@ -117,6 +117,20 @@ fn a_dense_basis_keeps_its_budget_on_fresh_binary_noise() {
 }
 
 #[test]
+fn tilting_copes_with_weights_of_mixed_sign_and_size() {
+    // Each vector has a core of like weights, one far larger, and a few of the other sign among the core's.
+    let weight = |(sensor, vector): (usize, usize)| match (sensor + 7 * vector) % 400 {
+        0 => 3.0,
+        place @ 1..120 => (1.0 - place as f64 / 1e3) * if place % (vector + 2) == 0 { -1.0 } else { 1.0 },
+        place => 0.01 * (place as f64).sin(),
+    };
+    let noise = Noise::binary(0.1).unwrap();
+    let basis = Projection::Dense(ndarray::Array2::from_shape_fn((400, 40), weight));
+    let found = at(&noise, 1e-8).linear(&Linear::basis(basis, &noise).unwrap()).unwrap();
+    assert!(found.sampling == Sampling::Tilting && found.standard_error < 0.06 * found.estimate, "{found}");
+}
+
+#[test]
 fn plain_draws_serve_any_detector_and_refuse_a_depth_out_of_reach() {
     let (noise, count) = (Noise::gaussian(1.0).unwrap(), Count::above(vec![0.0; 30]).unwrap());
     let found = at(&noise, 0.01).monte_carlo(&count).unwrap();

@@ -16,7 +16,7 @@ use crate::mixture::sums::log_sum_exp;
 /// This share of draws is plain noise, which bounds every weight.
 const PLAIN_SHARE: f64 = 0.05;
 
-/// A term is solved from this many of its largest weights, and as many samples of the rest.
+/// A term is solved from this many of its weights at either end, and as many samples of the rest.
 const SKETCH: usize = 24;
 
 /// Every tilt moves its term by at least this many deviations.
@@ -183,7 +183,9 @@ pub(super) fn tilt(weights: &SparseRows, term: &Term, noise: &Noise, aim: Aim) -
         _ => solve(runs.clone(), noise, rise, rise / variance)?,
     };
     let cumulant = total(&|sensor, weight| noise.cumulant(sensor, steepness * weight));
-    let log_share = cumulant - steepness * (mean + rise);
+    // Past its aim a tilt's bound is loose, and one such tilt would take the draws of all the others.
+    let reached = total(&|sensor, weight| weight * noise.tilted_mean(sensor, steepness * weight));
+    let log_share = cumulant - steepness * reached.max(mean + rise);
     log_share.is_finite().then_some(Tilt {
         response: term.response,
         slope: steepness * term.scale,
@@ -196,9 +198,10 @@ pub(super) fn tilt(weights: &SparseRows, term: &Term, noise: &Noise, aim: Aim) -
 fn solve(mut runs: Vec<Run>, noise: &Noise, rise: f64, guess: f64) -> Option<f64> {
     const BISECTIONS: usize = 11;
 
-    runs.sort_by(|a, b| b.weight.abs().total_cmp(&a.weight.abs()));
-    let steepest = STEEPEST / runs.first()?.weight.abs();
-    let rest = runs.split_off(SKETCH.min(runs.len()));
+    runs.sort_by(|a, b| a.weight.total_cmp(&b.weight));
+    let steepest = STEEPEST / runs.first()?.weight.abs().max(runs.last()?.weight.abs());
+    let ends = SKETCH.min(runs.len() / 2);
+    let rest: Vec<_> = runs.drain(ends..runs.len() - ends).collect();
     let sample =
         |like: &[Run]| Run { sensors: like.iter().map(|run| run.sensors).sum(), ..like[like.len() / 2] };
     runs.extend(rest.chunks(rest.len().div_ceil(SKETCH).max(1)).map(sample));

@@ -12,7 +12,10 @@ use sparsense::{
     models::{cascade::Cascade, noise::Noise},
 };
 
-use super::field::{Sweep, Trained, chance, contenders};
+use super::{
+    cascade_limit::{ceiling, message_passing},
+    field::{Sweep, Trained, chance, contenders},
+};
 use crate::{
     Contender, Experiment, Result, Scores,
     figures::Context,
@@ -50,10 +53,13 @@ pub(super) fn figure(context: &Context<'_>) -> Result<Figure> {
         let (scan, choice) =
             best_scan(&graph, examples.slice(ndarray::s![..draws / 10, ..]), &noise, context)?;
         field.insert(1, Contender::detector("ss-k", scan));
+        field.push(message_passing(&graph, (FIRST_HOP, DECAY), &noise));
         scans.push(choice);
         sweep.run(flip, &experiment, &field, (&noise, draws), context)?;
     }
     scans.dedup();
+    let (pool, trials) = context.size((1_000_000, 4000), (5000, 500));
+    let ceiling = ceiling(&cascade, sensors, (pool, trials), &Noise::binary(STRONG_FLIP)?, context)?;
 
     let roc = Panel::new(
         format!("(b) ROC at binary noise {FLIP}"),
@@ -78,7 +84,11 @@ pub(super) fn figure(context: &Context<'_>) -> Result<Figure> {
             examples.sum() / draws as f64
         ))
         .note(format!("Chosen by validation: slsa's lambda {}; ss-k's groups {}.", slsa.lambda.unwrap_or_default(), scans.join(", then ")))
-        .note(format!("At noise {FLIP}, with 95% paired intervals: {gaps}.")))
+        .note(format!("At noise {FLIP}, with 95% paired intervals: {gaps}."))
+        .note(format!(
+            "At noise {STRONG_FLIP} no detector can pass {:.2}, the AUC of the exact test when it is told {pool} cascades that include the true one.",
+            ceiling.roc().auc(chance(FALSE_ALARMS))
+        )))
 }
 
 /// The best connected vertices of Gnutella05 or of a stand-in, and the words that say which.

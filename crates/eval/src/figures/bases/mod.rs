@@ -1,6 +1,7 @@
 //! The figures of Faulkner, Liu and Krause (2013).
 
 mod california;
+mod cascade_limit;
 mod early_warning;
 mod field;
 mod gnutella;

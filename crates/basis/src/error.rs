@@ -30,8 +30,13 @@ pub enum Error {
 impl Error {
     /// Fails unless this many square matrices of `f64` are within the limit and can be allocated.
     pub(crate) fn check_memory(sensors: usize, matrices: usize) -> Result<()> {
+        Self::check_columns(sensors, sensors.saturating_mul(matrices))
+    }
+
+    /// The same for this many columns with an entry per sensor.
+    pub(crate) fn check_columns(sensors: usize, columns: usize) -> Result<()> {
         const LIMIT_GIGABYTES: f64 = 16.0;
-        let bytes = (sensors as f64).powi(2) * (matrices * size_of::<f64>()) as f64;
+        let bytes = sensors as f64 * columns as f64 * size_of::<f64>() as f64;
         let gigabytes = bytes / 1e9;
         let refuse = |reason| Self::TooLargeForMemory { sensors, gigabytes, reason };
         if gigabytes > LIMIT_GIGABYTES {

@@ -40,5 +40,5 @@ pub use linear::Linear;
 pub use mixture::{ExampleKind, Form, Learned, Learner, Mixture, Shapes};
 pub use threshold::{Calibration, Sampling, Threshold};
 
-/// The most weights that a scan or a mixture may hold: about 7 GB with its working copies.
+/// The most weights that a scan or a mixture may hold: about 6 GB with its working copies.
 pub const WEIGHT_LIMIT: u64 = 150_000_000;

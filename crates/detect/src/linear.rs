@@ -214,7 +214,9 @@ fn total(sensors: usize) -> Projection {
 }
 
 fn check_members(members: u64) -> Result<()> {
-    check_affordable("a total size of scan groups", members)
+    /// A weight with its working copies.
+    const BYTES: u64 = 40;
+    check_affordable("a total size of scan groups", members, BYTES)
 }
 
 impl Detector for Linear {

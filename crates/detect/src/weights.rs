@@ -4,13 +4,11 @@ use sparsense_core::{Error, Projection, Result, SparseRows};
 
 use crate::WEIGHT_LIMIT;
 
-/// Fails if this many weights are past the limit, or if they cannot be had with their working copies.
-pub(crate) fn check_affordable(what: &'static str, weights: u64) -> Result<()> {
-    const BYTES_PER_WEIGHT: u64 = 48;
-
+/// Fails if this many weights are past the limit, or if the process cannot have `bytes_each` for them.
+pub(crate) fn check_affordable(what: &'static str, weights: u64, bytes_each: u64) -> Result<()> {
     Error::check_size(what, weights, WEIGHT_LIMIT)?;
     let fits = |weights: &u64| {
-        let bytes = usize::try_from(weights * BYTES_PER_WEIGHT).unwrap_or(usize::MAX);
+        let bytes = usize::try_from(weights * bytes_each).unwrap_or(usize::MAX);
         std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(bytes).is_ok()
     };
     let most = std::iter::successors(Some(weights), |weights| Some(weights * 3 / 4)).find(fits);

@@ -5,12 +5,12 @@ use sparsense_core::{Error as CoreError, Progress, Seed};
 
 use super::{Convergence, LearnedBasis, Stop, ascend, fit, prepare, starting_vectors};
 use crate::{
-    Result,
+    Error, Result,
     examples::{Examples, Shrink},
 };
 
-/// The one-unit form refuses to learn more weights than this, which take 8 GB.
-const MOST_WEIGHTS: u64 = 1_000_000_000;
+/// How many copies of its vectors the one-unit form and its detector hold.
+const COPIES: usize = 3;
 
 /// The smooth function `G` that stands in for the number of nonzero coefficients.
 ///
@@ -132,7 +132,7 @@ impl Ica {
             let (what, expected) = ("the number of units", "from 1 to the number of sensors");
             return Err(CoreError::OutOfRange { what, expected, value: units as f64 }.into());
         }
-        CoreError::check_size("a count of weights", (units * examples.sensors()) as u64, MOST_WEIGHTS)?;
+        Error::check_columns(examples.sensors(), COPIES * units)?;
         progress.begin("Learning ICA units", units as u64);
         let mut vectors = starting_vectors(&examples, units, seed);
         let mut slowest = Convergence { iterations: 0, converged: true, gain: 0.0 };

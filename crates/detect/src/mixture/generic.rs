@@ -19,6 +19,9 @@ const OVERLAP: usize = 8;
 /// Larger networks get less overlap and fewer sizes, to stay near this many entries.
 const ENTRY_BUDGET: usize = 12_000_000;
 
+/// An entry with its copies in the balls, the shapes, the slopes and the responses.
+const BYTES_PER_ENTRY: u64 = 80;
+
 /// The prior weight of an event on every sensor, and of one on a single sensor, beside 1 for each size of ball.
 const EXTREME_WEIGHT: f64 = 0.5;
 
@@ -70,7 +73,11 @@ impl Shapes {
         let sizes: Vec<_> = std::iter::successors(Some(growth), |size| Some(size * growth))
             .take_while(|size| 3 * size <= 2 * sensors)
             .collect();
-        check_affordable("a number of shape entries", (sensors * overlap * sizes.len()) as u64)?;
+        check_affordable(
+            "a number of shape entries",
+            (sensors * overlap * sizes.len()) as u64,
+            BYTES_PER_ENTRY,
+        )?;
         let ranks = ranks_by_region(layout);
         let scales = sizes.into_par_iter().map(|size| balls(layout, size, overlap, &ranks)).collect();
         Self::of_scales(sensors, scales, noise)

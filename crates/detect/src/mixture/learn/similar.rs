@@ -19,6 +19,9 @@ use crate::{Form, Mixture, Shapes, mixture::generic::faintest_signal, weights::c
 /// Only this many sensors, the most active, are compared: 200 MB of similarities.
 const MOST_SENSORS: usize = 5000;
 
+/// A similarity and its working copy.
+const BYTES_PER_PAIR: u64 = 16;
+
 /// A family holds about this many entries per sensor at most.
 const ENTRIES_PER_SENSOR: usize = 64;
 
@@ -73,7 +76,7 @@ impl<'a> Similarity<'a> {
         sensors.sort_by(|&a, &b| activity(b).total_cmp(&activity(a)));
         sensors.truncate(MOST_SENSORS);
         sensors.sort_unstable();
-        check_affordable("a number of pairs of sensors", (sensors.len().pow(2) / 2) as u64)?;
+        check_affordable("a number of pairs of sensors", sensors.len().pow(2) as u64, BYTES_PER_PAIR)?;
 
         let mut places = vec![None; means.len()];
         sensors.iter().enumerate().for_each(|(place, &sensor)| places[sensor] = Some(place));

@@ -59,27 +59,18 @@ pub(super) fn blend(
     seed: Seed,
     learn: impl Fn(&Training<'_>) -> Result<Families>,
 ) -> Result<Blend> {
-    let (count, sensors, noise) = (training.rows.rows(), examples.ncols(), training.noise);
+    let (count, noise) = (training.rows.rows(), training.noise);
     let mut order: Vec<_> = (0..count).collect();
     order.shuffle(&mut seed.derive("folds").trial(0));
-    // One example alone leaves nothing to learn from when held out, so it is tested on its own shapes.
     let (held, fold_size) = (count.min(ENOUGH_EXAMPLES), count.div_ceil(FOLDS).min(ENOUGH_EXAMPLES));
-    let (copies, readings) = match training.kind {
-        ExampleKind::Noisy => (1, examples.select(Axis(0), &order[..held])),
-        ExampleKind::Clean => {
-            let copies = (SNAPSHOTS.min(READINGS / sensors) / held).max(1);
-            let rows = order[..held].iter().flat_map(|row| std::iter::repeat_n(row, copies));
-            (
-                copies,
-                noise.corrupt_all(training.select(rows).rows.to_dense().view(), seed.derive("held out"))?,
-            )
-        }
-    };
+    let readings = read(examples, training, &order[..held], seed)?;
+    let copies = readings.nrows() / held;
 
     let (mut ratios, mut last) = (Vec::new(), None);
     for (fold, snapshots) in readings.axis_chunks_iter(Axis(0), fold_size * copies).enumerate() {
         let (before, after) = (fold * fold_size, fold * fold_size + snapshots.nrows() / copies);
         let rest = order[..before].iter().chain(&order[after..]);
+        // One example alone leaves nothing to learn from, so it is tested on its own shapes.
         let families = if count == 1 { learn(training) } else { learn(&training.select(rest)) }?;
         ratios.push(log_ratios(&families, snapshots, noise)?);
         last = Some(families);
@@ -89,6 +80,33 @@ pub(super) fn blend(
     let (shares, novelty) = shares(ratios.view(), copies as f64 / FADES.len() as f64);
     let families = last.filter(|_| held * SPARED_ONE_IN <= count).map_or_else(|| learn(training), Ok)?;
 
+    let log_shares: Vec<_> = shares.iter().map(|share| share.ln()).collect();
+    let evidence = ratios.map_axis(Axis(1), |row| log_sum_exp(&row.to_vec(), &log_shares));
+    let gain = |ratio: &f64| log_sum_exp(&[0.0, *ratio], &[novelty.ln(), (-novelty).ln_1p()]);
+    let stands_out =
+        training.kind == ExampleKind::Clean || evidence.iter().map(gain).sum::<f64>() > LEAST_GAIN;
+    let shapes = if stands_out { joined(&families, &shares, noise)? } else { None };
+    let held_out = HeldOut { noise: noise.clone(), readings, copies, evidence };
+    Ok(Blend { shapes, novelty, converged: families.converged, held_out })
+}
+
+/// Snapshots of the `chosen` examples, the same number of each.
+fn read(
+    examples: ArrayView2<'_, f64>,
+    training: &Training<'_>,
+    chosen: &[usize],
+    seed: Seed,
+) -> Result<Array2<f64>> {
+    if training.kind == ExampleKind::Noisy {
+        return Ok(examples.select(Axis(0), chosen));
+    }
+    let copies = (SNAPSHOTS.min(READINGS / examples.ncols()) / chosen.len()).max(1);
+    let signals = training.select(chosen.iter().flat_map(|row| std::iter::repeat_n(row, copies))).rows;
+    training.noise.corrupt_all(signals.to_dense().view(), seed.derive("held out"))
+}
+
+/// The families as one set of shapes, given the share of each of their fades.
+fn joined(families: &Families, shares: &[f64], noise: &Noise) -> Result<Option<Shapes>> {
     let (mut shapes, mut total) = (None::<Shapes>, 0.0);
     for (family, shares) in families.shapes.iter().zip(shares.chunks(FADES.len())) {
         let share: f64 = shares.iter().sum();
@@ -101,14 +119,7 @@ pub(super) fn blend(
             None => family,
         });
     }
-    let log_shares: Vec<_> = shares.iter().map(|share| share.ln()).collect();
-    let evidence = ratios.map_axis(Axis(1), |row| log_sum_exp(&row.to_vec(), &log_shares));
-    let gain = |ratio: &f64| log_sum_exp(&[0.0, *ratio], &[novelty.ln(), (-novelty).ln_1p()]);
-    let stands_out =
-        training.kind == ExampleKind::Clean || evidence.iter().map(gain).sum::<f64>() > LEAST_GAIN;
-    let shapes = shapes.filter(|_| stands_out);
-    let held_out = HeldOut { noise: noise.clone(), readings, copies, evidence };
-    Ok(Blend { shapes, novelty, converged: families.converged, held_out })
+    Ok(shapes)
 }
 
 /// The family at its likeliest `fade`, or fainter for shapes that stay decisive.

@@ -113,7 +113,7 @@ impl Smoothness {
         snapshots: ArrayView2<'_, T>,
         solve: impl Fn(&[Centred]) -> Result<Vec<f64>> + Sync,
     ) -> Result<Array1<f64>> {
-        in_blocks(detector, snapshots, LANES, |block| {
+        in_blocks(detector, snapshots, LANES, |(): &mut (), block| {
             let centre = |row: ArrayView1<'_, T>| {
                 let readings: Vec<f64> = row.iter().map(|&reading| reading.into()).collect();
                 readings.iter().all(|reading| reading.is_finite()).then(|| self.centre(&readings))

@@ -100,10 +100,12 @@ impl Shapes {
 /// Shapes in this order read much the same sensors one after another, which keeps those in the cache.
 fn ranks_by_region(layout: &Layout<'_>) -> Vec<usize> {
     const REGION: usize = 512;
+    /// Round a hub every region is much the same, so the search ends after this many visits per sensor.
+    const VISITS: usize = 8;
 
     let (mut ranks, mut next) = (vec![usize::MAX; layout.sensors()], 0);
     for centre in 0..layout.sensors() {
-        if ranks[centre] == usize::MAX {
+        if ranks[centre] == usize::MAX && next < VISITS * ranks.len() {
             for sensor in layout.nearest(centre, REGION) {
                 ranks[sensor] = ranks[sensor].min(next);
                 next += 1;

@@ -56,6 +56,8 @@ impl Fitted {
         Ok(match self {
             Self::Linear(linear) => linear.score_rows(snapshots),
             Self::Mixture(mixture) => mixture.score_rows(snapshots),
+            Self::SpectralScan(scan) => scan.score_rows(snapshots),
+            Self::FourierScan(scan) => scan.score_rows(snapshots),
             other => detect::score_rows(&**other, snapshots),
         }?)
     }
@@ -65,6 +67,7 @@ impl Fitted {
         Ok(match self {
             Self::Linear(linear) => calibration.linear(linear),
             Self::Mixture(mixture) => calibration.mixture(mixture),
+            Self::Less(less) => less.threshold(calibration),
             other => calibration.monte_carlo(&**other),
         }?)
     }

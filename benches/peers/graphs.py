@@ -1,19 +1,25 @@
-"""The edge lasso against cut-pursuit, and LESS against HiGHS, through the command line.
+"""The edge lasso, one minimum cut, Laplacian denoising and LESS, against their peers.
 
-Our times include starting the process, reading both files and writing the result; the peers' do not.
-Cut-pursuit takes minutes on the 1000 x 1000 lattice at the lower lambda.
+Through the command line, our times include starting the process, reading both files and writing the result;
+the peers' do not. Cut-pursuit takes a minute or two on the 1000 x 1000 lattice. It runs with its default
+settings: over-relaxing it gains nothing, and its `cp_prox_tv` aborts in version 0.1.4.
 """
 
+import json
+import subprocess
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import maxflow
 import numpy as np
-from harness import THREADS, Comparison, command, seconds
+from harness import BINARY, THREADS, Comparison, command, seconds
 from numpy.typing import NDArray
 from pycut_pursuit.cp_d1_ql1b import cp_d1_ql1b
 from scipy import sparse
 from scipy.optimize import linprog
+from scipy.sparse.linalg import LinearOperator, eigsh, splu
 from scipy.spatial import KDTree
 
 Floats = NDArray[np.float64]
@@ -21,6 +27,8 @@ Integers = NDArray[np.int64]
 
 # Cut-pursuit numbers its regions in 16 bits. More noise than this leaves too many on the largest lattice.
 NOISE = 0.3
+# Far below the lowest eigenvalue that is not 0.
+SHIFT = 1e-7
 
 
 @dataclass(frozen=True)
@@ -43,7 +51,14 @@ class Network:
     def disc(self, radius: float, level: float, noise: float) -> Floats:
         """A raised disc under Gaussian noise."""
         inside = np.hypot(*(self.points - 0.4).T) < radius
-        return np.asarray(level * inside + noise * np.random.default_rng(1).normal(size=len(inside)))
+        return np.asarray(level * inside + self.noise(noise))
+
+    def ramp(self, noise: float) -> Floats:
+        """A slope under Gaussian noise."""
+        return np.asarray(self.points @ [1.0, 0.5] + self.noise(noise))
+
+    def noise(self, deviation: float) -> Floats:
+        return np.random.default_rng(1).normal(scale=deviation, size=len(self.points))
 
 
 def distinct(pairs: Integers) -> Integers:
@@ -66,8 +81,7 @@ def nearest_neighbours(count: int, neighbours: int) -> Network:
     return Network(f"{neighbours}-NN graph of {count:,}", points, distinct(pairs))
 
 
-def edge_lasso(folder: Path, network: Network, penalty: float) -> Comparison:
-    readings = network.disc(0.25, 1.0, NOISE)
+def edge_lasso(folder: Path, network: Network, signal: str, readings: Floats, penalty: float) -> Comparison:
     snapshots, graph = network.save(folder, readings)
     tails, heads = network.edges.T
     first_edges = np.searchsorted(tails, np.arange(len(readings) + 1)).astype(np.uint32)
@@ -96,10 +110,63 @@ def edge_lasso(folder: Path, network: Network, penalty: float) -> Comparison:
     excess = objective(estimates[0]) / objective(np.load(output)[0]) - 1
     if excess < -1e-12:
         raise RuntimeError(f"cut-pursuit found a lower objective on the {network.name}")
-    job = f"edge lasso, {network.name}, lambda {penalty}"
+    job = f"edge lasso, {network.name}, {signal}, lambda {penalty}"
     return Comparison(
         job, "command line", "cut-pursuit", ours, theirs, 3.0, f"its objective is {excess:.0e} higher"
     )
+
+
+def minimum_cut(network: Network, capacity: float) -> Comparison:
+    """Both sides time the solve alone, the best of three, on a network that is already built."""
+    gains, (tails, heads) = network.disc(0.25, 1.0, 1.0) - 0.5, network.edges.T
+    numbers = [capacity, len(gains), *gains.tolist(), *network.edges.ravel().tolist()]
+    program = Path(BINARY).parent / "examples" / "time_cut"
+    printed = subprocess.check_output([program], input=" ".join(map(str, numbers)), text=True)
+    value, our_building, ours = map(float, printed.split())
+
+    def boykov_kolmogorov() -> tuple[float, float]:
+        capacities, start = np.full(len(tails), capacity), time.perf_counter()
+        graph = maxflow.GraphFloat(len(gains), len(tails))
+        graph.add_grid_tedges(graph.add_nodes(len(gains)), gains.clip(min=0), (-gains).clip(min=0))
+        graph.add_edges(tails, heads, capacities, capacities)
+        built = time.perf_counter()
+        flow = graph.maxflow()
+        solved = time.perf_counter()
+        if abs((gains.clip(min=0).sum() - flow) / value - 1) > 1e-9:
+            raise RuntimeError(f"PyMaxflow found another cut on the {network.name}")
+        return solved - built, built - start
+
+    theirs, their_building = np.min([boykov_kolmogorov() for _ in range(3)], axis=0)
+    note = f"{(theirs + their_building) / (ours + our_building):.1f}x with building the network"
+    job = f"minimum cut, {network.name}, capacity {capacity}"
+    return Comparison(job, "crate", "PyMaxflow", ours, theirs, 2.0, note)
+
+
+def laplacian(folder: Path, network: Network, count: int) -> Comparison:
+    readings = network.ramp(NOISE)
+    snapshots, graph = network.save(folder, readings)
+    output, size = folder / "estimate.npy", len(readings)
+    arguments = ("denoise", snapshots, "--graph", graph, "--method", f"laplacian:k={count}", "-o", output)
+    ours = seconds(lambda: command(*arguments))
+    # We take any eigenvectors that are tied with the last, so the peer must too.
+    used = json.loads(command(*arguments))["k"]
+    upper = sparse.coo_array((np.ones(len(network.edges)), network.edges.T), shape=(size, size))
+    matrix = sparse.csgraph.laplacian(upper + upper.T).tocsc()
+    estimates: list[Floats] = []
+
+    def shift_invert() -> None:
+        # A symmetric ordering is quicker than the one that eigsh would choose, and the tolerance is ours.
+        shifted = matrix + SHIFT * sparse.eye_array(size, format="csc")
+        factors = splu(shifted, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+        inverse = LinearOperator(matrix.shape, factors.solve, dtype=float)
+        _, vectors = eigsh(matrix, used, sigma=-SHIFT, OPinv=inverse, tol=1e-8)
+        estimates.append(vectors @ (readings @ vectors))
+
+    theirs = seconds(shift_invert, repeats=2)
+    if np.abs(estimates[0] - np.load(output)[0]).max() > 1e-6:
+        raise RuntimeError(f"eigsh found another estimate on the {network.name}")
+    job = f"Laplacian denoising, {network.name}, k {count}"
+    return Comparison(job, "command line", "SciPy eigsh, shift-invert", ours, theirs)
 
 
 def less(folder: Path, side: int) -> Comparison:
@@ -132,7 +199,22 @@ def less(folder: Path, side: int) -> Comparison:
 
 
 def comparisons(folder: Path) -> Iterator[Comparison]:
-    for network in (lattice(200), nearest_neighbours(100_000, 6), lattice(1000)):
+    small, middle, large, scattered = (
+        lattice(200),
+        lattice(500),
+        lattice(1000),
+        nearest_neighbours(100_000, 6),
+    )
+    for network in (small, scattered, large):
         for penalty in (1.0, 0.3):
-            yield edge_lasso(folder, network, penalty)
+            yield edge_lasso(folder, network, "disc", network.disc(0.25, 1.0, NOISE), penalty)
+    yield edge_lasso(folder, middle, "disc in strong noise", middle.disc(0.25, 1.0, 1.0), 1.0)
+    yield edge_lasso(folder, middle, "ramp", middle.ramp(0.1), 1.0)
+    for network in (small, middle):
+        yield edge_lasso(folder, network, "noise alone", network.noise(1.0), 5.0)
+    for network in (small, scattered, large):
+        for capacity in (1.0, 0.3):
+            yield minimum_cut(network, capacity)
+    yield laplacian(folder, small, 100)
+    yield laplacian(folder, nearest_neighbours(40_000, 6), 100)
     yield less(folder, 100)

@@ -6,6 +6,8 @@ use crate::{Link, adjacency::Adjacency, raster, spread::spread, tree::Tree, wave
 const NEGLIGIBLE: f64 = 1e-13;
 /// The steps on a lattice that stand for one round of spreading.
 const STEPS_PER_ROUND: usize = 40;
+/// A flow has room to spare if at most one link in this many is full.
+const LINKS_PER_FULL: usize = 1000;
 
 /// Buffers that a [`Network`] borrows, so that many small networks allocate once.
 #[derive(Clone, Debug, Default)]
@@ -72,7 +74,7 @@ impl<'a> Network<'a> {
     /// Their number is bounded by the square of the vertex count, whatever the capacities are.
     pub fn cut(&mut self, gains: &[f64]) -> Result<Cut<'_>> {
         let largest = self.check_gains(gains)?;
-        Ok(self.solve(gains, largest, 1))
+        Ok(self.solve(gains, largest, 1, false))
     }
 
     /// Like [`cut`](Self::cut), after any number of `rounds` of evening out.
@@ -87,9 +89,10 @@ impl<'a> Network<'a> {
         {
             raster::spread(self.links, gains, largest, columns, rounds * STEPS_PER_ROUND);
             self.cold = false;
-            return Ok(self.solve(gains, largest, 0));
+            let full = self.links.iter().filter(|link| link.flow.abs() >= link.capacity).count();
+            return Ok(self.solve(gains, largest, 0, full <= self.links.len() / LINKS_PER_FULL));
         }
-        Ok(self.solve(gains, largest, rounds))
+        Ok(self.solve(gains, largest, rounds, false))
     }
 
     /// The size of the largest gain, if the gains are usable.
@@ -102,7 +105,7 @@ impl<'a> Network<'a> {
         f64::is_finite(total).then_some(largest).ok_or(refused)
     }
 
-    fn solve(&mut self, gains: &[f64], largest_gain: f64, rounds: usize) -> Cut<'_> {
+    fn solve(&mut self, gains: &[f64], largest_gain: f64, rounds: usize, roomy: bool) -> Cut<'_> {
         let Workspace { adjacency, tree, waves } = &mut *self.workspace;
         let excess = &mut waves.excess[..];
         excess.copy_from_slice(gains);
@@ -113,7 +116,7 @@ impl<'a> Network<'a> {
                 excess[link.to as usize] += link.flow;
             }
         }
-        if Tree::suits(self.vertices, self.links.len()) {
+        if roomy || Tree::suits(self.vertices, self.links.len()) {
             tree.gather(adjacency, self.links, excess);
         } else {
             spread(self.links, excess, rounds);

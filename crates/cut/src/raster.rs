@@ -16,6 +16,8 @@ const STRAY_SHARE: usize = 8;
 const SAMPLE: usize = 63;
 /// Each coarser lattice gets this many times the steps, on a quarter of the cells.
 const COARSE_STEPS: f32 = 1.5;
+/// No lattice needs more steps than this for each cell of its longer side.
+const STEPS_PER_SIDE: usize = 4;
 /// The first step of the levels, and how quickly it shrinks.
 const FIRST_STEP: f32 = 0.5;
 const ACCELERATION: f32 = 0.3;
@@ -100,9 +102,9 @@ impl Raster {
             coarse.solve(steps * COARSE_STEPS);
             self.refine(&coarse);
         }
+        let count = (steps as usize).min(STEPS_PER_SIDE * self.rows.max(self.columns));
         let shrink = |step: &f32| Some(step / (1.0 + 2.0 * ACCELERATION * step).sqrt());
-        let steps: Vec<f32> =
-            std::iter::successors(Some(FIRST_STEP), shrink).take(steps as usize + 1).collect();
+        let steps: Vec<f32> = std::iter::successors(Some(FIRST_STEP), shrink).take(count + 1).collect();
         let (mut ahead, steps) = (self.levels.clone(), steps.array_windows().collect::<Vec<_>>());
         let cells = self.margin..self.levels.len() - self.margin;
         for pass in steps.chunks(STEPS_PER_PASS) {

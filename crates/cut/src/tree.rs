@@ -2,7 +2,10 @@
 //!
 //! Each vertex of a spanning forest passes its excess, of either sign, to its parent, as far as their link
 //! allows. If there are no cycles that is a maximum flow: a deficit that is left cannot be reached from
-//! above, and a surplus that is left cannot go up.
+//! above, and a surplus that is left cannot go up. The same clears the last traces of excess where a
+//! flow has room to spare everywhere.
+
+use std::collections::VecDeque;
 
 use crate::{Link, adjacency::Adjacency};
 
@@ -15,7 +18,7 @@ pub(crate) struct Tree {
     seen: Vec<bool>,
     /// For each vertex but the roots, in the order found, the slot that leads to it from its parent.
     slots: Vec<u32>,
-    waiting: Vec<u32>,
+    waiting: VecDeque<u32>,
 }
 
 impl Tree {
@@ -39,15 +42,16 @@ impl Tree {
         self.seen.clear();
         self.seen.resize(vertices, false);
         self.slots.clear();
-        for root in 0..vertices {
+        // A root in the middle keeps the branches small.
+        for root in (vertices / 2..vertices).chain(0..vertices / 2) {
             if !std::mem::replace(&mut self.seen[root], true) {
-                self.waiting.push(root as u32);
+                self.waiting.push_back(root as u32);
             }
-            while let Some(vertex) = self.waiting.pop() {
+            while let Some(vertex) = self.waiting.pop_front() {
                 for arc in arcs.leaving(vertex as usize) {
                     if !std::mem::replace(&mut self.seen[arc.head as usize], true) {
                         self.slots.push(arc.slot);
-                        self.waiting.push(arc.head);
+                        self.waiting.push_back(arc.head);
                     }
                 }
             }

@@ -66,7 +66,8 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 300, ..Default::default() })]
 
     #[test]
-    fn on_a_lattice_the_flow_proves_that_the_cut_is_the_best((gains, mut links) in lattices(), rounds in 0..3_usize) {
+    fn on_a_lattice_the_flow_proves_that_the_cut_is_the_best((gains, mut links) in lattices(), rounds in 0..3_usize, least in prop::sample::select(vec![0.0, 0.0, 30.0])) {
+        links.iter_mut().for_each(|link| link.capacity += least);
         prop_assert!(is_lattice(gains.len(), &links));
         let mut workspace = Workspace::default();
         let mut network = Network::new(gains.len(), &mut links, &mut workspace).unwrap();

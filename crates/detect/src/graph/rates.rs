@@ -1,6 +1,6 @@
 use std::num::NonZeroUsize;
 
-use ndarray::Array1;
+use ndarray::Array2;
 use rand::RngExt;
 use sparsense_core::{Detector, Graph, Progress, Result, Seed};
 use sparsense_linalg::laplacian::Laplacian;
@@ -9,7 +9,7 @@ use super::{FourierScan, PatternClass, class::check_pattern, descending};
 
 /// Random vectors behind each estimate on a graph too large for its spectrum.
 const DRAWS: NonZeroUsize = NonZeroUsize::new(128).unwrap();
-const TRACE_DRAWS: u64 = 8;
+const TRACE_DRAWS: usize = 8;
 
 /// How strong an event must be, as its level on each active vertex over the noise's deviation.
 ///
@@ -64,15 +64,12 @@ impl SnrRates {
 
 /// The mean score of random signs, which estimates the trace of the scan's filter.
 fn mean_score(scan: &FourierScan, seed: Seed) -> Result<f64> {
-    let score =
-        |draw| {
-            let mut rng = seed.trial(draw);
-            let signs = Array1::from_shape_simple_fn(scan.projection().sensors(), || {
-                if rng.random() { 1.0 } else { -1.0 }
-            });
-            scan.score(signs.view())
-        };
-    Ok((0..TRACE_DRAWS).map(score).sum::<Result<f64>>()? / TRACE_DRAWS as f64)
+    let mut signs = Array2::zeros((TRACE_DRAWS, scan.projection().sensors()));
+    for (mut row, draw) in signs.rows_mut().into_iter().zip(0..) {
+        let mut rng = seed.trial(draw);
+        row.map_inplace(|sign| *sign = if rng.random() { 1.0 } else { -1.0 });
+    }
+    Ok(scan.score_all(signs.view())?.sum() / TRACE_DRAWS as f64)
 }
 
 /// Spends a budget of weight on the most resistant edges.

@@ -72,7 +72,8 @@ fn best_sizes<'a>(
             return Ok((basis, sizes));
         }
         let far_short = sizes.iter().any(|size| 4 * (size - constants) > 3 * reach);
-        reach = if reach < most {
+        let in_long_tie = 4 * (basis.size() - constants) < reach;
+        reach = if reach < most && !in_long_tie {
             most.min(reach * if far_short { 4 } else { 2 })
         } else if can_take_all {
             vertices

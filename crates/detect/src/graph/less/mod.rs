@@ -22,7 +22,7 @@ const ACCEPTED_GAP: f64 = 1e-7;
 /// sets only, and the readings are not centred.
 ///
 /// It is solved exactly, by cutting planes on the dual. That takes a few tens of minimum cuts, each of which
-/// starts from the flow of the last.
+/// starts from the flow of the last. To calibrate it, use [`threshold`](Self::threshold).
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "StoredPattern", into = "StoredPattern")]
 pub struct Less {

@@ -1,3 +1,4 @@
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, NeighbourIndex, Point, Result, SparseRows, digraph::distinct};
@@ -143,7 +144,8 @@ impl Graph {
 
     /// Up to `count` vertices as `(vertex, hops)` in breadth-first order, starting with `centre`.
     pub fn ball(&self, centre: usize, count: usize) -> Vec<(usize, u32)> {
-        let mut seen = std::collections::HashSet::from([centre]);
+        let mut seen = FxHashSet::with_capacity_and_hasher(count.min(256), FxBuildHasher);
+        seen.insert(centre);
         let mut found = vec![(centre, 0)];
         let mut next = 0;
         while next < found.len() && found.len() < count {

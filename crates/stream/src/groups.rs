@@ -80,7 +80,11 @@ impl Groups {
         };
         let mut tiers: Vec<Vec<Vec<u32>>> = match layout {
             Layout::Points(points) => {
-                let index = NeighbourIndex::new(points);
+                // Stored models of readings hold a number per fine group, so ties must break as they did then.
+                let index = match detail {
+                    Detail::Fine => NeighbourIndex::in_space(points),
+                    Detail::Coarse => NeighbourIndex::new(points),
+                };
                 covers(&|centre, size| {
                     let near: Vec<_> = index.nearest(points[centre]).take(size).collect();
                     // A cluster that is smaller than the group must not reach over to the next one.

@@ -34,7 +34,7 @@ bench-sizes *WORDS: _python
     {{ peers }}/python benches/peers/sizes.py {{ WORDS }}
 
 _python:
-    cargo build --release -p sparsense-cli -p sparsense-benches --bins --examples
+    cargo build --release -p sparsense-cli -p sparsense-benches -p sparsense-cut --bins --examples
     test -d {{ peers }} || python3 -m venv target/peers
     {{ peers }}/pip install --quiet -r benches/peers/requirements.txt .
 

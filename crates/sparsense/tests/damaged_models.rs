@@ -90,7 +90,7 @@ fn snapshot_models() {
     };
     let with_examples = DETECTORS.iter().map(|entry| (entry.name, &full));
     let found = with_examples.chain([("mixture", &bare)]).flat_map(|(name, input)| {
-        let model = SnapshotModel::train(&Spec::named(name), input, "0.1".parse().ok()).unwrap();
+        let model = SnapshotModel::train(&Spec::named(name), input, "0.9".parse().ok()).unwrap();
         panics(name, &model::to_bytes(SnapshotModel::KIND, &model).unwrap(), score)
     });
     assert_eq!(found.collect::<Vec<_>>(), [""; 0]);

@@ -4,7 +4,10 @@
 
 /// A result below this share of the terms that made it is rounding error, and counts as zero.
 const ROUNDING: f64 = 1e-14;
-/// Bland's rule cannot cycle in exact arithmetic. This covers the inexact kind.
+/// These first pivots take the greatest gain. Sets often tie, and the rounding of the prices can show that as a
+/// gain either way, which would hide a real one further on.
+const GREEDY_PIVOTS: usize = 100;
+/// Later ones follow Bland's rule, which cannot cycle in exact arithmetic. This covers the inexact kind.
 const PIVOT_LIMIT: usize = 10_000;
 
 type Vector = [f64; 3];
@@ -35,14 +38,18 @@ pub(super) struct Blend {
 /// The best blend with the given row `totals`. The first three columns must make a feasible one.
 pub(super) fn best(columns: &[Column], totals: Vector) -> Blend {
     let mut blend = evaluate(columns, [0, 1, 2], totals);
-    for _ in 0..PIVOT_LIMIT {
-        let improves = |&index: &usize| {
+    for pivot in 0..PIVOT_LIMIT {
+        let gain = |index: usize| {
             let Column { rows, value } = columns[index];
             let terms =
                 [value, -blend.prices[0] * rows[0], -blend.prices[1] * rows[1], -blend.prices[2] * rows[2]];
-            !blend.columns.contains(&index) && clean_sum(terms) > 0.0
+            (index, clean_sum(terms))
         };
-        let Some(entering) = (0..columns.len()).find(improves) else { break };
+        let outside = (0..columns.len()).filter(|index| !blend.columns.contains(index));
+        let mut gains = outside.map(gain).filter(|&(_, gain)| gain > 0.0);
+        let found =
+            if pivot < GREEDY_PIVOTS { gains.max_by(|a, b| a.1.total_cmp(&b.1)) } else { gains.next() };
+        let Some((entering, _)) = found else { break };
         let direction = solve(blend.columns.map(|index| columns[index].rows), columns[entering].rows);
         let room = |place: usize| blend.shares[place] / direction[place];
         let sooner = |&a: &usize, &b: &usize| {
@@ -83,4 +90,28 @@ fn determinant([a, b, c]: [Vector; 3]) -> f64 {
 fn clean_sum<const N: usize>(terms: [f64; N]) -> f64 {
     let sum: f64 = terms.iter().sum();
     if sum.abs() > ROUNDING * terms.iter().map(|term| term.abs()).sum::<f64>() { sum } else { 0.0 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sets_that_tie_do_not_hide_a_better_one() {
+        let sets = [
+            (0.0, 0.0, 0.0),
+            (4900.0, 0.0, 114.96452246229718),
+            (41.0, 132.0, 102.15961301158264),
+            (43.0, 141.0, 107.42833818901245),
+            (43.0, 138.0, 106.49168782218445),
+            (45.0, 147.0, 111.76041299961426),
+            (43.0, 140.0, 107.12189129039868),
+        ];
+        let mut columns = vec![Column::CUT_SLACK];
+        columns.extend(sets.map(|(size, cut, value)| Column { rows: [1.0, size, cut], value }));
+        let Blend { prices, .. } = best(&columns, [1.0, 44.0, 144.0]);
+        for (size, cut, value) in sets {
+            assert!(value <= prices[0] + prices[1] * size + prices[2] * cut + 1e-9);
+        }
+    }
 }

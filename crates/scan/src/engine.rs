@@ -105,7 +105,7 @@ impl<'a> Engine<'a> {
         let mut table = Array2::zeros(self.baseline.excess.dim());
         self.baseline.draw(&mut seed.trial(0), &mut table);
         let best = |snapshot: Snapshot<'_>, interval: &Interval| match interval.thorough {
-            true => scout.best(snapshot),
+            true => Ok(scout.best(snapshot)? * self.baseline.inflation(interval.periods.len()).powi(2)),
             false => Ok(0.0),
         };
         let mut scores = self.map_intervals(&table, best)?;

@@ -40,7 +40,7 @@ pub fn scan(table: &Table, settings: &Settings<'_>, progress: &dyn Progress) -> 
         metric: &metric,
         links: links.as_deref(),
         sizes: &baseline.sizes,
-        is_smooth: baseline.has_field(),
+        is_smooth: baseline.is_smooth(),
     };
     let families = families(&settings.search, &ground, &intervals)?;
     let engine = Engine::new(&baseline, families, intervals, settings.direction, settings.seed)?;

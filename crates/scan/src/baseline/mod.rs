@@ -27,6 +27,9 @@ use crate::{
     Direction, Exposure, Model, Result, Search, Settings, Table, layout::Metric, likelihood::Likelihood,
 };
 
+/// Tables blended to give wide windows this much more variance count as smooth.
+const SMOOTH_LIKENESS: f64 = 1.0;
+
 #[derive(Debug)]
 enum Null {
     Dealt(Dealer),
@@ -124,9 +127,10 @@ impl Baseline {
         self.traits.iter().cloned().chain(strain).collect::<Vec<_>>().join(", ")
     }
 
-    /// Whether the null has a field, in which neighbours rise and fall together.
-    pub fn has_field(&self) -> bool {
-        matches!(&self.null, Null::Process(process) if process.has_field())
+    /// Whether neighbours in a null table rise and fall together.
+    pub fn is_smooth(&self) -> bool {
+        self.strain.likeness > SMOOTH_LIKENESS
+            || matches!(&self.null, Null::Process(process) if process.has_field())
     }
 
     /// The factor on a null table's excesses over this many periods.

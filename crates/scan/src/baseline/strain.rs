@@ -23,6 +23,9 @@ const DOUBT_IN_ONE_PERIOD: f64 = 0.5;
 const DOUBT_OF_LIKENESS: f64 = 1.25;
 const DOUBT_OF_MEMORY: f64 = 1.5;
 const DOUBT_OF_OTHERS: f64 = 1.75;
+/// Only likeness that chance cannot explain is corrected for its understatement, or is taken from
+/// the far side, where a wide event leaves some too.
+const DOUBT_OF_BLATANT: f64 = 2.5;
 /// Clipped sums, with the suspects left out, show only part of a variance.
 const UNDERSTATEMENT: f64 = 1.5;
 /// Clumps among sparse cases have far heavier tails than their variance tells: a symptom counts for
@@ -41,7 +44,7 @@ pub(super) struct Strain {
     /// In a single cell of typical size.
     scatter: f64,
     /// In a wide window of one period, because neighbours are alike.
-    likeness: f64,
+    pub likeness: f64,
     /// Besides those, in windows of each of some durations.
     lasting: Vec<(usize, f64)>,
     /// The factor on each cell of a null table, if there is scatter.
@@ -78,7 +81,10 @@ impl Strain {
         let degree = 2.0 * probe.pairs.len() as f64 / sensors as f64;
         let reach = (LIKENESS_REACH * degree).min(1.0 + sensors as f64 / 6.0);
         let doubt = if periods > 1 { DOUBT_OF_LIKENESS } else { DOUBT_IN_ONE_PERIOD };
-        let alike = reach * (1.0 + tails) * beyond_chance(doubt, &|table| table[0].neighbours);
+        let neighbours = |table: &[Symptoms]| table[0].neighbours;
+        let blatant = (UNDERSTATEMENT - 1.0) * beyond_chance(DOUBT_OF_BLATANT, &neighbours);
+        let far_side = beyond_chance(DOUBT_OF_BLATANT, &|table| table[0].far_side);
+        let alike = reach * (1.0 + tails) * far_side.max(beyond_chance(doubt, &neighbours) + blatant);
         let likeness = if sensors as f64 >= NEIGHBOURHOODS_TO_BLEND * degree { alike } else { 0.0 };
 
         // Correlation adds up, so what a short window lacks, a longer one lacks too.

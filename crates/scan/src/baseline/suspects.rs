@@ -32,6 +32,22 @@ pub(super) struct Cells {
     pub variance: Array2<f64>,
 }
 
+impl Cells {
+    /// Moves some sensors of a single period to the level of the others. Their scatter stays to be seen.
+    fn level_out(&mut self, members: &[usize], one_case: f64) {
+        let inside = |cells: &Array2<f64>| members.iter().map(|&sensor| cells[(0, sensor)]).sum::<f64>();
+        let (excess, variance) = (inside(&self.excess), inside(&self.variance));
+        let rise = excess / variance.max(f64::MIN_POSITIVE);
+        let fall = excess / (self.variance.sum() - variance).max(f64::MIN_POSITIVE);
+        // More cases scatter more.
+        let growth = ((1.0 + one_case * rise) / (1.0 - one_case * fall).max(0.01)).max(1.0).sqrt();
+        for cell in members.iter().map(|&sensor| (0, sensor)) {
+            self.excess[cell] =
+                (self.excess[cell] - rise * self.variance[cell]) / growth - fall * self.variance[cell];
+        }
+    }
+}
+
 impl Suspects {
     pub fn new(metric: &Metric<'_>, (periods, sensors): (usize, usize), direction: Direction) -> Self {
         let centres = (BUDGET / (periods * sensors)).max(FEWEST_CENTRES);
@@ -41,7 +57,7 @@ impl Suspects {
         Self { orders: spread.map(around).collect(), direction }
     }
 
-    /// Leaves the suspects out. `refit` then takes out of the other cells what a baseline would have.
+    /// Leaves the suspects out, or in one period levels them out. `refit` then takes out of the other cells what a baseline would have.
     pub fn excuse(&self, cells: &mut Cells, one_case: f64, refit: impl Fn(&mut Cells)) {
         let usual = 2.0 * (cells.excess.len() as f64).ln() + STANDS_OUT;
         for round in 0..MOST_SUSPECTS {
@@ -50,8 +66,12 @@ impl Suspects {
             if round > 0 && score < usual {
                 break;
             }
-            for cell in periods.flat_map(|period| members.iter().map(move |&sensor| (period, sensor))) {
-                (cells.excess[cell], cells.variance[cell]) = (0.0, 0.0);
+            if cells.excess.nrows() == 1 {
+                cells.level_out(members, one_case);
+            } else {
+                for cell in periods.flat_map(|period| members.iter().map(move |&sensor| (period, sensor))) {
+                    (cells.excess[cell], cells.variance[cell]) = (0.0, 0.0);
+                }
             }
             refit(cells);
             if score < usual {

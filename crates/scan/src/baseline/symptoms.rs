@@ -34,6 +34,9 @@ pub(super) struct Symptoms {
     pub network: f64,
     /// The correlation of close pairs.
     pub neighbours: f64,
+    /// The same on the side where no event is sought, with no suspect left out. One period of a
+    /// smooth background is mostly suspects, and shows little without them.
+    pub far_side: f64,
 }
 
 /// Overlapping runs of periods of one duration, each with its precision.
@@ -82,8 +85,19 @@ impl<'a> Probe<'a> {
 
     pub fn symptoms(&self, excess: Array2<f64>) -> Vec<Symptoms> {
         let mut cells = Cells { excess, variance: self.variance.clone() };
-        self.suspects.excuse(&mut cells, self.one_case(), |cells| self.refit(cells));
         let periods = cells.excess.nrows();
+        let on_far_side = |sign: &f64| {
+            let far = -sign * MOST_DEVIATIONS;
+            self.likeness(&cells, (far.min(0.0), far.max(0.0)))
+        };
+        let signs = self.direction.signs().iter().filter(|_| periods == 1);
+        let far_side = signs.map(on_far_side).reduce(f64::min).unwrap_or(0.0);
+        self.suspects.excuse(&mut cells, self.one_case(), |cells| self.refit(cells));
+        let limits = match self.direction {
+            Direction::High => (-MOST_DEVIATIONS, MOST_ON_ONE_SIDE),
+            Direction::Low => (-MOST_ON_ONE_SIDE, MOST_DEVIATIONS),
+            Direction::Both => (-MOST_ON_BOTH_SIDES, MOST_ON_BOTH_SIDES),
+        };
         let [excess, variance] = [cells.excess, cells.variance].map(|cells| running_totals(&cells));
         let at_duration = |blocks: &Blocks| {
             let sums = Cells {
@@ -96,7 +110,8 @@ impl<'a> Probe<'a> {
             Symptoms {
                 sensors: self.extra_variance(&sums),
                 network: if has_network { self.extra_variance(&network) } else { 0.0 },
-                neighbours: self.likeness(&sums),
+                neighbours: self.likeness(&sums, limits),
+                far_side,
             }
         };
         self.rungs.iter().map(at_duration).collect()
@@ -138,12 +153,8 @@ impl<'a> Probe<'a> {
         extra / sums.variance.sum().max(f64::MIN_POSITIVE)
     }
 
-    fn likeness(&self, sums: &Cells) -> f64 {
-        let (low, high) = match self.direction {
-            Direction::High => (-MOST_DEVIATIONS, MOST_ON_ONE_SIDE),
-            Direction::Low => (-MOST_ON_ONE_SIDE, MOST_DEVIATIONS),
-            Direction::Both => (-MOST_ON_BOTH_SIDES, MOST_ON_BOTH_SIDES),
-        };
+    /// The correlation of close pairs, with their standard deviations held between two limits.
+    fn likeness(&self, sums: &Cells, (low, high): (f64, f64)) -> f64 {
         let deviations = Zip::from(&sums.excess).and(&sums.variance).map_collect(|excess, &variance| {
             if variance > 1e-12 { (excess / variance.sqrt()).clamp(low, high) } else { f64::NAN }
         });

@@ -14,8 +14,8 @@ const WIDEST_GAP: f64 = 2.6;
 /// Scores are deflated only this far past the 90th percentile. Beyond the reach of chance, the better
 /// window of a strong event then wins, whichever stratum it is in.
 const DEFLATED_RANGE: f64 = 8.0;
-/// Null scores are summed in single precision; this close to the real score they count as ties.
-const TIE: f64 = 1e-5;
+/// Null scores are summed in single precision, over up to millions of periods; this close to the real score they count as ties.
+const TIE: f64 = 1e-4;
 const FLOOR_MARGIN: f64 = 0.2;
 /// The Gumbel tail was checked against plain simulation down to here.
 const DEEPEST_TAIL: f64 = 1e-5;

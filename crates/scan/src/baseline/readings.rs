@@ -32,6 +32,8 @@ pub(super) struct Process {
     field: Field,
     /// What a sensor's level does to its news, if levels were learned.
     level: Option<Array1<f64>>,
+    /// The sum of its squares.
+    level_energy: f64,
     /// Whether each period's sensors are compared with one another.
     centred: bool,
 }
@@ -81,7 +83,7 @@ impl Process {
         let Some(level) = &self.level else { return 1.0 };
         let response = self.memory.response(periods.clone(), level.len());
         let absorbed = response.dot(&level.slice(s![periods.start..periods.start + response.len()]));
-        ((response.dot(&response) - absorbed * absorbed / level.dot(level)) / periods.len() as f64).max(0.0)
+        ((response.dot(&response) - absorbed * absorbed / self.level_energy) / periods.len() as f64).max(0.0)
     }
 
     pub fn has_field(&self) -> bool {
@@ -128,8 +130,14 @@ pub(super) fn one_period(mut values: Array2<f64>, context: &Context<'_>) -> Base
     if !context.textbook && is_smooth(&values, &context.close_pairs, context.direction) {
         unit *= tame(&mut values);
         let field = Field::fit(&values, true, context);
-        let process =
-            Process { seen: seen.clone(), memory: Memory::none(), field, level: None, centred: true };
+        let process = Process {
+            seen: seen.clone(),
+            memory: Memory::none(),
+            field,
+            level: None,
+            level_energy: 0.0,
+            centred: true,
+        };
         fill_holes(&mut values);
         process.news_to_excess(&mut values);
         let traits = vec!["a background that varies smoothly between sensors".into()];
@@ -185,8 +193,15 @@ pub(super) fn series(values: Array2<f64>, context: &Context<'_>) -> Baseline {
 
     // A variogram cannot see what all sensors share, so wherever one is used, that is taken out.
     let centred = shared || field.exists() && news.ncols() >= FEWEST_TO_SHARE;
-    let level = Some(memory.response(0..news.nrows(), news.nrows()));
-    let process = Process { seen: seen.clone(), memory, field, level, centred };
+    let level = memory.response(0..news.nrows(), news.nrows());
+    let process = Process {
+        seen: seen.clone(),
+        memory,
+        field,
+        level_energy: level.dot(&level),
+        level: Some(level),
+        centred,
+    };
     fill_holes(&mut news);
     process.news_to_excess(&mut news);
     // Fitted waves take their share of the noise out of the scale, but hardly out of a long window.

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use sparsense_core::{Error as CoreError, Positions, Sensors};
-use sparsense_io::{GraphFile, Header, PlaceColumns, Result, Row, Table, columns, read_snapshots};
+use sparsense_core::{Positions, Sensors};
+use sparsense_io::{GraphFile, Header, PlaceColumns, Result, Table, columns, read_snapshots};
 use sparsense_scan::Exposure;
 
 use super::{
@@ -60,12 +60,6 @@ fn read_array(
     Records::wide(&ids, moments.as_deref(), values.view())
 }
 
-fn check_length(records: &Records, row: &Row<'_>) -> Result<()> {
-    let limit = sparsense_scan::Table::CELL_LIMIT;
-    CoreError::check_size("a count of values", records.rows.len() as u64, limit)
-        .map_err(|cause| row.error(cause))
-}
-
 fn read_wide(mut table: Table) -> crate::Result<Records> {
     let is_labelled = has_row_names(&table)
         || table.preview().any(|row| row.optional_number(0).is_err() && moment(&row, 0).is_ok());
@@ -81,6 +75,7 @@ fn read_wide(mut table: Table) -> crate::Result<Records> {
     let (mut number, is_alone) = (0.0, table.preview().len() == 1);
     while let Some(row) = table.next_row()? {
         number += 1.0;
+        records.make_room(sensors.len()).map_err(|cause| row.error(cause))?;
         let moment = clock
             .map(|clock| clock.read(&row))
             .transpose()?
@@ -89,7 +84,6 @@ fn read_wide(mut table: Table) -> crate::Result<Records> {
             let value = row.optional_number(column)?.unwrap_or(f64::NAN);
             records.rows.push(Record { sensor, moment, value, exposure: None });
         }
-        check_length(&records, &row)?;
     }
     Ok(records)
 }
@@ -127,6 +121,7 @@ fn read_long(mut table: Table, wanted: Option<&str>) -> crate::Result<(Records, 
         if records.are_cases && value > 0.0 && beside.is_some_and(|beside| beside == 0.0 || beside.is_nan()) {
             return Err(row.error(format!("sensor {id:?} has {value} cases but no population")).into());
         }
+        records.make_room(1).map_err(|cause| row.error(cause))?;
         let known = records.ids.len();
         let sensor = records.push(&id, clock.map(|clock| clock.read(&row)).transpose()?, value, beside);
         if sensor < known && clock.is_none() && !records.are_cases {
@@ -142,7 +137,6 @@ fn read_long(mut table: Table, wanted: Option<&str>) -> crate::Result<(Records, 
                     .into());
             }
         }
-        check_length(&records, &row)?;
     }
     let positions = place
         .filter(|_| !coordinates.is_empty())

@@ -36,8 +36,8 @@ impl Records {
     pub fn wide(ids: &[String], moments: Option<&[Moment]>, values: ArrayView2<'_, f64>) -> Result<Self> {
         CoreError::check_count("sensor ids", values.ncols(), ids.len())?;
         CoreError::check_count("times", values.nrows(), moments.map_or(values.nrows(), <[_]>::len))?;
-        CoreError::check_size("a cell count", values.len() as u64, Table::CELL_LIMIT)?;
         let mut records = Self::of_sensors(ids)?;
+        records.make_room(values.len())?;
         let numbered = |row: usize| (values.nrows() > 1).then_some(Moment::Number(row as f64 + 1.0));
         records.rows.extend(values.indexed_iter().map(|((row, sensor), &value)| Record {
             sensor,
@@ -52,6 +52,14 @@ impl Records {
     pub(super) fn of_sensors(ids: &[String]) -> Result<Self> {
         let ids = Sensors::new(ids.to_vec(), None)?.ids().to_vec();
         Ok(Self { indices: ids.iter().cloned().zip(0..).collect(), ids, ..Self::default() })
+    }
+
+    /// Fails unless so many more records are within the limit and fit in memory.
+    pub(super) fn make_room(&mut self, more: usize) -> Result<()> {
+        let count = self.rows.len() + more;
+        CoreError::check_size("a cell count", count as u64, Table::CELL_LIMIT)?;
+        let megabytes = (count * size_of::<Record>()).div_ceil(1_000_000);
+        Ok(self.rows.try_reserve(more).map_err(|_| sparsense_scan::Error::Memory { megabytes })?)
     }
 
     /// Adds a value, which is NaN if missing, and returns its sensor's index.

@@ -27,16 +27,16 @@ bench *FILTER:
 
 # Install the peers and print one table of ratios; set SATSCAN to a SaTScan binary to include it
 bench-peers *MODULES: _python
-    {{ peers }}/python benches/peers/run.py {{ MODULES }}
+    {{ peers }}/python benches/scripts/peers.py {{ MODULES }}
 
 # Time each job through the crate, the command line and Python, at three sizes; words select jobs
 bench-sizes *WORDS: _python
-    {{ peers }}/python benches/peers/sizes.py {{ WORDS }}
+    {{ peers }}/python benches/scripts/sizes.py {{ WORDS }}
 
 _python:
     cargo build --release -p sparsense-cli -p sparsense-benches -p sparsense-cut --bins --examples
     test -d {{ peers }} || python3 -m venv target/peers
-    {{ peers }}/pip install --quiet -r benches/peers/requirements.txt .
+    {{ peers }}/pip install --quiet -r benches/scripts/requirements.txt .
 
 # Draw the figures into target/figures; takes names, --list, --quick and --out DIR
 figures *ARGUMENTS:

@@ -1,4 +1,4 @@
-//! Times one minimum cut, for the comparison with PyMaxflow in `benches/peers`.
+//! Times one minimum cut, for the comparison with PyMaxflow in `benches/scripts`.
 //!
 //! Standard input holds a capacity for all links, the number of vertices, a gain for each, and then the two ends
 //! of each link. The output is the cut's value, and the least seconds taken to build the network and to cut it.

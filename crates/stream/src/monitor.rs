@@ -30,6 +30,11 @@ fn ticks(wall: Duration) -> Time {
     Time(wall.as_micros() as i64)
 }
 
+fn check(message: &Observation, sensors: usize) -> Result<(), CoreError> {
+    CoreError::check_index("sensor", message.sensor as usize, sensors)?;
+    Time::from_seconds(message.time.seconds()).map(drop)
+}
+
 impl Monitor {
     /// Watches a network of `sensors` sensors, holding each message for `allowance` in case an earlier
     /// one is still on its way, and carrying on from `checkpoint` if there is one.
@@ -45,7 +50,7 @@ impl Monitor {
             scorer.restore(checkpoint.scorer)?;
             intake = checkpoint.intake;
         }
-        if intake.waiting.iter().any(|message| message.sensor as usize >= sensors) {
+        if intake.waiting.iter().any(|message| check(message, sensors).is_err()) {
             return Err(Error::ForeignState);
         }
         Ok(Self { scorer, sensors, threshold, intake: Intake::new(sensors, allowance.get(), intake) })
@@ -53,8 +58,7 @@ impl Monitor {
 
     /// Takes a message, and adds what has become known to `findings`.
     pub fn push(&mut self, message: Observation, wall: Duration, findings: &mut Vec<Finding>) -> Result<()> {
-        CoreError::check_index("sensor", message.sensor as usize, self.sensors)?;
-        Time::from_seconds(message.time.seconds())?;
+        check(&message, self.sensors)?;
         self.intake.push(message, ticks(wall));
         self.wake(wall, findings)
     }

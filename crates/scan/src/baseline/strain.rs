@@ -23,6 +23,8 @@ const DOUBT_IN_ONE_PERIOD: f64 = 0.5;
 const DOUBT_OF_LIKENESS: f64 = 1.25;
 const DOUBT_OF_MEMORY: f64 = 1.5;
 const DOUBT_OF_OTHERS: f64 = 1.75;
+/// A series has many symptoms, so chance shows one more often. Each needs this much more.
+const MORE_DOUBT_IN_A_SERIES: f64 = 0.5;
 /// Only likeness that chance cannot explain is corrected for its understatement, or is taken from
 /// the far side, where a wide event leaves some too.
 const DOUBT_OF_BLATANT: f64 = 2.5;
@@ -69,6 +71,7 @@ impl Strain {
             let middle = mean(usual.iter().map(|table| symptom(table)));
             let error = mean(usual.iter().map(|table| (symptom(table) - middle).powi(2))).sqrt();
             let gap = symptom(&real) - middle;
+            let doubt = doubt + if periods > 1 { MORE_DOUBT_IN_A_SERIES } else { 0.0 };
             if gap > 1e-9 { gap * (gap / error - doubt).clamp(0.0, 1.0) } else { 0.0 }
         };
 

@@ -16,6 +16,8 @@ from sparsense.simulate import Recording
 
 
 def test_ctrl_c_stops_work_that_would_take_hours(recording: Recording, found: Detections) -> None:
+    # A shell's background jobs start with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # The timer's thread can only run because the GIL is released.
     threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):

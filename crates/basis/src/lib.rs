@@ -34,4 +34,6 @@ mod wavelets;
 pub use error::{Error, Result};
 pub use learned::{Contrast, Convergence, Ica, LearnedBasis, Slsa, Stop};
 pub use spanning::spanning_forest;
+/// The sensors, graphs and other shared types that this crate takes and returns.
+pub use sparsense_core;
 pub use wavelets::{Piece, TreeWavelets};

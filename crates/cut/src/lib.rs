@@ -28,3 +28,5 @@ mod waves;
 pub use link::Link;
 pub use network::{Cut, Network, Workspace};
 pub use raster::is_lattice;
+/// The sensors, graphs and other shared types that this crate takes and returns.
+pub use sparsense_core;

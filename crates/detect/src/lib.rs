@@ -38,6 +38,8 @@ pub use error::{Error, Result};
 pub use layout::Layout;
 pub use linear::Linear;
 pub use mixture::{ExampleKind, Form, Learned, Learner, Mixture, Shapes};
+/// The sensors, graphs and other shared types that this crate takes and returns.
+pub use sparsense_core;
 pub use threshold::{Calibration, Sampling, Threshold};
 
 /// The most weights that a scan or a mixture may hold: about 6 GB with its working copies.

@@ -37,6 +37,8 @@ pub use picks::{
 pub use places::{PlaceColumns, SensorColumn};
 pub use sensors::{merge_channels, read_sensors};
 pub use snapshots::{Readings, SnapshotReader, Snapshots, read_snapshots};
+/// The sensors, graphs and other shared types that this crate takes and returns.
+pub use sparsense_core;
 pub use table::{Header, Row, Table, TimeColumn};
 pub use waveforms::{Chunk, OpenEewParser, WaveformLayout, read_waveforms};
 pub use write::{

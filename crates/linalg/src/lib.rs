@@ -25,3 +25,5 @@ pub use eigen::{Eigen, symmetric_eigen};
 pub use error::{Error, Result};
 pub use polar::{polar, polar_within};
 pub use product::{gram, product, product_f32, sparse_gram};
+/// The sensors, graphs and other shared types that this crate takes and returns.
+pub use sparsense_core;

@@ -9,3 +9,5 @@ pub mod patterns;
 pub mod quake;
 
 pub use error::{Error, Result};
+/// The sensors, graphs and other shared types that this crate takes and returns.
+pub use sparsense_core;

@@ -29,3 +29,5 @@ pub use error::{Error, Result};
 pub use low_pass::{LowPass, SizeChoice};
 pub use noise_level::NoiseLevel;
 pub use observations::Observations;
+/// The sensors, graphs and other shared types that this crate takes and returns.
+pub use sparsense_core;

@@ -29,3 +29,5 @@ mod page;
 pub use content::{Finding, Group, Moment, Report, Shading, Tone, Value};
 pub use error::{Error, Result};
 pub use output::{Destination, Format};
+/// The sensors, graphs and other shared types that this crate takes and returns.
+pub use sparsense_core;

@@ -32,6 +32,8 @@ pub use picks::{WavefrontModel, WavefrontSettings};
 pub use readings::{READINGS_PER_RUN, ReadingsModel};
 pub use recording::{Recording, put_in_order};
 pub use scorer::{Habits, Scorer, ScorerState, replay};
+/// The sensors, graphs and other shared types that this crate takes and returns.
+pub use sparsense_core;
 pub use window::WindowScorer;
 
 #[cfg(test)]

@@ -22,10 +22,11 @@ pub fn benches(criterion: &mut Criterion) {
     let examples =
         simulate::snapshots(&Events::LatentTree(LatentTree::paper()), 2000, 1.0, None, Seed(1), &Silent)
             .unwrap();
-    let lattice = graphs::lattice(36, 36).unwrap();
+    let (apart, lattice) =
+        (sparsense::Network::of_size(SENSORS).unwrap(), graphs::lattice(36, 36).unwrap().into());
     let from_examples =
-        FitInput { examples: Some(examples.view()), noise: Some(&noise), ..FitInput::new(SENSORS) };
-    let from_graph = FitInput { examples: None, graph: Some(&lattice), ..from_examples };
+        FitInput { examples: Some(examples.view()), noise: Some(&noise), ..FitInput::new(&apart) };
+    let from_graph = FitInput { examples: None, network: &lattice, ..from_examples };
     let fit = |name, input| catalogue::fit(&Spec::named(name), input).unwrap();
     group.bench_function("learn a mixture from 2,000 examples", |bencher| {
         bencher.iter(|| fit("mixture", &from_examples))

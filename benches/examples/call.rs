@@ -15,7 +15,7 @@ use sparsense::{
     models::noise::Noise,
     picks::{self, StreamModel, Training, Watcher},
     scan::Settings,
-    snapshots::{Scorer, SnapshotModel},
+    snapshots::{BlockScorer, SnapshotModel},
     stream::inspect::inspect,
     tables::{self, Files},
 };
@@ -61,17 +61,18 @@ fn on_snapshots(job: &str, spec: &str) -> Outcome<Duration> {
     let readings = io::read_snapshots("rows.npy", None)?.readings;
     if job == "score" {
         let model = SnapshotModel::load("model")?;
-        return time(|| Scorer::new(&model, false).score(&readings));
+        return time(|| BlockScorer::new(&model, false).score(&readings));
     }
     let (spec, rows) = (spec.parse()?, readings.into_f64());
     if job == "fit" {
         let (noise, budget) = (Noise::binary(0.1)?, "1e-6".parse()?);
-        let input =
-            FitInput { examples: Some(rows.view()), noise: Some(&noise), ..FitInput::new(rows.ncols()) };
+        let network = sparsense::Network::of_size(rows.ncols())?;
+        let input = FitInput { examples: Some(rows.view()), noise: Some(&noise), ..FitInput::new(&network) };
         return time(|| SnapshotModel::train(&spec, &input, Some(budget)));
     }
     let (graph, noise) = (io::read_graph("graph.mtx")?.undirected()?, Noise::gaussian(1.0)?);
-    let input = FitInput { graph: Some(&graph), noise: Some(&noise), ..FitInput::new(rows.ncols()) };
+    let network = graph.clone().into();
+    let input = FitInput { noise: Some(&noise), ..FitInput::new(&network) };
     match job {
         "denoise" => time(|| denoise::denoise(&spec, &Request::new(&graph, rows.view()))),
         _ => time(|| SnapshotModel::train(&spec, &input, None)?.detector().score_rows(rows.view())),

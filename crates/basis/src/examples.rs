@@ -3,7 +3,7 @@
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
 use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
-use sparsense_core::{Error as CoreError, SparseRows, simd::vectorised};
+use sparsense_core::{Error as CoreError, SparseRows, vectorised};
 use sparsense_linalg::{gram, product_f32, sparse_gram};
 
 use crate::{Error, Result};
@@ -115,10 +115,7 @@ impl<'a> Examples<'a> {
                 let batch = batch.mapv(|reading| (reading / self.scale) as f32);
                 let mut coefficients = product_f32(batch.view(), basis.view());
                 let values = coefficients.as_slice_mut().expect("a product is contiguous");
-                vectorised(
-                    #[inline(always)]
-                    || values.iter_mut().for_each(|value| *value = shrink.apply(*value)),
-                );
+                vectorised!(|| values.iter_mut().for_each(|value| *value = shrink.apply(*value)),);
                 let sums = product_f32(batch.t(), coefficients.view());
                 pull.zip_mut_with(&sums, |entry, &sum| *entry += f64::from(sum));
             }

@@ -1,4 +1,4 @@
-use crate::{Edge, Error, Graph, Result, Sensors, SparseRows};
+use crate::{Edge, Graph, Result, SparseRows, edge::distinct};
 
 /// A directed graph, as a file states it: the form that cascades spread on.
 #[derive(Clone, Debug, PartialEq)]
@@ -41,22 +41,4 @@ impl From<&Graph> for Digraph {
     fn from(graph: &Graph) -> Self {
         Self { arcs: graph.adjacency().clone() }
     }
-}
-
-/// Checks and sorts arcs, dropping loops, zero weights and all but the heaviest of each repeat.
-pub(crate) fn distinct(vertices: usize, mut arcs: Vec<Edge>) -> Result<Vec<Edge>> {
-    if vertices == 0 {
-        return Err(Error::Empty { what: "vertices" });
-    }
-    Error::check_size("a vertex count", vertices as u64, Sensors::LIMIT as u64)?;
-    for &Edge { from, to, weight } in &arcs {
-        Error::check_index("vertex", from.max(to), vertices)?;
-        if !(0.0..f64::INFINITY).contains(&weight) {
-            return Err(Error::EdgeWeight { from, to, weight });
-        }
-    }
-    arcs.retain(|arc| arc.from != arc.to && arc.weight > 0.0);
-    arcs.sort_unstable_by(|a, b| (a.from, a.to).cmp(&(b.from, b.to)).then(b.weight.total_cmp(&a.weight)));
-    arcs.dedup_by_key(|arc| (arc.from, arc.to));
-    Ok(arcs)
 }

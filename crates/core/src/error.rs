@@ -28,6 +28,12 @@ pub enum Error {
     InSnapshot { row: usize, cause: Box<Error> },
     #[error("{what} of {size} is past the limit of {limit}")]
     TooLarge { what: &'static str, size: u64, limit: u64 },
+    #[error("this job needs another {megabytes} MB of memory, which is more than this process can have")]
+    Memory { megabytes: usize },
+    #[error("{sensors} sensors are listed, but the snapshots have {columns} columns")]
+    ColumnCount { sensors: usize, columns: usize },
+    #[error("the snapshots have a column {id:?}, but no such sensor is listed")]
+    UnlistedColumn { id: String },
     #[error("inconsistent {what}")]
     Inconsistent { what: &'static str },
     #[error("the solver failed: {cause}")]
@@ -40,6 +46,11 @@ impl Error {
     /// Fails unless `found` equals `expected`; `what` is a plural noun.
     pub fn check_count(what: &'static str, expected: usize, found: usize) -> Result<()> {
         if expected == found { Ok(()) } else { Err(Self::Count { what, expected, found }) }
+    }
+
+    /// Fails unless `holds`, which says that `value` is what `expected` describes.
+    pub fn check_range(holds: bool, what: &'static str, expected: &'static str, value: f64) -> Result<()> {
+        if holds { Ok(()) } else { Err(Self::OutOfRange { what, expected, value }) }
     }
 
     /// Fails unless `index` is below `count`.

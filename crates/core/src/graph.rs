@@ -1,48 +1,30 @@
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, NeighbourIndex, Point, Result, SparseRows, digraph::distinct};
-
-/// A weighted link between two vertices.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Edge {
-    /// One end, or the tail of an arc.
-    pub from: usize,
-    /// The other end, or the head of an arc.
-    pub to: usize,
-    /// How strongly the two are tied.
-    pub weight: f64,
-}
-
-impl Edge {
-    /// An edge of weight 1.
-    pub fn unit(from: usize, to: usize) -> Self {
-        Self { from, to, weight: 1.0 }
-    }
-}
+use crate::{Edge, Error, NeighbourIndex, Point, Result, SparseRows, edge::distinct};
 
 /// An undirected graph with positive weights, on the vertices `0..n`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Stored", into = "Stored")]
+#[serde(try_from = "StoredGraph", into = "StoredGraph")]
 pub struct Graph {
     adjacency: SparseRows,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
+struct StoredGraph {
     vertices: usize,
     edges: Vec<(usize, usize, f64)>,
 }
 
-impl TryFrom<Stored> for Graph {
+impl TryFrom<StoredGraph> for Graph {
     type Error = Error;
 
-    fn try_from(Stored { vertices, edges }: Stored) -> Result<Self> {
+    fn try_from(StoredGraph { vertices, edges }: StoredGraph) -> Result<Self> {
         Self::new(vertices, edges.into_iter().map(|(from, to, weight)| Edge { from, to, weight }))
     }
 }
 
-impl From<Graph> for Stored {
+impl From<Graph> for StoredGraph {
     fn from(graph: Graph) -> Self {
         Self {
             vertices: graph.vertices(),
@@ -58,6 +40,17 @@ pub struct Components {
     pub labels: Vec<u32>,
     /// Each component's number of vertices.
     pub sizes: Vec<usize>,
+}
+
+/// A vertex that [`Graph::breadth_first`] has reached.
+#[derive(Clone, Copy, Debug)]
+pub struct Reached {
+    /// Which vertex.
+    pub vertex: usize,
+    /// Its distance from the root.
+    pub hops: u32,
+    /// The rank of the vertex that it was reached from; the root's rank is 0.
+    pub parent: usize,
 }
 
 impl Graph {
@@ -142,20 +135,29 @@ impl Graph {
         Components { labels, sizes }
     }
 
+    /// The vertices after `root` in breadth-first order, found only as they are asked for.
+    pub fn breadth_first(&self, root: usize) -> impl Iterator<Item = Reached> {
+        let mut seen = FxHashSet::with_capacity_and_hasher(32, FxBuildHasher);
+        seen.insert(root as u32);
+        let mut queue = vec![(root, 0)];
+        let (mut parent, mut untried) = (0, self.adjacency.row(root).0.iter());
+        std::iter::from_fn(move || {
+            loop {
+                if let Some(&vertex) = untried.find(|&&vertex| seen.insert(vertex)) {
+                    let reached = Reached { vertex: vertex as usize, hops: queue[parent].1 + 1, parent };
+                    queue.push((reached.vertex, reached.hops));
+                    return Some(reached);
+                }
+                parent += 1;
+                untried = self.adjacency.row(queue.get(parent)?.0).0.iter();
+            }
+        })
+    }
+
     /// Up to `count` vertices as `(vertex, hops)` in breadth-first order, starting with `centre`.
     pub fn ball(&self, centre: usize, count: usize) -> Vec<(usize, u32)> {
-        let mut seen = FxHashSet::with_capacity_and_hasher(count.min(256), FxBuildHasher);
-        seen.insert(centre);
-        let mut found = vec![(centre, 0)];
-        let mut next = 0;
-        while next < found.len() && found.len() < count {
-            let (vertex, hops) = found[next];
-            let fresh = self.neighbours(vertex).filter(|&(other, _)| seen.insert(other));
-            found.extend(fresh.take(count - found.len()).map(|(other, _)| (other, hops + 1)));
-            next += 1;
-        }
-        found.truncate(count);
-        found
+        let others = self.breadth_first(centre).map(|reached| (reached.vertex, reached.hops));
+        std::iter::once((centre, 0)).chain(others).take(count).collect()
     }
 }
 

@@ -1,4 +1,5 @@
-//! The vocabulary that every sparsense crate shares: sensors, graphs, picks, seeds and detectors.
+//! The vocabulary that every sparsense crate shares: the [`Network`] and its neighbourhoods, picks, seeds,
+//! detectors, [`robust`] estimates, and thresholds from a null's [`tail`].
 //!
 //! Every snapshot detector is `reduce(project(y))`: a [`Projection`] maps readings to responses,
 //! and the [`Detector`] turns those into one score. Rows are snapshots and columns are sensors.
@@ -24,30 +25,42 @@
 //! # Ok::<(), sparsense_core::Error>(())
 //! ```
 
+mod batch;
 mod dendrogram;
 mod detector;
 mod digraph;
+mod edge;
 mod error;
 mod graph;
-mod neighbours;
+pub mod memory;
+mod metric;
+mod network;
 mod numbers;
+mod observation;
 mod pick;
 mod positions;
 mod progress;
 mod projection;
+pub mod robust;
 mod seed;
 mod sensors;
 pub mod simd;
 mod sparse;
+mod spatial_index;
+pub mod tail;
 mod time;
 
+pub use batch::{Batch, Reading};
 pub use dendrogram::Dendrogram;
-pub use detector::Detector;
+pub use detector::{Detector, score_in_blocks, score_singly};
 pub use digraph::Digraph;
+pub use edge::Edge;
 pub use error::{Error, Result};
-pub use graph::{Components, Edge, Graph};
-pub use neighbours::NeighbourIndex;
+pub use graph::{Components, Graph, Reached};
+pub use metric::Metric;
+pub use network::Network;
 pub use numbers::{FalseAlarmRate, Positive, Probability, Span};
+pub use observation::{Observation, OrderKey, Signal};
 pub use pick::{Heartbeat, Phase, Pick, Quake};
 pub use positions::{Frame, Point, Positions, distance};
 pub use progress::{Progress, Silent};
@@ -55,4 +68,5 @@ pub use projection::Projection;
 pub use seed::{Seed, TrialRng};
 pub use sensors::Sensors;
 pub use sparse::SparseRows;
+pub use spatial_index::NeighbourIndex;
 pub use time::Time;

@@ -70,17 +70,43 @@ impl Frame {
 
 /// Where each sensor stands.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "(Frame, Vec<[f64; 2]>)", into = "(Frame, Vec<[f64; 2]>)")]
+#[serde(try_from = "StoredPositions", into = "StoredPositions")]
 pub struct Positions {
     frame: Frame,
     coordinates: Vec<[f64; 2]>,
+    elevations: Option<Vec<f64>>,
 }
+
+#[derive(Serialize, Deserialize)]
+struct StoredPositions(
+    Frame,
+    Vec<[f64; 2]>,
+    #[serde(default, skip_serializing_if = "Option::is_none")] Option<Vec<f64>>,
+);
 
 impl Positions {
     /// Checks that every pair is a place in `frame`.
     pub fn new(frame: Frame, coordinates: Vec<[f64; 2]>) -> Result<Self> {
         coordinates.iter().try_for_each(|&pair| frame.check(pair))?;
-        Ok(Self { frame, coordinates })
+        Ok(Self { frame, coordinates, elevations: None })
+    }
+
+    /// Adds each sensor's height above sea level, in kilometres. It is negative under the sea or in a deep borehole.
+    pub fn with_elevations(self, elevations: Vec<f64>) -> Result<Self> {
+        Error::check_count("elevations", self.coordinates.len(), elevations.len())?;
+        match elevations.iter().find(|height| !(-EARTH_RADIUS_KM..=EARTH_RADIUS_KM).contains(*height)) {
+            Some(&value) => {
+                Err(Error::OutOfRange { what: "an elevation", expected: "within ±6371 km", value })
+            }
+            None => Ok(Self { elevations: Some(elevations), ..self }),
+        }
+    }
+
+    /// The positions of these sensors, in this order.
+    pub fn select(&self, sensors: &[usize]) -> Self {
+        let coordinates = sensors.iter().map(|&sensor| self.coordinates[sensor]).collect();
+        let elevations = self.elevations().map(|all| sensors.iter().map(|&sensor| all[sensor]).collect());
+        Self { frame: self.frame, coordinates, elevations }
     }
 
     /// What the coordinates mean.
@@ -93,7 +119,24 @@ impl Positions {
         &self.coordinates
     }
 
-    /// One point per sensor, for measuring distances.
+    /// One height per sensor in kilometres, if they are known.
+    pub fn elevations(&self) -> Option<&[f64]> {
+        self.elevations.as_deref()
+    }
+
+    /// One point per sensor at its elevation, for distances in three dimensions.
+    pub fn elevated_points(&self) -> Vec<Point> {
+        let mut points = self.points();
+        for (point, height) in points.iter_mut().zip(self.elevations().unwrap_or_default()) {
+            match self.frame {
+                Frame::Planar => point[2] = *height,
+                Frame::Geographic => *point = point.map(|axis| axis * (1.0 + height / EARTH_RADIUS_KM)),
+            }
+        }
+        points
+    }
+
+    /// One point per sensor at sea level, for distances on the map.
     pub fn points(&self) -> Vec<Point> {
         self.coordinates.iter().map(|&pair| self.frame.point(pair)).collect()
     }
@@ -109,17 +152,17 @@ impl Positions {
     }
 }
 
-impl TryFrom<(Frame, Vec<[f64; 2]>)> for Positions {
+impl TryFrom<StoredPositions> for Positions {
     type Error = Error;
 
-    fn try_from((frame, coordinates): (Frame, Vec<[f64; 2]>)) -> Result<Self> {
-        Self::new(frame, coordinates)
+    fn try_from(StoredPositions(frame, coordinates, elevations): StoredPositions) -> Result<Self> {
+        elevations.into_iter().try_fold(Self::new(frame, coordinates)?, Self::with_elevations)
     }
 }
 
-impl From<Positions> for (Frame, Vec<[f64; 2]>) {
+impl From<Positions> for StoredPositions {
     fn from(positions: Positions) -> Self {
-        (positions.frame, positions.coordinates)
+        Self(positions.frame, positions.coordinates, positions.elevations)
     }
 }
 
@@ -133,6 +176,20 @@ mod tests {
         let points = positions.points();
         assert!((distance(points[0], points[1]) - 111.19).abs() < 0.01);
         assert!((positions.centre([0, 1]).unwrap()[1].abs() - 180.0).abs() < 1e-9);
+    }
+
+    #[test]
+    fn elevations_are_vertical_and_are_stored() {
+        for frame in [Frame::Geographic, Frame::Planar] {
+            let flat = Positions::new(frame, vec![[42.0, 13.0]; 2]).unwrap();
+            let string = flat.clone().with_elevations(vec![0.5, -1.0]).unwrap();
+            let points = string.elevated_points();
+            assert!((distance(points[0], points[1]) - 1.5).abs() < 1e-9);
+            for positions in [flat, string] {
+                let stored = serde_json::to_string(&positions).unwrap();
+                assert_eq!(serde_json::from_str::<Positions>(&stored).unwrap(), positions);
+            }
+        }
     }
 
     #[test]

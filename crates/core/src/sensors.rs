@@ -1,28 +1,47 @@
-use std::collections::HashSet;
+use std::{
+    collections::{HashMap, HashSet},
+    sync::OnceLock,
+};
 
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Positions, Result};
 
 /// A network's sensors: distinct text ids, and positions if they are known.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Unchecked")]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "StoredSensors", into = "StoredSensors")]
 pub struct Sensors {
+    count: usize,
+    is_named: bool,
+    /// Numbering a million unnamed sensors takes longer than some jobs on them, so it waits until asked for.
+    ids: OnceLock<Vec<String>>,
+    positions: Option<Positions>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredSensors {
     ids: Vec<String>,
     positions: Option<Positions>,
 }
 
-#[derive(Deserialize)]
-struct Unchecked {
-    ids: Vec<String>,
-    positions: Option<Positions>,
-}
-
-impl TryFrom<Unchecked> for Sensors {
+impl TryFrom<StoredSensors> for Sensors {
     type Error = Error;
 
-    fn try_from(stored: Unchecked) -> Result<Self> {
+    fn try_from(stored: StoredSensors) -> Result<Self> {
         Self::new(stored.ids, stored.positions)
+    }
+}
+
+impl From<Sensors> for StoredSensors {
+    fn from(mut sensors: Sensors) -> Self {
+        let ids = sensors.ids.take().unwrap_or_else(|| sensors.ids().to_vec());
+        Self { ids, positions: sensors.positions }
+    }
+}
+
+impl PartialEq for Sensors {
+    fn eq(&self, other: &Self) -> bool {
+        self.ids() == other.ids() && self.positions == other.positions
     }
 }
 
@@ -32,18 +51,24 @@ impl Sensors {
 
     /// Checks that there are sensors, that their ids differ, and that each has a position if any has.
     pub fn new(ids: Vec<String>, positions: Option<Positions>) -> Result<Self> {
-        if ids.is_empty() {
-            return Err(Error::Empty { what: "sensors" });
-        }
-        Error::check_size("a sensor count", ids.len() as u64, Self::LIMIT as u64)?;
+        let unnamed = Self::unnamed(ids.len(), positions)?;
         let mut seen = HashSet::with_capacity(ids.len());
         if let Some(id) = ids.iter().find(|id| !seen.insert(id.as_str())) {
             return Err(Error::DuplicateSensor { id: id.clone() });
         }
-        if let Some(positions) = &positions {
-            Error::check_count("positions", ids.len(), positions.coordinates().len())?;
+        Ok(Self { is_named: true, ids: ids.into(), ..unnamed })
+    }
+
+    /// Sensors known only by their order, such as the columns of an array. Their ids are `0`, `1` and so on.
+    pub fn unnamed(count: usize, positions: Option<Positions>) -> Result<Self> {
+        if count == 0 {
+            return Err(Error::Empty { what: "sensors" });
         }
-        Ok(Self { ids, positions })
+        Error::check_size("a sensor count", count as u64, Self::LIMIT as u64)?;
+        if let Some(positions) = &positions {
+            Error::check_count("positions", count, positions.coordinates().len())?;
+        }
+        Ok(Self { count, is_named: false, ids: OnceLock::new(), positions })
     }
 
     /// Sensors at these positions, named `s0`, `s1` and so on.
@@ -52,14 +77,38 @@ impl Sensors {
         Self::new(ids, Some(positions))
     }
 
+    /// The sensors of some columns of snapshots, with what is `listed` of them.
+    /// Columns with `ids` are matched by name, and others by place.
+    pub fn of_columns(columns: usize, ids: Option<&[String]>, listed: Option<&Self>) -> Result<Self> {
+        let Some(ids) = ids else {
+            return match listed {
+                None => Self::unnamed(columns, None),
+                Some(listed) if listed.count == columns => Ok(listed.clone()),
+                Some(listed) => Err(Error::ColumnCount { sensors: listed.count, columns }),
+            };
+        };
+        let select = |(listed, positions): (&Self, &Positions)| {
+            let places: HashMap<_, _> = listed.ids().iter().zip(0..).collect();
+            let place =
+                |id| places.get(id).copied().ok_or_else(|| Error::UnlistedColumn { id: String::clone(id) });
+            Ok(positions.select(&ids.iter().map(place).collect::<Result<Vec<_>>>()?))
+        };
+        Self::new(ids.to_vec(), listed.zip(listed.and_then(Self::positions)).map(select).transpose()?)
+    }
+
     /// How many there are; never zero.
     pub fn count(&self) -> usize {
-        self.ids.len()
+        self.count
     }
 
     /// The ids, in index order.
     pub fn ids(&self) -> &[String] {
-        &self.ids
+        self.ids.get_or_init(|| (0..self.count).map(|index| index.to_string()).collect())
+    }
+
+    /// The ids, unless the sensors are [`unnamed`](Self::unnamed).
+    pub fn names(&self) -> Option<&[String]> {
+        self.is_named.then(|| self.ids())
     }
 
     /// Where they stand, if known.

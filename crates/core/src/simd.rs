@@ -1,19 +1,48 @@
-//! Run-time choice of vector instructions.
+//! The one way to write a SIMD kernel: [`vectorised!`](crate::vectorised).
 
-/// Runs `work` compiled for the widest vectors this processor has.
+#[doc(hidden)]
+pub use pulp::{Arch, Scalar};
+pub use pulp::{Simd, bytemuck};
+
+/// Runs a closure compiled for the widest vectors that this processor has.
 ///
-/// Only code inlined into `work` benefits, so mark the closure and its helpers `#[inline(always)]`.
-/// Results do not depend on the instructions chosen, since the compiler never reorders arithmetic.
-#[inline]
-pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
-    pulp::Arch::new().dispatch(work)
+/// `|| body` leaves the vectors to the optimiser, which never reorders arithmetic, so results do not depend
+/// on the processor. `|simd| body` also names the [`Simd`] instructions, for loops that the optimiser misses.
+/// Only code inlined into the body benefits, so mark its helpers `#[inline(always)]`.
+///
+/// ```
+/// use sparsense_core::{simd::Simd, vectorised};
+///
+/// let mut values = [1.0, 2.0, 3.0];
+/// vectorised!(|| values.iter_mut().for_each(|value| *value *= 2.0));
+/// assert_eq!(vectorised!(|simd| simd.reduce_max_f64s(simd.splat_f64s(values[2]))), 6.0);
+/// ```
+#[macro_export]
+macro_rules! vectorised {
+    (|| $body:expr $(,)?) => {
+        $crate::simd::Arch::new().dispatch(#[inline(always)] || $body)
+    };
+    (|$simd:ident| $body:expr $(,)?) => {
+        match $crate::simd::Arch::new() {
+            #[cfg(target_arch = "x86_64")]
+            $crate::simd::Arch::V4($simd) => $crate::vectorised!(@with $simd, $body),
+            #[cfg(target_arch = "x86_64")]
+            $crate::simd::Arch::V3($simd) => $crate::vectorised!(@with $simd, $body),
+            #[cfg(target_arch = "aarch64")]
+            $crate::simd::Arch::Neon($simd) => $crate::vectorised!(@with $simd, $body),
+            _ => {
+                let $simd = $crate::simd::Scalar::new();
+                $crate::vectorised!(@with $simd, $body)
+            }
+        }
+    };
+    (@with $simd:ident, $body:expr) => {
+        $crate::simd::Simd::vectorize($simd, #[inline(always)] || $body)
+    };
 }
 
 /// Adds `scale * row` to `total`.
 #[inline]
 pub fn add_scaled(total: &mut [f64], scale: f64, row: &[f64]) {
-    vectorised(
-        #[inline(always)]
-        || total.iter_mut().zip(row).for_each(|(total, value)| *total += scale * value),
-    );
+    vectorised!(|| total.iter_mut().zip(row).for_each(|(total, value)| *total += scale * value));
 }

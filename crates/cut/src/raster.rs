@@ -4,7 +4,7 @@
 //! precision, starting from the result on a lattice of half the side. That carries excess across the whole
 //! lattice in a hundred or so steps, and leaves a smooth flow with room to spare wherever there can be any.
 
-use sparsense_core::simd::vectorised;
+use sparsense_core::vectorised;
 
 use crate::Link;
 
@@ -112,10 +112,7 @@ impl Raster {
                 for (behind, &&[step, next]) in pass.iter().enumerate() {
                     let start = front.saturating_sub(behind * self.margin);
                     if cells.contains(&start) {
-                        vectorised(
-                            #[inline(always)]
-                            || self.advance(&mut ahead, start, step, next / step),
-                        );
+                        vectorised!(|| self.advance(&mut ahead, start, step, next / step),);
                     }
                 }
             }

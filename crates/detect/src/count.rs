@@ -38,6 +38,8 @@ impl From<Count> for Vec<f64> {
     }
 }
 
+impl crate::Calibrate for Count {}
+
 impl Detector for Count {
     fn projection(&self) -> &Projection {
         &self.identity

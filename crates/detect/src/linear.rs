@@ -6,13 +6,13 @@ use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, concatenate};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use sparsense_core::{
-    Detector, Error, NeighbourIndex, Point, Positive, Projection, Result, SparseRows, simd::vectorised,
+    Batch, Detector, Error, Metric, NeighbourIndex, Point, Positive, Projection, Reading, Result, SparseRows,
+    score_in_blocks, score_singly, vectorised, with_rows,
 };
 use sparsense_models::noise::Noise;
 
 use crate::{
-    Layout,
-    batch::{self, Panels, Reading},
+    batch::{self, Panels},
     mixture::sums::larger,
     threshold::proposal::{Term, Terms},
     weights::{by_response, check_affordable, for_each_weight},
@@ -82,14 +82,14 @@ impl Linear {
     }
 
     /// The scan over each sensor with its nearest others, `size` in all: the paper's SS-k.
-    pub fn nearest(layout: &Layout<'_>, size: usize, noise: &Noise) -> Result<Self> {
+    pub fn nearest(metric: &Metric<'_>, size: usize, noise: &Noise) -> Result<Self> {
         if size == 0 {
             return Err(Error::OutOfRange { what: "a group's size", expected: "at least 1", value: 0.0 });
         }
-        let sensors = layout.sensors();
+        let sensors = metric.sensors();
         check_members(sensors as u64 * size.min(sensors) as u64)?;
         let groups: Vec<_> =
-            (0..sensors).into_par_iter().map(|centre| layout.nearest(centre, size)).collect();
+            (0..sensors).into_par_iter().map(|centre| metric.nearest(centre, size)).collect();
         Self::groups(sensors, groups, noise)
     }
 
@@ -165,13 +165,12 @@ impl Linear {
             .try_into()
     }
 
-    /// The score of each row, for readings of any plain type, without copying them whole.
-    pub fn score_rows<T: Reading>(&self, snapshots: ArrayView2<'_, T>) -> Result<Array1<f64>> {
+    fn score_by_kernel<T: Reading>(&self, snapshots: ArrayView2<'_, T>) -> Result<Array1<f64>> {
         match &self.projection {
             Projection::Dense(matrix) if snapshots.nrows() >= Panels::FEWEST_ROWS => {
                 let pack = || Panels::new(matrix.view(), &self.centres, &self.scales, self.two_sided);
                 let panels = self.panels.get_or_init(pack);
-                batch::in_blocks(
+                score_in_blocks(
                     self,
                     snapshots,
                     Panels::block_rows(snapshots.nrows()),
@@ -179,7 +178,7 @@ impl Linear {
                 )
             }
             Projection::Sparse(_) => batch::in_lanes(self, snapshots, || self.by_response(), |_| true),
-            _ => batch::score_rows(self, snapshots),
+            _ => score_singly(self, snapshots),
         }
     }
 
@@ -233,21 +232,18 @@ impl Detector for Linear {
             *best = larger(*best, larger(deviation, side * deviation));
         };
         let parts = [responses, &self.centres, &self.scales].map(<[f64]>::as_chunks::<RUN>);
-        Ok(vectorised(
-            #[inline(always)]
-            || {
-                let mut best = [f64::NEG_INFINITY; RUN];
-                for ((responses, centres), scales) in parts[0].0.iter().zip(parts[1].0).zip(parts[2].0) {
-                    for lane in 0..RUN {
-                        raise(&mut best[lane], responses[lane], centres[lane], scales[lane]);
-                    }
+        Ok(vectorised!(|| {
+            let mut best = [f64::NEG_INFINITY; RUN];
+            for ((responses, centres), scales) in parts[0].0.iter().zip(parts[1].0).zip(parts[2].0) {
+                for lane in 0..RUN {
+                    raise(&mut best[lane], responses[lane], centres[lane], scales[lane]);
                 }
-                for (lane, &response) in parts[0].1.iter().enumerate() {
-                    raise(&mut best[lane], response, parts[1].1[lane], parts[2].1[lane]);
-                }
-                best.into_iter().fold(f64::NEG_INFINITY, larger)
-            },
-        ))
+            }
+            for (lane, &response) in parts[0].1.iter().enumerate() {
+                raise(&mut best[lane], response, parts[1].1[lane], parts[2].1[lane]);
+            }
+            best.into_iter().fold(f64::NEG_INFINITY, larger)
+        },))
     }
 
     /// The sensors whose readings push the winning response furthest.
@@ -264,7 +260,7 @@ impl Detector for Linear {
         Ok((0..pushes.len()).filter(|&sensor| pushes[sensor] > least).collect())
     }
 
-    fn score_all(&self, snapshots: ArrayView2<'_, f64>) -> Result<Array1<f64>> {
-        self.score_rows(snapshots)
+    fn score_batch(&self, snapshots: Batch<'_>) -> Result<Array1<f64>> {
+        with_rows!(snapshots, |rows| self.score_by_kernel(rows))
     }
 }

@@ -1,22 +1,13 @@
 //! The weights of any projection: how many there may be, and how to visit them.
 
-use sparsense_core::{Error, Projection, Result, SparseRows};
+use sparsense_core::{Error, Projection, Result, SparseRows, memory};
 
 use crate::WEIGHT_LIMIT;
 
 /// Fails if this many weights are past the limit, or if the process cannot have `bytes_each` for them.
 pub(crate) fn check_affordable(what: &'static str, weights: u64, bytes_each: u64) -> Result<()> {
     Error::check_size(what, weights, WEIGHT_LIMIT)?;
-    let fits = |weights: &u64| {
-        let bytes = usize::try_from(weights * bytes_each).unwrap_or(usize::MAX);
-        std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(bytes).is_ok()
-    };
-    let most = std::iter::successors(Some(weights), |weights| Some(weights * 3 / 4)).find(fits);
-    Error::check_size(
-        "in the memory that this process can have, a number of weights",
-        weights,
-        most.unwrap_or(0),
-    )
+    memory::check((weights * bytes_each) as usize)
 }
 
 /// Calls `visit(response, weight)` for each response that `sensor` feeds.

@@ -3,8 +3,8 @@
 use ndarray::{Array1, Array2, ShapeBuilder, array};
 use proptest::{prelude::*, test_runner::RngSeed};
 use rand::RngExt;
-use sparsense_core::{Dendrogram, Detector, Edge, Graph, Positive, Projection, Seed, SparseRows};
-use sparsense_detect::{Count, Layout, Linear};
+use sparsense_core::{Dendrogram, Detector, Edge, Graph, Metric, Positive, Projection, Seed, SparseRows};
+use sparsense_detect::{Count, Linear};
 use sparsense_models::noise::Noise;
 
 fn unit() -> Noise {
@@ -28,8 +28,8 @@ fn the_baselines_follow_their_definitions() {
         (&Linear::average(4).unwrap(), 1.0, &[1, 2]),
         (&Linear::maximum(4).unwrap(), 3.0, &[1]),
         (&Count::above(vec![-0.5; 4]).unwrap(), 3.0, &[0, 1, 2]),
-        (&Linear::nearest(&Layout::of_points(&points), 2, &unit()).unwrap(), pair, &[1, 2]),
-        (&Linear::nearest(&Layout::Graph(&path), 2, &unit()).unwrap(), pair, &[1, 2]),
+        (&Linear::nearest(&Metric::between(points.to_vec()), 2, &unit()).unwrap(), pair, &[1, 2]),
+        (&Linear::nearest(&Metric::Hops(&path), 2, &unit()).unwrap(), pair, &[1, 2]),
         (&Linear::within(&points, Positive::try_from(0.6).unwrap(), &unit()).unwrap(), pair, &[1, 2]),
     ];
     for (detector, score, sensors) in cases {

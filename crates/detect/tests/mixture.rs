@@ -6,8 +6,8 @@ use ndarray::{Array1, Array2, ArrayView1, array};
 use proptest::{prelude::*, test_runner::RngSeed};
 use rand::RngExt;
 use sparsense_basis::haar;
-use sparsense_core::{Detector, Edge, Graph, Projection, Seed, Silent, SparseRows};
-use sparsense_detect::{ExampleKind, Form, Layout, Learner, Linear, Mixture, Shapes};
+use sparsense_core::{Detector, Edge, Graph, Metric, Projection, Seed, Silent, SparseRows};
+use sparsense_detect::{ExampleKind, Form, Learner, Linear, Mixture, Shapes};
 use sparsense_models::{
     graphs,
     latent_tree::LatentTree,
@@ -152,7 +152,7 @@ fn one_example_is_enough_and_other_events_are_still_seen() {
 #[test]
 fn a_graph_alone_finds_patches_of_any_size_and_names_them() {
     let (graph, mut rng) = (graphs::lattice(24, 24).unwrap(), Seed(4).trial(0));
-    let (layout, noise) = (Layout::Graph(&graph), Noise::gaussian(1.0).unwrap());
+    let (layout, noise) = (Metric::Hops(&graph), Noise::gaussian(1.0).unwrap());
     let mixture = Mixture::new(Shapes::of_layout(&layout, &noise).unwrap(), noise.clone()).unwrap();
     for size in [2, 20, 150] {
         let patches = events(400, 576, || layout.nearest(rng.random_range(0..576), size))
@@ -171,7 +171,7 @@ fn a_graph_alone_finds_patches_of_any_size_and_names_them() {
 #[test]
 fn hubs_and_islands_give_a_bounded_number_of_entries() {
     let star = Graph::new(4000, (1..3000).map(|leaf| Edge::unit(0, leaf))).unwrap();
-    let shapes = Shapes::of_layout(&Layout::Graph(&star), &Noise::binary(0.1).unwrap()).unwrap();
+    let shapes = Shapes::of_layout(&Metric::Hops(&star), &Noise::binary(0.1).unwrap()).unwrap();
     assert!(shapes.signals().stored() < 200 * 4000);
 }
 

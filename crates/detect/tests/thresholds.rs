@@ -1,9 +1,7 @@
 //! Thresholds against exact tails and against independent estimates.
 
-use sparsense_core::{Detector, Probability, Projection, Seed, Silent, SparseRows};
-use sparsense_detect::{
-    Calibration, Count, Error, Form, Layout, Linear, Mixture, Sampling, Shapes, Threshold,
-};
+use sparsense_core::{Detector, Metric, Probability, Projection, Seed, Silent, SparseRows};
+use sparsense_detect::{Calibration, Count, Error, Form, Linear, Mixture, Sampling, Shapes, Threshold};
 use sparsense_models::{graphs, noise::Noise};
 use statrs::distribution::{Binomial, ContinuousCDF, Discrete, DiscreteCDF, Normal, Poisson};
 
@@ -93,7 +91,7 @@ fn tilting_and_splitting_agree_on_overlapping_shapes() {
     let graph = graphs::lattice(8, 8).unwrap();
     for noise in ["gaussian:2", "binary:0.2", "poisson:0.5"].map(|text| text.parse::<Noise>().unwrap()) {
         let mixture =
-            Mixture::new(Shapes::of_layout(&Layout::Graph(&graph), &noise).unwrap(), noise.clone()).unwrap();
+            Mixture::new(Shapes::of_layout(&Metric::Hops(&graph), &noise).unwrap(), noise.clone()).unwrap();
         let tilted = at(&noise, 1e-8).mixture(&mixture).unwrap();
         let split = at(&noise, 1e-8).splitting(&mixture).unwrap();
         assert_eq!(tilted.sampling, Sampling::Tilting);

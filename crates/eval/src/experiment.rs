@@ -2,7 +2,9 @@ use std::ops::Range;
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
 use rayon::prelude::*;
-use sparsense::{CoreError, Detector, Probability, Progress, Seed, TrialRng, models::noise::Noise};
+use sparsense::{
+    CoreError, Detector, Probability, Progress, Seed, TrialRng, models::noise::Noise, tail::NullTail,
+};
 
 use crate::{Error, Result, Scores, roc::check_numbers};
 
@@ -108,9 +110,7 @@ impl<'a> Experiment<'a> {
         progress.begin("Calibrating", trials as u64);
         let scores =
             self.score(contenders, noise, trials, self.seed.derive("calibration"), false, progress)?;
-        let threshold =
-            |mut scores: Vec<f64>| *scores.select_nth_unstable_by(allowed, |a, b| b.total_cmp(a)).1;
-        Ok(scores.into_iter().map(threshold).collect())
+        Ok(scores.into_iter().filter_map(|scores| NullTail::from(scores).critical_value(allowed)).collect())
     }
 
     /// Each contender's scores on the same `trials` quiet snapshots and `trials` noisy events.

@@ -14,6 +14,7 @@ pub mod limits;
 mod matcher;
 mod messages;
 pub mod model;
+mod network;
 mod picks;
 mod places;
 mod sensors;
@@ -30,6 +31,7 @@ pub use error::{Error, Result};
 pub use graph::{GraphFile, read_graph};
 pub use matcher::Matcher;
 pub use messages::{Body, Malformed, Message, MessageParser};
+pub use network::read_network;
 pub use picks::{
     PickFile, PickIds, PickReader, PickRow, parse_phase, read_picks, read_picks_and_sensors,
     sensors_in_picks, tidy_picks,

@@ -9,12 +9,11 @@ use ndarray::{ArrayView2, Axis};
 use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray2};
 use pyo3::prelude::*;
 use sparsense::{
-    Probability, Progress, Seed,
-    catalogue::{self, Entry, FitInput},
-    detect::Reading,
+    Network, Probability, Progress, Reading, Seed,
+    catalogue::{Entry, FitInput, Input, made_for},
     io::model,
     models::noise::Noise,
-    snapshots::{self, Network, Scorer},
+    snapshots::{self, BlockScorer},
 };
 
 use crate::{
@@ -29,9 +28,8 @@ const BLOCK_TIME: Duration = Duration::from_millis(200);
 /// What a detector or basis is fitted from.
 #[pyclass(frozen)]
 pub struct Inputs {
-    columns: usize,
+    sensors: sparsense::Sensors,
     examples: Option<Py<PyArray2<f64>>>,
-    positions: Option<sparsense::Positions>,
     graph: Option<Py<Graph>>,
     noise: Option<Noise>,
     seed: Seed,
@@ -49,10 +47,10 @@ impl Inputs {
         noise: Option<&str>,
         seed: u64,
     ) -> Result<Self> {
-        let positions =
-            sensors.map(|sensors| Network::positions_of(&sensors.0, columns, ids.as_deref())).transpose()?;
+        let sensors =
+            sparsense::Sensors::of_columns(columns, ids.as_deref(), sensors.map(|listed| &listed.0))?;
         let noise = noise.map(str::parse).transpose()?;
-        Ok(Self { columns, examples, positions: positions.flatten(), graph, noise, seed: Seed(seed) })
+        Ok(Self { sensors, examples, graph, noise, seed: Seed(seed) })
     }
 }
 
@@ -67,9 +65,7 @@ impl Inputs {
         run(py, |progress| {
             let graph = self.graph.as_ref().map(|graph| graph.get().undirected()).transpose()?;
             Ok(fit(&FitInput {
-                sensors: self.columns,
-                positions: self.positions.as_ref(),
-                graph: graph.as_ref(),
+                network: &Network { sensors: self.sensors.clone(), graph },
                 examples: examples.as_ref().map(|examples| examples.view()),
                 noise: self.noise.as_ref(),
                 seed: self.seed,
@@ -92,7 +88,7 @@ type Scores = (Vec<f64>, SensorLists);
 
 fn score_blocks<T: Reading>(
     py: Python<'_>,
-    mut scorer: Scorer<'_>,
+    mut scorer: BlockScorer<'_>,
     mut rows: ArrayView2<'_, T>,
 ) -> Result<Scores> {
     run(py, move |progress: &dyn Progress| {
@@ -162,7 +158,7 @@ impl SnapshotModel {
         first_row: usize,
         explain: bool,
     ) -> Result<(Bound<'py, PyArray1<f64>>, SensorLists)> {
-        let scorer = Scorer::new(&self.0, explain).after_rows(first_row);
+        let scorer = BlockScorer::new(&self.0, explain).after_rows(first_row);
         let (scores, sensors) = match rows {
             Rows::Bytes(rows) => score_blocks(py, scorer, rows.as_array()),
             Rows::Single(rows) => score_blocks(py, scorer, rows.as_array()),
@@ -188,15 +184,15 @@ type Method = (&'static str, &'static str, &'static str, Vec<(&'static str, &'st
 /// Every method as its job, name, summary and keys.
 #[pyfunction]
 pub fn methods() -> Vec<Method> {
-    fn of<F>(job: &'static str, table: &'static [Entry<F>]) -> Vec<Method> {
+    fn of<F: 'static>(job: &'static str, table: impl Iterator<Item = &'static Entry<F>>) -> Vec<Method> {
         let keys = |entry: &Entry<F>| entry.keys.iter().map(|key| (key.name, key.help)).collect();
-        table.iter().map(|entry| (job, entry.name, entry.summary, keys(entry))).collect()
+        table.map(|entry| (job, entry.name, entry.summary, keys(entry))).collect()
     }
     [
-        of("snapshots", catalogue::DETECTORS),
-        of("streams", sparsense::picks::STREAM_DETECTORS),
-        of("denoise", sparsense::denoise::METHODS),
-        of("scan", sparsense::tables::SEARCHES),
+        of("snapshots", made_for(&[Input::Snapshots])),
+        of("streams", made_for(&[Input::Picks, Input::Readings])),
+        of("denoise", sparsense::denoise::METHODS.iter()),
+        of("scan", made_for(&[Input::Table])),
     ]
     .concat()
 }

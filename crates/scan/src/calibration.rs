@@ -2,6 +2,7 @@
 
 use std::f64::consts::PI;
 
+use sparsense_core::tail::NullTail;
 use statrs::{consts::EULER_MASCHERONI, statistics::Statistics};
 
 /// The null tables that set the handicaps. They are not those that give the p-values, so a
@@ -63,7 +64,7 @@ impl Handicaps {
 }
 
 /// The best score of the whole search in each null table.
-pub(crate) struct NullScores(Vec<f64>);
+pub(crate) struct NullScores(NullTail);
 
 impl NullScores {
     pub fn new(maxima: &[Vec<f64>], handicaps: &Handicaps) -> Self {
@@ -74,34 +75,31 @@ impl NullScores {
                 .map(|(stratum, &score)| handicaps.apply(stratum, score))
                 .fold(f64::MIN, f64::max)
         };
-        let mut scores: Vec<_> = maxima.iter().map(best).collect();
-        scores.sort_unstable_by(f64::total_cmp);
-        Self(scores)
+        Self(maxima.iter().map(best).collect::<Vec<_>>().into())
     }
 
     /// A score below this is so far under every null table's that no seed would rank it.
     pub fn floor(&self) -> f64 {
-        self.0[0] - FLOOR_MARGIN * self.0[0].abs()
+        self.0.scores().last().map_or(f64::MIN, |lowest| lowest - FLOOR_MARGIN * lowest.abs())
     }
 
     /// The rank of a score among the null scores and itself, so never 0.
     pub fn p_value(&self, score: f64) -> f64 {
-        let beaten = self.0.partition_point(|&null| null < score - TIE * (1.0 + score.abs()));
-        (self.0.len() - beaten + 1) as f64 / (self.0.len() + 1) as f64
+        self.0.p_value(score - TIE * (1.0 + score.abs()))
     }
 
     /// The p-value of a score that beat every null table, from a Gumbel fitted by moments (Abrams,
     /// Kleinman and Kulldorff 2010). `None` unless the fit also covers the top hundredth of them.
     pub fn tail_p_value(&self, score: f64) -> Option<f64> {
-        let count = self.0.len();
-        if count < FEWEST_FOR_TAIL || score <= self.0[count - 1] {
+        let (scores, count) = (self.0.scores(), self.0.scores().len());
+        if count < FEWEST_FOR_TAIL || score <= scores[0] {
             return None;
         }
-        let scale = self.0.iter().std_dev() * 6.0_f64.sqrt() / PI;
-        let location = self.0.iter().mean() - EULER_MASCHERONI * scale;
+        let scale = scores.iter().std_dev() * 6.0_f64.sqrt() / PI;
+        let location = scores.iter().mean() - EULER_MASCHERONI * scale;
         let tail = |score: f64| -(-(-(score - location) / scale).exp()).exp_m1();
         let due = 0.01 * count as f64;
-        let past = self.0.iter().filter(|&&null| tail(null) < 0.01).count() as f64;
+        let past = scores.iter().filter(|&&null| tail(null) < 0.01).count() as f64;
         (scale > 0.0 && past <= due + 2.0 * due.sqrt())
             .then(|| tail(score).max(DEEPEST_TAIL).min(self.p_value(score)))
     }

@@ -17,6 +17,4 @@ pub enum Error {
          lower max-share or max-sensors, or use the default search, which reaches every size"
     )]
     TooManyWindows { limit: usize },
-    #[error("this scan needs another {megabytes} MB of memory, which is more than this process can have")]
-    Memory { megabytes: usize },
 }

@@ -2,7 +2,7 @@
 //!
 //! The loops over lanes are written in explicit vectors, so they do not depend on the optimiser.
 
-use pulp::{
+use sparsense_core::simd::{
     Simd,
     bytemuck::{Zeroable, bytes_of},
 };

@@ -2,7 +2,7 @@
 //!
 //! Sources: Kulldorff (1997), "A spatial scan statistic", for the Poisson and Bernoulli ratios.
 
-use pulp::Simd;
+use sparsense_core::simd::Simd;
 
 use crate::Direction;
 

@@ -7,14 +7,13 @@ use ndarray::Array2;
 use rand::RngExt;
 use rand_distr::{Binomial, Distribution, Poisson};
 use rayon::prelude::*;
-use sparsense_core::{Progress, TrialRng};
+use sparsense_core::{Metric, Progress, TrialRng};
 
 use crate::{
     Direction, Result, Settings,
     calibration::{Handicaps, NullScores},
     engine::Engine,
     intervals::Interval,
-    layout::Metric,
     likelihood::Likelihood,
 };
 
@@ -59,7 +58,7 @@ pub(crate) struct Study<'a> {
 impl Study<'_> {
     pub fn run(&self, progress: &dyn Progress) -> Result<Vec<Power>> {
         let sensors = self.engine.baseline.sizes.len();
-        let largest = if matches!(self.metric, Metric::Apart) { 1 } else { (sensors / 3).max(1) };
+        let largest = if matches!(self.metric, Metric::Apart(_)) { 1 } else { (sensors / 3).max(1) };
         let sizes: Vec<_> = SIZES.into_iter().filter(|&size| size <= largest).collect();
         progress.begin("planting events", (sizes.len() * TRIALS) as u64);
         sizes

@@ -3,15 +3,13 @@
 use std::ops::Range;
 
 use ndarray::Array2;
-use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
-use sparsense_core::{Progress, Seed};
+use sparsense_core::{Progress, Seed, memory, vectorised};
 
 use crate::{
     Result,
     engine::{Engine, Family},
     lanes::{LANES, Lanes, Records},
-    room,
     shapes::{Batch, Role},
 };
 
@@ -33,8 +31,8 @@ impl Engine<'_> {
         let threads = rayon::current_num_threads();
         let most = (LANE_BYTES / bytes).clamp(1, threads);
         // Twice the need leaves room for the search itself, and for the allocator's waste.
-        let at_once = (2..=most).rfind(|at_once| room::fits(2 * at_once * bytes)).unwrap_or(1);
-        room::check(bytes)?;
+        let at_once = (2..=most).rfind(|at_once| memory::check(2 * at_once * bytes).is_ok()).unwrap_or(1);
+        memory::check(bytes)?;
         let batch = |batch: usize| -> Result<_> {
             let maxima = self.batch_maxima(seed, batch * LANES..count.min((batch + 1) * LANES))?;
             progress.advance(maxima.len() as u64)?;
@@ -94,7 +92,11 @@ impl Engine<'_> {
             let [before, after] =
                 [interval.periods.start, interval.periods.end].map(|row| &running[row * sensors..]);
             let scale = (stretch.sqrt() * self.baseline.inflation(interval.periods.len())) as f32;
-            Arch::new().dispatch(Gains { before, after, scale, gains: &mut excess });
+            vectorised!(|simd| {
+                for ((gain, after), before) in excess.iter_mut().zip(after).zip(before) {
+                    *gain = after.scaled_gain(simd, before, scale);
+                }
+            });
 
             let mut promising = [true; LANES];
             for ((family, strata), records) in self.families.iter().zip(&mut records) {
@@ -138,24 +140,5 @@ impl Engine<'_> {
 fn raise(maxima: &mut [Vec<f64>], stratum: usize, best: Lanes) {
     for (maxima, best) in maxima.iter_mut().zip(best.0) {
         maxima[stratum] = maxima[stratum].max(best.into());
-    }
-}
-
-/// What each sensor gains between two rows of running totals.
-struct Gains<'a> {
-    before: &'a [Lanes],
-    after: &'a [Lanes],
-    scale: f32,
-    gains: &'a mut [Lanes],
-}
-
-impl WithSimd for Gains<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        for ((gain, after), before) in self.gains.iter_mut().zip(self.after).zip(self.before) {
-            *gain = after.scaled_gain(simd, before, self.scale);
-        }
     }
 }

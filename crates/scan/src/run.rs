@@ -1,6 +1,8 @@
 //! A scan from end to end: baseline, shapes, null tables, clusters.
 
-use sparsense_core::Progress;
+use std::borrow::Cow;
+
+use sparsense_core::{Metric, Progress, memory};
 
 use crate::{
     Cluster, Model, Outcome, Result, Search, Settings, Table,
@@ -8,10 +10,8 @@ use crate::{
     calibration::{Handicaps, NullScores, PILOT_REPLICATES},
     engine::{Candidate, Engine},
     intervals::intervals,
-    layout::Metric,
     power::Study,
     replicates::batch_bytes,
-    room,
     shapes::{Ground, families},
 };
 
@@ -21,10 +21,12 @@ const ALWAYS_LISTED: usize = 10;
 /// Finds the clusters of a table, each with a p-value that covers every shape, place and period searched.
 pub fn scan(table: &Table, settings: &Settings<'_>, progress: &dyn Progress) -> Result<Outcome> {
     settings.check()?;
-    room::check(least_memory(table, settings))?;
-    let metric = Metric::of(table);
+    memory::check(least_memory(table, settings))?;
+    // Circles are drawn on the map, and so is the correlation of noise.
+    let on_map = table.sensors().positions().map(|positions| Metric::between(positions.points()));
+    let metric = on_map.unwrap_or_else(|| table.network().metric());
     let links = match settings.search {
-        Search::Auto => metric.links(table)?,
+        Search::Auto => table.graph().map(Cow::Borrowed).or_else(|| metric.links()),
         _ => None,
     };
     let baseline = Baseline::fit(table, &metric, settings)?;
@@ -93,7 +95,7 @@ fn least_memory(table: &Table, settings: &Settings<'_>) -> usize {
 }
 
 fn advise(table: &Table, metric: &Metric<'_>, settings: &Settings<'_>, progress: &dyn Progress) {
-    if matches!((metric, &settings.search), (Metric::Apart, Search::Auto)) {
+    if matches!((metric, &settings.search), (Metric::Apart(_), Search::Auto)) {
         progress.remark("with neither coordinates nor a graph, each sensor is tested alone");
     }
     if ((settings.replicates + 1) as f64).recip() > settings.level.get() {

@@ -1,7 +1,7 @@
 //! What is scanned: one value per period and sensor.
 
 use ndarray::{Array2, ArrayView2};
-use sparsense_core::{Error as CoreError, Graph, Positive, Sensors};
+use sparsense_core::{Error as CoreError, Graph, Network, Positive, Sensors};
 
 use crate::{Error, Result};
 
@@ -23,10 +23,9 @@ pub enum Exposure {
 /// Readings or counts, with a row per period and a column per sensor. NaN is a missing cell.
 #[derive(Clone, Debug)]
 pub struct Table {
-    sensors: Sensors,
+    network: Network,
     values: Array2<f64>,
     exposure: Option<(Exposure, Array2<f64>)>,
-    graph: Option<Graph>,
     period_seconds: Option<f64>,
 }
 
@@ -35,14 +34,16 @@ impl Table {
     pub const CELL_LIMIT: u64 = 20_000_000;
 
     /// Checks that there is a column per sensor and that something was observed.
-    pub fn new(sensors: Sensors, values: Array2<f64>) -> Result<Self> {
-        CoreError::check_count("columns of values", sensors.count(), values.ncols())?;
+    pub fn new(network: impl Into<Network>, values: Array2<f64>) -> Result<Self> {
+        let network = network.into();
+        network.check()?;
+        CoreError::check_count("columns of values", network.sensors.count(), values.ncols())?;
         CoreError::check_size("a cell count", values.len() as u64, Self::CELL_LIMIT)?;
         if values.iter().all(|value| value.is_nan()) {
             return Err(CoreError::Empty { what: "values" }.into());
         }
         let values = values.as_standard_layout().into_owned();
-        let table = Self { sensors, values, exposure: None, graph: None, period_seconds: None };
+        let table = Self { network, values, exposure: None, period_seconds: None };
         table.check("which is too large to be a reading", |value, _| value.abs() <= LARGEST_VALUE)?;
         Ok(table)
     }
@@ -51,7 +52,7 @@ impl Table {
     /// A cell whose amount is NaN becomes missing.
     pub fn with_exposure(mut self, kind: Exposure, amounts: ArrayView2<'_, f64>) -> Result<Self> {
         let mismatch = CoreError::Inconsistent { what: "shapes of the values and their population" };
-        CoreError::check_count("columns of population", self.sensors.count(), amounts.ncols())?;
+        CoreError::check_count("columns of population", self.network.sensors.count(), amounts.ncols())?;
         let amounts = amounts.broadcast(self.values.dim()).ok_or(mismatch)?.as_standard_layout().into_owned();
         self.values.zip_mut_with(&amounts, |value, amount| {
             if amount.is_nan() {
@@ -67,8 +68,8 @@ impl Table {
 
     /// Adds the links between sensors; vertex `i` is column `i`.
     pub fn with_graph(mut self, graph: Graph) -> Result<Self> {
-        CoreError::check_count("vertices", self.sensors.count(), graph.vertices())?;
-        self.graph = Some(graph);
+        self.network.graph = Some(graph);
+        self.network.check()?;
         Ok(self)
     }
 
@@ -78,14 +79,19 @@ impl Table {
         self
     }
 
+    /// The sensors and their links.
+    pub fn network(&self) -> &Network {
+        &self.network
+    }
+
     /// The sensors, in column order.
     pub fn sensors(&self) -> &Sensors {
-        &self.sensors
+        &self.network.sensors
     }
 
     /// The links between sensors, if given.
     pub fn graph(&self) -> Option<&Graph> {
-        self.graph.as_ref()
+        self.network.graph.as_ref()
     }
 
     /// The values, a row per period.
@@ -131,7 +137,7 @@ impl Table {
         match cells.find(|&(cell, &value)| !value.is_nan() && !holds(value, self.amount(cell))) {
             None => Ok(()),
             Some(((period, sensor), &value)) => Err(Error::Cell {
-                sensor: self.sensors.ids()[sensor].clone(),
+                sensor: self.network.sensors.ids()[sensor].clone(),
                 period: (self.periods() > 1).then_some(period),
                 value,
                 fault,

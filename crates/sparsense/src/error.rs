@@ -4,7 +4,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// What can go wrong in a job: an error of one of the crates it uses, or a request that cannot be met.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "each variant wraps the error of the crate it names")]
+#[allow(missing_docs, reason = "the messages say it")]
 pub enum Error {
     #[error(transparent)]
     Core(#[from] sparsense_core::Error),
@@ -26,6 +26,28 @@ pub enum Error {
     Io(#[from] sparsense_io::Error),
     #[error(transparent)]
     Report(#[from] sparsense_report::Error),
+    #[error("cannot read {text:?} as name:key=value,...: {cause}")]
+    UnreadableSpec { text: String, cause: String },
+    #[error("no {what} is called {name:?}; choose from {}", choices.join(", "))]
+    UnknownMethod { what: &'static str, name: String, choices: Vec<&'static str> },
+    #[error("{method} has no setting {key:?}; it takes {}", if keys.is_empty() { "none".into() } else { keys.join(", ") })]
+    UnknownSetting { method: String, key: String, keys: Vec<&'static str> },
+    #[error("{method}: cannot use {key}={value}: {cause}")]
+    Setting { method: String, key: &'static str, value: String, cause: String },
+    #[error("cannot use {detector} on {input}; choose from {}", choices.join(", "))]
+    WrongInput { detector: String, input: &'static str, choices: Vec<&'static str> },
+    #[error("{what} needs {needs}")]
+    Needs { what: &'static str, needs: &'static str },
+    #[error("{what} needs to be told the noise, such as binary:0.1")]
+    NeedsNoise { what: &'static str },
+    #[error("there are {sensors} sensors, but the {what} have {columns} columns")]
+    Columns { what: &'static str, sensors: usize, columns: usize },
+    #[error("the catalogue needs {} and {}, as the sensors have", frame.names()[0], frame.names()[1])]
+    CatalogueFrame { frame: sparsense_core::Frame },
+    #[error("sensor {id:?} is new, and {obstacle}")]
+    NewSensor { id: String, obstacle: &'static str },
+    #[error("snapshot {row}: {cause}")]
+    InSnapshot { row: usize, cause: sparsense_recover::Error },
     /// The settings or inputs do not fit together; the message says how.
     #[error("{0}")]
     Request(String),

@@ -14,7 +14,7 @@ use std::{fs, path::Path};
 use ndarray::Array2;
 use rand::{Rng, RngExt};
 use rayon::prelude::*;
-use sparsense_core::{Frame, Positions, Positive, Progress, Seed, Sensors};
+use sparsense_core::{Frame, Positions, Positive, Progress, Seed, Sensors, memory};
 use sparsense_io::{self as io, limits};
 use sparsense_models::{
     cascade::Cascade,
@@ -49,20 +49,14 @@ pub fn simulator(
     let prior = match catalogue {
         None => Prior::uniform_between(magnitudes),
         Some(catalogue) if catalogue.frame == Some(positions.frame()) => Prior::Catalogue(catalogue.quakes),
-        Some(_) => {
-            let [first, second] = positions.frame().names();
-            return Err(Error::Request(format!(
-                "the catalogue needs {first} and {second}, as the sensors have"
-            )));
-        }
+        Some(_) => return Err(Error::CatalogueFrame { frame: positions.frame() }),
     };
     Ok(Simulator::new(positions, waves, prior)?)
 }
 
 fn positions_of(sensors: &Sensors) -> Result<&Positions> {
-    let missing =
-        || Error::Request("simulating quakes needs each sensor's latitude and longitude, or x and y".into());
-    sensors.positions().ok_or_else(missing)
+    let needs = "each sensor's latitude and longitude, or x and y";
+    sensors.positions().ok_or(Error::Needs { what: "simulating quakes", needs })
 }
 
 /// How much [`write_recording`] wrote.
@@ -168,9 +162,7 @@ pub fn snapshots(
     CoreError::check_size("a reading count", size as u64, limits::READINGS as u64)?;
     noise.map_or(Ok(()), |noise| noise.check_sensors(sensors))?;
     let mut readings = Vec::new();
-    readings
-        .try_reserve_exact(size)
-        .map_err(|_| Error::Request(format!("{size} readings do not fit in memory")))?;
+    memory::reserve(&mut readings, size)?;
     readings.resize(size, 0.0);
 
     let (event_seed, noise_seed) = (seed.derive("events"), seed.derive("noise"));

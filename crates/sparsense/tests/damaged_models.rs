@@ -11,12 +11,12 @@ use ndarray::Array2;
 use rand::{RngExt, seq::IndexedRandom};
 use rmpv::Value;
 use sparsense::{
-    Frame, Positions, Result, Seed, Silent, TrialRng,
-    catalogue::{DETECTORS, FitInput, Spec},
+    Frame, Network, Positions, Result, Seed, Sensors, Silent, TrialRng,
+    catalogue::{FitInput, Input, Spec, made_for},
     io::model,
     models::{graphs, noise::Noise},
     picks::{self, StreamModel, Watcher, WatcherState},
-    snapshots::{Scorer, SnapshotModel},
+    snapshots::{BlockScorer, SnapshotModel},
 };
 
 const CASES: u64 = 150;
@@ -82,13 +82,14 @@ fn snapshot_models() {
     let positions = Positions::new(Frame::Planar, places.collect()).unwrap();
     let examples =
         Array2::from_shape_fn((40, SIDE * SIDE), |(row, sensor)| f64::from((sensor + row) % 16 < 5));
-    let bare = FitInput { graph: Some(&graph), noise: Some(&noise), ..FitInput::new(SIDE * SIDE) };
-    let full = FitInput { positions: Some(&positions), examples: Some(examples.view()), ..bare };
+    let network = Network { sensors: Sensors::at(positions).unwrap(), graph: Some(graph) };
+    let bare = FitInput { noise: Some(&noise), ..FitInput::new(&network) };
+    let full = FitInput { examples: Some(examples.view()), ..bare };
     let score = |bytes: &[u8]| {
         let model: SnapshotModel = model::from_bytes(bytes, SnapshotModel::KIND)?;
-        Scorer::new(&model, true).score_rows(examples.slice(ndarray::s![..4, ..])).map(drop)
+        BlockScorer::new(&model, true).score_rows(examples.slice(ndarray::s![..4, ..])).map(drop)
     };
-    let with_examples = DETECTORS.iter().map(|entry| (entry.name, &full));
+    let with_examples = made_for(&[Input::Snapshots]).map(|entry| (entry.name, &full));
     let found = with_examples.chain([("mixture", &bare)]).flat_map(|(name, input)| {
         let model = SnapshotModel::train(&Spec::named(name), input, "0.9".parse().ok()).unwrap();
         panics(name, &model::to_bytes(SnapshotModel::KIND, &model).unwrap(), score)

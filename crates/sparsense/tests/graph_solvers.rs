@@ -77,8 +77,8 @@ fn assert_close(case: &Case, what: &str, found: f64, reference: f64) {
 fn detectors() {
     for_each_case(|case, graph, readings| {
         let check = |spec: String, reference: f64| {
-            let input = FitInput { graph: Some(graph), ..FitInput::new(readings.len()) };
-            let detector = catalogue::fit(&spec.parse().unwrap(), &input).unwrap();
+            let network = graph.clone().into();
+            let detector = catalogue::fit(&spec.parse().unwrap(), &FitInput::new(&network)).unwrap();
             assert_close(case, &spec, detector.score(readings.view()).unwrap(), reference);
         };
         for Spectral { rho_s, value, gfss } in &case.sss {

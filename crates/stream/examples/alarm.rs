@@ -1,9 +1,11 @@
 //! Trains on an hour of false picks, sets a threshold on its time slides, and finds a quake.
 
 use rand::RngExt;
-use sparsense_core::{FalseAlarmRate, Frame, Pick, Positions, Seed, Silent, Time, distance};
+use sparsense_core::{
+    FalseAlarmRate, Frame, Network, Pick, Positions, Seed, Sensors, Silent, Time, distance,
+};
 use sparsense_stream::{
-    Background, Finding, Observation, Recording, WavefrontSettings, put_in_order, replay,
+    Background, Finding, Observation, Recording, StreamDetector, WavefrontSettings, put_in_order, replay,
 };
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -14,9 +16,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut picks: Vec<_> = (0..1500).map(|_| false_pick()).collect();
 
     let (recording, budget) = (Recording::new(picks.clone(), 25)?, FalseAlarmRate::per_day(4.0)?);
-    let model =
-        WavefrontSettings::default().train(&recording, Some(&positions), None, budget, Seed(2), &Silent)?;
-    let mut scorer = model.scorer(25, Some(&positions), None)?;
+    let network = Network::from(Sensors::at(positions.clone())?);
+    let model = WavefrontSettings::default().train(&recording, &network, budget, Seed(2), &Silent)?;
+    let mut scorer = model.scorer(&network)?;
     let threshold = Background::measure(&*scorer, &recording, Seed(3), 0..200, &Silent)?.threshold(budget)?;
 
     for (point, sensor) in positions.points().into_iter().zip(0..) {

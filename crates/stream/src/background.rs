@@ -4,7 +4,10 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use sparsense_core::{Error as CoreError, FalseAlarmRate, Progress, Seed, Time};
+use sparsense_core::{
+    Error as CoreError, FalseAlarmRate, Progress, Seed, Time,
+    tail::{FEWEST_EXCEEDANCES, NullTail},
+};
 
 use crate::{Error, Recording, Result, Scorer};
 
@@ -14,10 +17,7 @@ const WANTED_ALARMS: f64 = 150.0;
 const MOST_WORK: f64 = 24e6;
 /// Past this, slides mostly show the same few picks again.
 const MOST_SLIDES: f64 = 2000.0;
-/// A rate counts as measured if this many slid alarms show it.
-const FEWEST_ALARMS: usize = 10;
-/// The slope of the tail is fitted to this many of the highest scores.
-const TAIL_ALARMS: usize = 100;
+/// Enough for a budget 25 times as loose as the one that the slides were run for.
 const KEPT_ALARMS: usize = 4096;
 
 /// The highest scores that time slides reached.
@@ -28,14 +28,14 @@ const KEPT_ALARMS: usize = 4096;
 #[serde(try_from = "Unchecked")]
 pub struct Background {
     seconds: f64,
-    peaks: Vec<f64>,
+    peaks: NullTail,
     extendable: bool,
 }
 
 #[derive(Deserialize)]
 struct Unchecked {
     seconds: f64,
-    peaks: Vec<f64>,
+    peaks: NullTail,
     extendable: bool,
 }
 
@@ -43,8 +43,8 @@ impl TryFrom<Unchecked> for Background {
     type Error = CoreError;
 
     fn try_from(Unchecked { seconds, peaks, extendable }: Unchecked) -> Result<Self, CoreError> {
-        let ordered = peaks.iter().all(|peak| peak.is_finite()) && peaks.is_sorted_by(|a, b| a >= b);
-        CoreError::check_consistent("background", ordered && seconds > 0.0 && seconds.is_finite())?;
+        let finite = peaks.scores().iter().all(|peak| peak.is_finite());
+        CoreError::check_consistent("background", finite && seconds > 0.0 && seconds.is_finite())?;
         Ok(Self { seconds, peaks, extendable })
     }
 }
@@ -55,13 +55,6 @@ pub fn slides_for(recording: &Recording, budget: FalseAlarmRate, cost: f64) -> u
     let affordable = MOST_WORK / (cost * (recording.observations().len() + recording.sensors()) as f64);
     // An even number keeps two threads busy.
     (wanted.min(affordable).min(MOST_SLIDES) / 2.0).ceil().max(1.0) as u64 * 2
-}
-
-/// How many of the slides' alarms may lie above the threshold: one standard error under the budget.
-fn allowed_alarms(seconds: f64, budget: FalseAlarmRate) -> Option<usize> {
-    let expected = seconds / budget.interval();
-    let allowed = (expected - expected.sqrt()) as usize;
-    (allowed >= FEWEST_ALARMS).then_some(allowed)
 }
 
 /// Keeps the highest score of each stretch that would make one alarm.
@@ -94,21 +87,21 @@ impl Peaks {
 
     fn begin(&mut self, score: f64) {
         if self.scores.len() == 2 * KEPT_ALARMS {
-            keep_highest(&mut self.scores);
+            self.scores = highest(std::mem::take(&mut self.scores)).scores().to_vec();
             self.floor = self.scores[KEPT_ALARMS - 1];
         }
         self.scores.push(score);
     }
 
-    pub fn background(mut self, seconds: f64, extendable: bool) -> Background {
-        keep_highest(&mut self.scores);
-        Background { seconds, peaks: self.scores, extendable }
+    pub fn background(self, seconds: f64, extendable: bool) -> Background {
+        Background { seconds, peaks: highest(self.scores), extendable }
     }
 }
 
-fn keep_highest(scores: &mut Vec<f64>) {
-    scores.sort_by(|a, b| b.total_cmp(a));
-    scores.truncate(KEPT_ALARMS);
+fn highest(scores: Vec<f64>) -> NullTail {
+    let mut tail = NullTail::default();
+    tail.merge(scores, KEPT_ALARMS);
+    tail
 }
 
 impl Background {
@@ -137,7 +130,7 @@ impl Background {
         let one_slide = |index| {
             let mut runs: Vec<_> = scorers
                 .iter()
-                .map(|scorer| (scorer.for_slides(), Peaks::new(scorer.habits().alarm_seconds)))
+                .map(|scorer| (scorer.for_slides(), Peaks::new(scorer.properties().alarm_seconds)))
                 .collect();
             let mut slide = recording.slide(seed, index);
             for _ in 0..rows.div_ceil(BATCH) {
@@ -150,7 +143,7 @@ impl Background {
                 progress.advance(batch.len() as u64)?;
             }
             let finish = |(scorer, peaks): (Box<dyn Scorer>, Peaks)| {
-                peaks.background(recording.live_seconds(), scorer.habits().is_likelihood_ratio)
+                peaks.background(recording.live_seconds(), scorer.properties().is_likelihood_ratio)
             };
             Ok(runs.into_iter().map(finish).collect())
         };
@@ -165,8 +158,7 @@ impl Background {
     pub fn merge(mut self, other: Self) -> Self {
         // Whole microseconds add exactly, so the order of merging cannot matter.
         self.seconds = Time(0).plus(self.seconds).plus(other.seconds).seconds();
-        self.peaks.extend(other.peaks);
-        keep_highest(&mut self.peaks);
+        self.peaks.merge(other.peaks.scores().iter().copied(), KEPT_ALARMS);
         self
     }
 
@@ -177,47 +169,34 @@ impl Background {
 
     /// The longest false-alarm interval that the slides measure. Longer ones are extended.
     pub fn checked_interval(&self) -> f64 {
-        self.seconds / FEWEST_ALARMS as f64
+        self.seconds / FEWEST_EXCEEDANCES as f64
     }
 
     /// The number of slid alarms above `score`.
     pub fn alarms_above(&self, score: f64) -> usize {
-        self.peaks.partition_point(|&peak| peak > score)
-    }
-
-    /// The score where counting ends, and the slope of the tail past it.
-    fn tail(&self) -> Option<(f64, f64)> {
-        let top = &self.peaks[..self.peaks.len().min(TAIL_ALARMS)];
-        // With next to no slid alarms, even odds stand in for the last of them.
-        let (&anchor, &lowest) =
-            top.get(FEWEST_ALARMS - 1).zip(top.last()).unwrap_or((top.first().unwrap_or(&0.0), &0.0));
-        let excess: f64 = top.iter().map(|peak| (peak - lowest).max(0.0)).sum();
-        let count = top.len().max(FEWEST_ALARMS) as f64;
-        self.extendable.then(|| (anchor, ((count - count.sqrt()) / excess).min(1.0)))
+        self.peaks.above(score)
     }
 
     /// The mean time between false alarms that score at least `score`, in seconds.
     /// If the tail cannot be extended, it is at most the length of the slides.
     pub fn interval(&self, score: f64) -> f64 {
         const LONGEST_S: f64 = 1e30;
-        let at_least = self.peaks.partition_point(|&peak| peak >= score);
-        match self.tail().filter(|_| at_least < FEWEST_ALARMS) {
-            Some((anchor, slope)) => {
-                (self.checked_interval() * (slope * (score - anchor)).exp()).min(LONGEST_S)
+        match self.peaks.at_least(score) {
+            ..FEWEST_EXCEEDANCES if self.extendable => {
+                (self.seconds / self.peaks.extrapolated().expected_above(score)).min(LONGEST_S)
             }
-            None => self.seconds / at_least.max(1) as f64,
+            counted => self.seconds / counted.max(1) as f64,
         }
     }
 
     /// The score that an alarm must exceed to keep `budget`.
     pub fn threshold(&self, budget: FalseAlarmRate) -> Result<f64> {
-        if let Some(allowed) = allowed_alarms(self.seconds, budget) {
-            return Ok(self.peaks.get(allowed).or(self.peaks.last()).copied().unwrap_or(0.0));
+        let expected = self.seconds / budget.interval();
+        match NullTail::allowed(expected) {
+            Some(allowed) => Ok(self.peaks.critical_value(allowed).unwrap_or(0.0)),
+            None if self.extendable => Ok(self.peaks.extrapolated().threshold(expected)),
+            None => Err(Error::BudgetPastSlides { budget, slid_seconds: self.seconds }),
         }
-        let (anchor, slope) =
-            self.tail().ok_or(Error::BudgetPastSlides { budget, slid_seconds: self.seconds })?;
-        let standard_error = (FEWEST_ALARMS as f64).sqrt().recip();
-        Ok(anchor + ((budget.interval() / self.checked_interval()).ln() + standard_error).max(0.0) / slope)
     }
 }
 
@@ -227,7 +206,7 @@ mod tests {
 
     /// Scores above s come every `exp(s / 2)` seconds, for a million seconds.
     fn exponential(extendable: bool) -> Background {
-        let peaks = (1..2000).map(|rank| 2.0 * (1e6 / f64::from(rank)).ln()).collect();
+        let peaks = (1..2000).map(|rank| 2.0 * (1e6 / f64::from(rank)).ln()).collect::<Vec<_>>().into();
         Background { seconds: 1e6, peaks, extendable }
     }
 
@@ -249,8 +228,11 @@ mod tests {
 
     #[test]
     fn tied_scores_never_exceed_the_budget() {
-        let background =
-            Background { seconds: 1e6, peaks: [vec![5.0; 50], vec![4.0; 500]].concat(), extendable: false };
+        let background = Background {
+            seconds: 1e6,
+            peaks: [vec![5.0; 50], vec![4.0; 500]].concat().into(),
+            extendable: false,
+        };
         assert_eq!(background.threshold(1e-4.try_into().unwrap()).unwrap(), 4.0);
     }
 }

@@ -1,9 +1,11 @@
 //! The usual trigger, "N sensors within W seconds", with W as long as a budget allows.
 
 use serde::{Deserialize, Serialize};
-use sparsense_core::{FalseAlarmRate, Phase, Progress, Seed};
+use sparsense_core::{FalseAlarmRate, Network, Phase, Progress, Seed};
 
-use crate::{Background, Finding, Recording, Result, Scorer, WindowScorer, replay, slides_for};
+use crate::{
+    Background, Finding, Recording, Result, Scorer, StreamDetector, WindowScorer, replay, slides_for,
+};
 
 /// One count rule. Its window comes from its threshold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,7 +29,7 @@ pub struct CountTrial {
 
 impl CountRule {
     /// The rule as a scorer for a network of `sensors` sensors.
-    pub fn scorer(self, sensors: usize) -> WindowScorer {
+    fn on_sensors(self, sensors: usize) -> WindowScorer {
         WindowScorer::counting(self.needed, sensors).skipping_s(self.skips_s)
     }
 
@@ -48,7 +50,7 @@ impl CountRule {
                 .map(move |skips_s| Self { needed, skips_s })
         };
         let rules: Vec<Self> = sizes.take_while(|&needed| needed <= sensors).flat_map(with_labels).collect();
-        let scorers: Vec<WindowScorer> = rules.iter().map(|rule| rule.scorer(sensors)).collect();
+        let scorers: Vec<WindowScorer> = rules.iter().map(|rule| rule.on_sensors(sensors)).collect();
         let shared: Vec<&dyn Scorer> = scorers.iter().map(|scorer| scorer as _).collect();
         let slides = slides_for(recording, budget, 0.02 * rules.len() as f64);
         let backgrounds = Background::measure_all(&shared, recording, seed, 0..slides, progress)?;
@@ -61,5 +63,15 @@ impl CountRule {
         }
         trials.retain(|trial| trial.window > 0.0);
         Ok(trials)
+    }
+}
+
+impl StreamDetector for CountRule {
+    fn scorer(&self, network: &Network) -> Result<Box<dyn Scorer>> {
+        Ok(Box::new(self.on_sensors(network.sensors.count())))
+    }
+
+    fn describe(&self, threshold: f64) -> String {
+        format!("{} sensors within {:.2} s", self.needed, (-threshold).exp())
     }
 }

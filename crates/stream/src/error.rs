@@ -30,4 +30,6 @@ pub enum Error {
     BudgetOutOfReach { budget: FalseAlarmRate, sensors: usize, best_interval: f64 },
     #[error("the saved state belongs to another model")]
     ForeignState,
+    #[error("the saved state is not valid: {cause}")]
+    DamagedState { cause: String },
 }

@@ -1,18 +1,7 @@
 //! Overlapping neighbourhoods of every size: the shapes of events that have no speed.
 
 use rayon::prelude::*;
-use sparsense_core::{Graph, NeighbourIndex, Point};
-
-/// What says which sensors are near each other.
-#[derive(Clone, Copy, Debug)]
-pub enum Layout<'a> {
-    /// Their positions.
-    Points(&'a [Point]),
-    /// A graph on them.
-    Graph(&'a Graph),
-    /// Nothing: only the whole network is a neighbourhood.
-    Unknown,
-}
+use sparsense_core::Metric;
 
 /// Lists of numbers, stored end to end.
 #[derive(Clone, Debug)]
@@ -62,10 +51,15 @@ pub(crate) enum Detail {
 }
 
 impl Groups {
-    pub fn new(layout: Layout<'_>, sensors: usize, detail: Detail) -> Self {
+    pub fn new(metric: &Metric<'_>, detail: Detail) -> Self {
+        Self::of_tiers(Self::tiers(metric, detail), metric.sensors())
+    }
+
+    /// The members of each group of each size, smallest first.
+    pub fn tiers(metric: &Metric<'_>, detail: Detail) -> Vec<Vec<Vec<u32>>> {
         const LARGE_NETWORK: usize = 50_000;
-        const CLUSTER_EDGE: f64 = 8.0;
         const LARGEST_GROUP: usize = 40_000;
+        let sensors = metric.sensors();
         // Every sensor lies in the nearest 1/`core` of some group.
         let (smallest, growth, core) = match detail {
             Detail::Fine if sensors <= LARGE_NETWORK => (4, 2, 5),
@@ -75,31 +69,14 @@ impl Groups {
         let sizes = std::iter::successors(Some(smallest), |size| Some(size * growth));
         let sizes: Vec<usize> =
             sizes.take_while(|&size| size * 3 <= sensors * 2 && size <= LARGEST_GROUP).collect();
-        let covers = |around: &(dyn Fn(usize, usize) -> Vec<u32> + Sync)| {
-            sizes.par_iter().map(|&size| cover(sensors, core, |centre| around(centre, size))).collect()
-        };
-        let mut tiers: Vec<Vec<Vec<u32>>> = match layout {
-            Layout::Points(points) => {
-                // Stored models of readings hold a number per fine group, so ties must break as they did then.
-                let index = match detail {
-                    Detail::Fine => NeighbourIndex::in_space(points),
-                    Detail::Coarse => NeighbourIndex::new(points),
-                };
-                covers(&|centre, size| {
-                    let near: Vec<_> = index.nearest(points[centre]).take(size).collect();
-                    // A cluster that is smaller than the group must not reach over to the next one.
-                    let limit = Some(CLUSTER_EDGE * near[near.len() / 3].1).filter(|&limit| limit > 0.0);
-                    near.iter()
-                        .filter(|near| limit.is_none_or(|limit| near.1 <= limit))
-                        .map(|near| near.0 as u32)
-                        .collect()
-                })
-            }
-            Layout::Graph(graph) => {
-                covers(&|centre, size| graph.ball(centre, size).iter().map(|near| near.0 as u32).collect())
-            }
-            Layout::Unknown => Vec::new(),
-        };
+        match metric {
+            Metric::Apart(_) => Vec::new(),
+            _ => sizes.par_iter().map(|&size| tier(metric, size, core)).collect(),
+        }
+    }
+
+    /// These groups, and the whole network.
+    pub fn of_tiers(mut tiers: Vec<Vec<Vec<u32>>>, sensors: usize) -> Self {
         let smallest = tiers.first().map_or(0, Vec::len);
         tiers.push(vec![(0..sensors as u32).collect()]);
         let shares = tiers.iter().flat_map(|tier| std::iter::repeat_n(tier.len() * tiers.len(), tier.len()));
@@ -160,21 +137,13 @@ impl Groups {
     }
 }
 
-/// Groups around sensors, in index order, until each sensor is in the core of one.
-fn cover(sensors: usize, core: usize, around: impl Fn(usize) -> Vec<u32>) -> Vec<Vec<u32>> {
-    // A hub is in the groups of all its neighbours; past this many they add cost and nothing else.
-    let most_memberships = 8 * core as u8;
-    let (mut covered, mut memberships, mut groups) = (vec![false; sensors], vec![0_u8; sensors], Vec::new());
-    for centre in 0..sensors {
-        if !covered[centre] {
-            let mut group = around(centre);
-            group[..group.len().div_ceil(core)].iter().for_each(|&sensor| covered[sensor as usize] = true);
-            group.retain(|&sensor| memberships[sensor as usize] < most_memberships);
-            group.iter().for_each(|&sensor| memberships[sensor as usize] += 1);
-            if group.len() > 1 {
-                groups.push(group);
-            }
-        }
-    }
-    groups
+/// The groups of one size. A hub is in the groups of all its neighbours, which past a few add only cost.
+fn tier(metric: &Metric<'_>, size: usize, overlap: u8) -> Vec<Vec<u32>> {
+    let mut memberships = vec![0_u8; metric.sensors()];
+    let admit = |mut group: Vec<usize>| {
+        group.retain(|&sensor| memberships[sensor] < 8 * overlap);
+        group.iter().for_each(|&sensor| memberships[sensor] += 1);
+        (group.len() > 1).then(|| group.iter().map(|&sensor| sensor as u32).collect())
+    };
+    metric.cover(0..metric.sensors(), size, overlap.into()).filter_map(admit).collect()
 }

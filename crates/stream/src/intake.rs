@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::{Deserialize, Serialize};
 use sparsense_core::Time;
 
-use crate::{Finding, Observation, Trouble, observation::OrderKey};
+use crate::{Finding, Observation, OrderKey, Trouble};
 
 /// Messages that may wait, which bounds memory at about 400 MB. Past it the farthest ahead are shed.
 const MOST_WAITING: usize = 4_000_000;

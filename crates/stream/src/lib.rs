@@ -12,12 +12,12 @@ mod groups;
 pub mod inspect;
 mod intake;
 mod monitor;
-mod observation;
 pub mod picker;
 mod picks;
 mod readings;
 mod recording;
 mod scorer;
+mod state;
 mod wavefront;
 mod window;
 
@@ -25,15 +25,15 @@ pub use background::{Background, slides_for};
 pub use count::{CountRule, CountTrial};
 pub use error::{Error, Result};
 pub use finding::{Event, Finding, Source, Trouble};
-pub use groups::Layout;
 pub use monitor::{Checkpoint, Monitor};
-pub use observation::{Observation, OrderKey, Signal};
 pub use picks::{WavefrontModel, WavefrontSettings};
 pub use readings::{READINGS_PER_RUN, ReadingsModel};
 pub use recording::{Recording, put_in_order};
-pub use scorer::{Habits, Scorer, ScorerState, replay};
+pub use scorer::{Scorer, ScorerProperties, StreamDetector, replay};
 /// The sensors, graphs and other shared types that this crate takes and returns.
 pub use sparsense_core;
+pub use sparsense_core::{Observation, OrderKey, Signal};
+pub use state::ScorerState;
 pub use window::WindowScorer;
 
 #[cfg(test)]

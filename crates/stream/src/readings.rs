@@ -9,12 +9,12 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
-use sparsense_core::{Error as CoreError, Time};
+use sparsense_core::{Error as CoreError, Frame, Metric, Network, Time, robust};
 
 use crate::{
-    Error, Event, Finding, Habits, Layout, Observation, Recording, Result, Scorer, ScorerState, Signal,
+    Error, Event, Finding, Observation, Recording, Result, Scorer, ScorerProperties, ScorerState, Signal,
+    StreamDetector,
     groups::{Detail, Groups},
-    scorer::State,
 };
 
 const SHIFTS: [f32; 8] = [2.5, 1.1, 0.5, 0.2, -0.2, -0.5, -1.1, -2.5];
@@ -39,20 +39,16 @@ struct Habit {
     lately: f32,
 }
 
-fn median(values: &mut [f64]) -> f64 {
-    if values.is_empty() { 0.0 } else { *values.select_nth_unstable_by(values.len() / 2, f64::total_cmp).1 }
-}
-
 /// The standard deviation of values around zero, by the median, or by the mean if most are zero.
 fn spread(values: impl Iterator<Item = f64>) -> f64 {
-    let mut sizes: Vec<f64> = values.map(f64::abs).collect();
+    let sizes: Vec<f64> = values.map(f64::abs).collect();
     let by_mean = 1.2533 * sizes.iter().sum::<f64>() / sizes.len().max(1) as f64;
-    Some(1.4826 * median(&mut sizes)).filter(|&by_median| by_median > 0.3 * by_mean).unwrap_or(by_mean)
+    Some(robust::mad_scale(sizes)).filter(|&by_median| by_median > 0.3 * by_mean).unwrap_or(by_mean)
 }
 
 impl Habit {
     fn of(values: &[f64]) -> Self {
-        let level = median(&mut values.to_vec());
+        let level = robust::quantile(values.iter().copied(), 0.5).unwrap_or(0.0);
         let pairs = || values.windows(2).map(|pair| (pair[0] - level, pair[1] - level));
         let [together, apart] =
             [1.0, -1.0].map(|sign| spread(pairs().map(|(before, after)| after + sign * before)).powi(2));
@@ -97,11 +93,14 @@ pub struct ReadingsModel {
     inflations: Vec<f32>,
     /// The mean seconds between one sensor's readings.
     period: f64,
+    /// The neighbourhoods of each size. Files of release 0.1.0 lack them.
+    #[serde(default)]
+    tiers: Option<Vec<Vec<Vec<u32>>>>,
 }
 
 impl ReadingsModel {
     /// Learns each sensor's level, scale and persistence, and how much neighbours move together.
-    pub fn train(recording: &Recording, layout: Layout<'_>) -> Self {
+    pub fn train(recording: &Recording, network: &Network) -> Self {
         let readings = || recording.observations().iter().filter_map(|row| Some((row, value_of(row)?)));
         let mut values = vec![Vec::new(); recording.sensors()];
         readings().for_each(|(row, value)| values[row.sensor as usize].push(value));
@@ -115,7 +114,8 @@ impl ReadingsModel {
             sizes: f64,
             rounds: f64,
         }
-        let groups = Groups::new(layout, recording.sensors(), Detail::Fine);
+        let tiers = Groups::tiers(&network.metric(), Detail::Fine);
+        let groups = Groups::of_tiers(tiers.clone(), recording.sensors());
         let (mut sums, mut running) = (vec![Sums::default(); groups.count()], habits.clone());
         for (row, value) in readings() {
             let Some(surprise) = running[row.sensor as usize].surprise(value) else { continue };
@@ -132,12 +132,30 @@ impl ReadingsModel {
             sums.iter().map(|sums| (1.2533 * sums.sizes / sums.rounds).powi(2).max(1.0) as f32).collect();
         let period =
             recording.live_seconds() * recording.sensors() as f64 / recording.observations().len() as f64;
-        Self { habits, inflations, period }
+        Self { habits, inflations, period, tiers: Some(tiers) }
+    }
+}
+
+/// The neighbourhoods of a model that stored none. It indexed a plane in three dimensions, which decides ties.
+fn migrated_tiers(network: &Network) -> Vec<Vec<Vec<u32>>> {
+    let plane =
+        network.sensors.positions().filter(|all| all.frame() == Frame::Planar && network.graph.is_none());
+    let lifted =
+        plane.map(|plane| Metric::between(plane.coordinates().iter().map(|&[x, y]| [x, y, 1.0]).collect()));
+    Groups::tiers(&lifted.unwrap_or_else(|| network.metric()), Detail::Fine)
+}
+
+impl StreamDetector for ReadingsModel {
+    fn takes_readings(&self) -> bool {
+        true
     }
 
-    /// A scorer at the start of a stream, on the layout that the model was trained on.
-    pub fn scorer(&self, sensors: usize, layout: Layout<'_>) -> Result<Box<dyn Scorer>> {
-        let groups = Arc::new(Groups::new(layout, sensors, Detail::Fine));
+    fn scorer(&self, network: &Network) -> Result<Box<dyn Scorer>> {
+        let (sensors, tiers) =
+            (network.sensors.count(), self.tiers.clone().unwrap_or_else(|| migrated_tiers(network)));
+        let is_known = |&sensor: &u32| (sensor as usize) < sensors;
+        CoreError::check_consistent("readings model", tiers.iter().flatten().flatten().all(is_known))?;
+        let groups = Arc::new(Groups::of_tiers(tiers, sensors));
         let is_valid =
             self.habits.len() == sensors && self.inflations.len() == groups.count() && self.period > 0.0;
         CoreError::check_consistent(
@@ -174,7 +192,7 @@ struct OpenShift {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct ReadingState {
+struct ReadingState {
     habits: Vec<Habit>,
     sums: Vec<Sums>,
     open: Vec<OpenShift>,
@@ -278,8 +296,12 @@ impl Scorer for ReadingScorer {
         findings.extend(self.state.open.drain(..).map(|open| Finding::Ended(open.event)));
     }
 
-    fn habits(&self) -> Habits {
-        Habits { alarm_seconds: LEAST_HOLD_READINGS * self.period, is_likelihood_ratio: true, cost: 0.5 }
+    fn properties(&self) -> ScorerProperties {
+        ScorerProperties {
+            alarm_seconds: LEAST_HOLD_READINGS * self.period,
+            is_likelihood_ratio: true,
+            cost: 0.5,
+        }
     }
 
     fn for_slides(&self) -> Box<dyn Scorer> {
@@ -287,20 +309,15 @@ impl Scorer for ReadingScorer {
     }
 
     fn save(&self) -> ScorerState {
-        ScorerState(State::Readings(self.state.clone()))
+        ScorerState::new("Readings", self.state.clone())
     }
 
     fn restore(&mut self, state: ScorerState) -> Result<()> {
         let sensors = self.state.habits.len();
-        match state.0 {
-            State::Readings(state)
-                if (state.habits.len(), state.sums.len()) == (sensors, self.groups.count())
-                    && state.open.iter().all(|open| open.event.names_only(sensors)) =>
-            {
-                self.state = state;
-                Ok(())
-            }
-            _ => Err(Error::ForeignState),
-        }
+        let state: ReadingState = state.into_value("Readings")?;
+        let fits = (state.habits.len(), state.sums.len()) == (sensors, self.groups.count())
+            && state.open.iter().all(|open| open.event.names_only(sensors));
+        self.state = fits.then_some(state).ok_or(Error::ForeignState)?;
+        Ok(())
     }
 }

@@ -1,6 +1,39 @@
-use serde::{Deserialize, Serialize};
+use std::fmt::Debug;
 
-use crate::{Finding, Observation, Result};
+use sparsense_core::{Network, Pick, Time};
+
+use crate::{Finding, Observation, Result, ScorerState};
+
+/// A trained detector for streams: plain data from which a [`Scorer`] is built.
+pub trait StreamDetector: Debug + Send + Sync {
+    /// A scorer at the start of a stream, on the network that it was trained on.
+    fn scorer(&self, network: &Network) -> Result<Box<dyn Scorer>>;
+
+    /// Whether it takes real-valued readings rather than picks.
+    fn takes_readings(&self) -> bool {
+        false
+    }
+
+    /// Whether sensors may be added to the end of the network without training again.
+    fn takes_new_sensors(&self) -> bool {
+        false
+    }
+
+    /// Events so plain that a threshold above them all can find nothing. By default, every sensor picks at once.
+    fn plainest_events(&self, network: &Network) -> Vec<Vec<Observation>> {
+        if self.takes_readings() { Vec::new() } else { vec![all_at_once(network)] }
+    }
+
+    /// A threshold in the user's terms.
+    fn describe(&self, threshold: f64) -> String {
+        format!("threshold {threshold:.2}")
+    }
+}
+
+/// A pick on every sensor, or on the first thousand, which no budget asks for.
+pub(crate) fn all_at_once(network: &Network) -> Vec<Observation> {
+    (0..network.sensors.count().min(1000) as u32).map(|sensor| Pick::new(Time(0), sensor).into()).collect()
+}
 
 /// A way of turning a stream of messages into scores and events.
 ///
@@ -19,7 +52,7 @@ pub trait Scorer: Send + Sync {
     fn finish(&mut self, findings: &mut Vec<Finding>);
 
     /// What calibration needs to know about the scores.
-    fn habits(&self) -> Habits;
+    fn properties(&self) -> ScorerProperties;
 
     /// A copy to run on a time slide.
     fn for_slides(&self) -> Box<dyn Scorer>;
@@ -33,25 +66,13 @@ pub trait Scorer: Send + Sync {
 
 /// What calibration needs to know about a scorer.
 #[derive(Clone, Copy, Debug)]
-pub struct Habits {
+pub struct ScorerProperties {
     /// High scores this close together make one alarm.
     pub alarm_seconds: f64,
     /// Whether scores are log likelihood ratios, whose tail falls at least as fast as `exp(-score)`.
     pub is_likelihood_ratio: bool,
     /// The rough cost of one message, in microseconds. It limits the number of slides.
     pub cost: f64,
-}
-
-/// A scorer's saved state.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct ScorerState(pub(crate) State);
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) enum State {
-    Picks(Box<crate::picks::PickState>),
-    Window(crate::window::WindowState),
-    Readings(crate::readings::ReadingState),
 }
 
 /// Everything that `scorer` finds in messages that are in order.

@@ -1,33 +1,29 @@
 //! Snapshot detectors and the count rule on a sliding window of picks.
 
-use std::{collections::VecDeque, fmt::Debug, ops::Deref, sync::Arc};
+use std::{collections::VecDeque, sync::Arc};
 
 use ndarray::Array1;
 use serde::{Deserialize, Serialize};
 use sparsense_core::{Detector, Error as CoreError, Phase, Positive, Time};
 
-use crate::{Error, Event, Finding, Habits, Observation, Result, Scorer, ScorerState, scorer::State};
+use crate::{Error, Event, Finding, Observation, Result, Scorer, ScorerProperties, ScorerState};
 
 /// An event ends when the score has stayed under the threshold for this long, or half a window.
 const LEAST_HOLD_S: f64 = 3.0;
 /// Running sums drift in their last digits; rounding scores to this keeps ties tied.
 const SCORE_STEP: f64 = 1e-7;
-
-/// Anything that owns a detector, such as a `Box` of one.
-trait Holder: Deref<Target = dyn Detector> + Debug + Send + Sync {}
-
-impl<T: Deref<Target = dyn Detector> + Debug + Send + Sync> Holder for T {}
+const STATE_KIND: &str = "Window";
 
 #[derive(Clone, Debug)]
 enum Rule {
     /// A detector on the sensors that picked in the last `seconds`.
-    Snapshot { detector: Arc<dyn Holder>, seconds: f64 },
+    Snapshot { detector: Arc<dyn Detector>, seconds: f64 },
     /// How quickly the last `sensors` distinct sensors picked.
     Count { sensors: usize },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct WindowState {
+struct WindowState {
     picks: VecDeque<Observation>,
     /// How many of those each sensor has.
     held: Vec<u32>,
@@ -56,12 +52,10 @@ impl WindowScorer {
     }
 
     /// Runs `detector` on a snapshot that is 1 for each sensor that picked in the last `seconds`.
-    pub fn of_detector(
-        detector: impl Deref<Target = dyn Detector> + Debug + Send + Sync + 'static,
-        seconds: Positive,
-    ) -> Self {
+    pub fn of_detector(detector: impl Into<Arc<dyn Detector>>, seconds: Positive) -> Self {
+        let detector = detector.into();
         let (sensors, responses) = (detector.projection().sensors(), detector.projection().responses());
-        Self::new(Rule::Snapshot { detector: Arc::new(detector), seconds: seconds.get() }, sensors, responses)
+        Self::new(Rule::Snapshot { detector, seconds: seconds.get() }, sensors, responses)
     }
 
     /// The rule "`needed` of the network's `sensors` pick within W seconds".
@@ -165,9 +159,9 @@ impl Scorer for WindowScorer {
         findings.extend(self.state.open.take().map(|(event, _)| Finding::Ended(event)));
     }
 
-    fn habits(&self) -> Habits {
+    fn properties(&self) -> ScorerProperties {
         let cost = 0.1 + self.state.responses.len() as f64 / 400.0;
-        Habits { alarm_seconds: self.hold(), is_likelihood_ratio: false, cost }
+        ScorerProperties { alarm_seconds: self.hold(), is_likelihood_ratio: false, cost }
     }
 
     fn for_slides(&self) -> Box<dyn Scorer> {
@@ -175,22 +169,17 @@ impl Scorer for WindowScorer {
     }
 
     fn save(&self) -> ScorerState {
-        ScorerState(State::Window(self.state.clone()))
+        ScorerState::new(STATE_KIND, self.state.clone())
     }
 
     fn restore(&mut self, state: ScorerState) -> Result<()> {
         let sensors = self.state.held.len();
-        match state.0 {
-            State::Window(state)
-                if (state.held.len(), state.responses.len()) == (sensors, self.state.responses.len())
-                    && state.picks.iter().all(|pick| (pick.sensor as usize) < sensors)
-                    && state.open.as_ref().is_none_or(|open| open.0.names_only(sensors)) =>
-            {
-                self.state = state;
-                Ok(())
-            }
-            _ => Err(Error::ForeignState),
-        }
+        let state: WindowState = state.into_value(STATE_KIND)?;
+        let fits = (state.held.len(), state.responses.len()) == (sensors, self.state.responses.len())
+            && state.picks.iter().all(|pick| (pick.sensor as usize) < sensors)
+            && state.open.as_ref().is_none_or(|open| open.0.names_only(sensors));
+        self.state = fits.then_some(state).ok_or(Error::ForeignState)?;
+        Ok(())
     }
 }
 

@@ -4,7 +4,7 @@
 //! copied when the chain first reaches it, and catches up on the merges it missed at each visit.
 
 use ndarray::ArrayView2;
-use sparsense_core::{Dendrogram, simd::vectorised};
+use sparsense_core::{Dendrogram, vectorised};
 
 use crate::merges::Merges;
 
@@ -88,10 +88,10 @@ impl Linkage<'_> {
         let merge =
             Merge { kept: kept as u32, gone: gone as u32, kept_share: cluster.size as f64 / size as f64 };
         let mut row = std::mem::take(&mut cluster.row);
-        vectorised(
-            #[inline(always)]
-            || row.iter_mut().zip(&absorbed.row).for_each(|(kept, &gone)| *kept = merge.blend(*kept, gone)),
-        );
+        vectorised!(|| row
+            .iter_mut()
+            .zip(&absorbed.row)
+            .for_each(|(kept, &gone)| *kept = merge.blend(*kept, gone)),);
         self.log.push(merge);
         let node = self.merges.join(cluster.node, absorbed.node);
         *cluster = Cluster { node, size, in_chain: false, row, merges_seen: self.log.len() };
@@ -102,18 +102,15 @@ fn place_of_largest(row: &[f64]) -> usize {
     // One running maximum does not vectorise, but one per lane does.
     const LANES: usize = 32;
     let (blocks, rest) = row.as_chunks::<LANES>();
-    let maxima = vectorised(
-        #[inline(always)]
-        || {
-            let mut maxima = [EXCLUDED; LANES];
-            for block in blocks {
-                for lane in 0..LANES {
-                    maxima[lane] = if block[lane] > maxima[lane] { block[lane] } else { maxima[lane] };
-                }
+    let maxima = vectorised!(|| {
+        let mut maxima = [EXCLUDED; LANES];
+        for block in blocks {
+            for lane in 0..LANES {
+                maxima[lane] = if block[lane] > maxima[lane] { block[lane] } else { maxima[lane] };
             }
-            maxima
-        },
-    );
+        }
+        maxima
+    },);
     let largest = maxima.iter().chain(rest).copied().fold(EXCLUDED, f64::max);
     let lane = maxima.iter().position(|&maximum| maximum == largest);
     let (start, stride) = lane.map_or((row.len() - rest.len(), 1), |lane| (lane, LANES));

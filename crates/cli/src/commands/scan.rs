@@ -8,7 +8,7 @@ use sparsense::{
     catalogue::{self, Spec},
     report::Destination,
     scan::{Direction, Model, Settings},
-    tables::{self, Files, SEARCHES},
+    tables::{self, Files},
 };
 
 use crate::Context;
@@ -81,7 +81,7 @@ enum Coordinates {
 
 fn searches() -> String {
     let others = "or any detector of `sparsense score` that needs no examples, such as mixture, gfss or less";
-    format!("Detectors:\n{}\n  {others}", catalogue::help(SEARCHES))
+    format!("Detectors:\n{}\n  {others}", catalogue::help(catalogue::made_for(&[catalogue::Input::Table])))
 }
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {

@@ -6,17 +6,17 @@ use std::{
 use anyhow::anyhow;
 use sparsense::{
     Probability, Progress,
-    catalogue::{self, DETECTORS, FitInput, Spec},
-    io::{CsvWriter, Readings, SnapshotReader},
+    catalogue::{self, FitInput, Input, Spec},
+    io::{CsvWriter, Readings, SnapshotReader, read_network},
     models::noise::Noise,
-    snapshots::{Network, Scored, Scorer, SnapshotModel},
+    snapshots::{BlockScorer, Scored, SnapshotModel},
 };
 
 use crate::Context;
 
 /// Score snapshots, printing CSV: `score`, and `alarm` (0 or 1) when there is a threshold
 #[derive(clap::Args)]
-#[command(after_long_help = format!("Detectors:\n{}", catalogue::help(DETECTORS)))]
+#[command(after_long_help = format!("Detectors:\n{}", catalogue::help(catalogue::made_for(&[Input::Snapshots]))))]
 pub struct Args {
     /// One row per snapshot and one column per sensor: .npy or a table
     snapshots: PathBuf,
@@ -55,7 +55,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     };
     let ids = model.ids().or(reader.ids()).map(<[_]>::to_vec);
 
-    let mut scorer = Scorer::new(&model, args.explain);
+    let mut scorer = BlockScorer::new(&model, args.explain);
     let mut csv = CsvWriter::new(BufWriter::new(io::stdout().lock()));
     if let Some(rows) = reader.rows() {
         context.progress.begin("scoring", rows as u64);
@@ -80,16 +80,15 @@ fn fit(
     context: &Context,
 ) -> sparsense::Result<SnapshotModel> {
     let network =
-        Network::read(reader.sensors(), reader.ids(), args.sensors.as_deref(), args.graph.as_deref())?;
+        read_network(Some((reader.sensors(), reader.ids())), args.sensors.as_deref(), args.graph.as_deref())?;
     let input = FitInput {
         noise: args.noise.as_ref(),
         seed: context.seed,
         progress: &context.progress,
-        ..network.input()
+        ..FitInput::new(&network)
     };
     let spec = args.detector.clone().unwrap_or_else(catalogue::default_detector);
-    SnapshotModel::train_beside(first.clone().into_f64().view(), &spec, &input, args.false_alarms)?
-        .with_ids(network.ids().map(<[_]>::to_vec))
+    SnapshotModel::train_beside(first.clone().into_f64().view(), &spec, &input, args.false_alarms)
 }
 
 /// Sensors without ids are named by their column, counted from 0.

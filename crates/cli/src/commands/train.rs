@@ -2,11 +2,11 @@ use std::path::{Path, PathBuf};
 
 use sparsense::{
     Span,
-    catalogue::{self, FitInput, Spec},
+    catalogue::{self, FitInput, Input, Spec},
     io,
     models::noise::Noise,
     picks::{self, Messages, StreamModel, Training},
-    snapshots::{self, SnapshotModel},
+    snapshots::SnapshotModel,
 };
 
 use crate::Context;
@@ -55,8 +55,8 @@ pub struct Options {
 }
 
 pub fn detectors_help() -> String {
-    let (streams, snapshots) =
-        (catalogue::help(picks::STREAM_DETECTORS), catalogue::help(catalogue::DETECTORS));
+    let streams = catalogue::help(catalogue::made_for(&[Input::Picks, Input::Readings]));
+    let snapshots = catalogue::help(catalogue::made_for(&[Input::Snapshots]));
     format!(
         "Detectors for streams:\n{streams}\n\nDetectors for snapshots, which also run on a window of picks:\n{snapshots}"
     )
@@ -89,9 +89,8 @@ fn train_on_examples(
     let budget = options.false_alarms.as_deref().map(str::parse).transpose()?;
     let file = io::read_snapshots(path, None)?;
     let examples = file.readings.into_f64();
-    let network = snapshots::Network::read(
-        examples.ncols(),
-        file.ids.as_deref(),
+    let network = io::read_network(
+        Some((examples.ncols(), file.ids.as_deref())),
         options.sensors.as_deref(),
         options.graph.as_deref(),
     )?;
@@ -100,11 +99,9 @@ fn train_on_examples(
         noise,
         seed: context.seed,
         progress: &context.progress,
-        ..network.input()
+        ..FitInput::new(&network)
     };
-    let model =
-        SnapshotModel::train(&options.detector.unwrap_or_else(catalogue::default_detector), &input, budget)?;
-    Ok(model.with_ids(network.ids().map(<[_]>::to_vec))?)
+    Ok(SnapshotModel::train(&options.detector.unwrap_or_else(catalogue::default_detector), &input, budget)?)
 }
 
 pub fn run(Args { picks, examples, noise, options, output }: Args, context: &Context) -> anyhow::Result<()> {

@@ -5,9 +5,9 @@ use std::slice::ChunksExact;
 use ndarray::{Array1, ArrayView2};
 use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
-use sparsense_core::{Detector, Projection, Result, SparseRows, simd::vectorised};
+use sparsense_core::{Detector, Projection, Reading, Result, SparseRows, score_in_blocks, vectorised};
 
-use super::{Reading, in_blocks, rows_of};
+use super::rows::rows_of;
 
 /// Snapshots projected at once.
 pub(crate) const LANES: usize = 16;
@@ -35,19 +35,16 @@ pub(crate) fn in_lanes<'a, T: Reading>(
     by_response: impl Fn() -> &'a SparseRows + Sync,
     usable: impl Fn(f64) -> bool + Sync,
 ) -> Result<Array1<f64>> {
-    in_blocks(detector, snapshots, LANES, |lanes: &mut Block, block| {
-        let (nonzero, all_usable) = vectorised(
-            #[inline(always)]
-            || {
-                let mut survey = (0, true);
-                for &stored in block.as_slice().unwrap_or_default() {
-                    let reading: f64 = stored.into();
-                    survey.0 += usize::from(reading != 0.0);
-                    survey.1 &= reading.is_finite() & usable(reading);
-                }
-                survey
-            },
-        );
+    score_in_blocks(detector, snapshots, LANES, |lanes: &mut Block, block| {
+        let (nonzero, all_usable) = vectorised!(|| {
+            let mut survey = (0, true);
+            for &stored in block.as_slice().unwrap_or_default() {
+                let reading: f64 = stored.into();
+                survey.0 += usize::from(reading != 0.0);
+                survey.1 &= reading.is_finite() & usable(reading);
+            }
+            survey
+        },);
         if !all_usable || !is_full(nonzero, block.ncols()) {
             return None;
         }

@@ -5,9 +5,9 @@
 
 use ndarray::ArrayView2;
 use pulp::{Simd, WithSimd};
-use sparsense_core::simd::vectorised;
+use sparsense_core::{Reading, vectorised};
 
-use super::{Reading, rows_of};
+use super::rows::rows_of;
 
 /// Columns in a panel: 330 kB at 1,296 sensors.
 const WIDTH: usize = 32;
@@ -103,23 +103,20 @@ impl Nonzero {
     fn of<T: Reading>(block: ArrayView2<'_, T>) -> Option<Self> {
         const MASK_BITS: usize = u32::BITS as usize;
         let mut found = Self { ends: Vec::new(), sensors: Vec::new(), readings: Vec::new() };
-        vectorised(
-            #[inline(always)]
-            || {
-                for row in rows_of(block) {
-                    let (runs, rest) = row.as_chunks::<MASK_BITS>();
-                    for (index, run) in runs.iter().enumerate() {
-                        found.push_run(index * MASK_BITS, run);
-                    }
-                    found.push_run(runs.len() * MASK_BITS, rest);
-                    found.ends.push(found.sensors.len());
-                    if found.sensors.len() * SPARSE_ONE_IN > block.len() {
-                        return None;
-                    }
+        vectorised!(|| {
+            for row in rows_of(block) {
+                let (runs, rest) = row.as_chunks::<MASK_BITS>();
+                for (index, run) in runs.iter().enumerate() {
+                    found.push_run(index * MASK_BITS, run);
                 }
-                Some(found)
-            },
-        )
+                found.push_run(runs.len() * MASK_BITS, rest);
+                found.ends.push(found.sensors.len());
+                if found.sensors.len() * SPARSE_ONE_IN > block.len() {
+                    return None;
+                }
+            }
+            Some(found)
+        },)
     }
 
     #[inline(always)]

@@ -47,6 +47,8 @@ impl BlockScan {
     }
 }
 
+impl crate::Calibrate for BlockScan {}
+
 impl Detector for BlockScan {
     fn projection(&self) -> &Projection {
         &self.identity

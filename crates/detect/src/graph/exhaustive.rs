@@ -40,6 +40,8 @@ fn members(set: u32) -> impl Iterator<Item = usize> {
     (0..ExhaustiveScan::LIMIT).filter(move |vertex| set >> vertex & 1 == 1)
 }
 
+impl crate::Calibrate for ExhaustiveScan {}
+
 impl Detector for ExhaustiveScan {
     fn projection(&self) -> &Projection {
         &self.identity

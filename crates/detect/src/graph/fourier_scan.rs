@@ -1,13 +1,12 @@
-use ndarray::{Array1, ArrayView1, ArrayView2};
+use ndarray::{Array1, ArrayView1};
 use serde::{Deserialize, Serialize};
-use sparsense_core::{Detector, Error, Graph, Projection, Result};
+use sparsense_core::{Batch, Detector, Error, Graph, Projection, Result, with_rows};
 use sparsense_linalg::laplacian::{Laplacian, Tridiagonal};
 
 use super::{
     checked,
     smooth::{Centred, Smoothness, Stored, within},
 };
-use crate::Reading;
 
 /// Quadrature stops when the estimate has twice in a row moved by less than this share.
 const SETTLED: f64 = 1e-4;
@@ -37,11 +36,6 @@ impl FourierScan {
     /// Whether scores come from the whole spectrum.
     pub fn is_exact(&self) -> bool {
         self.0.laplacian.vertices() <= Laplacian::QUICK_SPECTRUM
-    }
-
-    /// The score of each row, for readings of any plain type. Rows share their passes over the graph.
-    pub fn score_rows<T: Reading>(&self, snapshots: ArrayView2<'_, T>) -> Result<Array1<f64>> {
-        self.0.score_rows(self, snapshots, |centred| self.solve(centred))
     }
 
     fn solve(&self, snapshots: &[Centred]) -> Result<Vec<f64>> {
@@ -98,6 +92,8 @@ impl FourierScan {
     }
 }
 
+impl crate::Calibrate for FourierScan {}
+
 impl Detector for FourierScan {
     fn projection(&self) -> &Projection {
         &self.0.identity
@@ -107,8 +103,9 @@ impl Detector for FourierScan {
         self.0.score(responses, |centred| self.solve(centred))
     }
 
-    fn score_all(&self, snapshots: ArrayView2<'_, f64>) -> Result<Array1<f64>> {
-        self.score_rows(snapshots)
+    /// Rows share their passes over the graph.
+    fn score_batch(&self, snapshots: Batch<'_>) -> Result<Array1<f64>> {
+        with_rows!(snapshots, |rows| self.0.score_rows(self, rows, |centred| self.solve(centred)))
     }
 
     /// The smaller side of the most significant level set of the readings filtered by `rho / (rho + λ)`,

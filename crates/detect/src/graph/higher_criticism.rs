@@ -113,6 +113,8 @@ pub(super) fn standardised(noise: &Noise, readings: &[f64]) -> Vec<f64> {
     readings.iter().enumerate().map(standardise).collect()
 }
 
+impl crate::Calibrate for HigherCriticism {}
+
 impl Detector for HigherCriticism {
     fn projection(&self) -> &Projection {
         &self.identity

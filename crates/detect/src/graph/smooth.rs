@@ -2,11 +2,10 @@
 
 use ndarray::{Array1, ArrayView1, ArrayView2};
 use serde::{Deserialize, Serialize};
-use sparsense_core::{Detector, Error, Graph, Projection, Result};
+use sparsense_core::{Detector, Error, Graph, Projection, Reading, Result, score_in_blocks};
 use sparsense_linalg::laplacian::{LANES, Laplacian, Spectrum};
 
 use super::{check_budget, descending, first_best, sorted};
-use crate::{Reading, batch::in_blocks};
 
 /// A spectral scan as a model file holds it.
 #[derive(Serialize, Deserialize)]
@@ -113,7 +112,7 @@ impl Smoothness {
         snapshots: ArrayView2<'_, T>,
         solve: impl Fn(&[Centred]) -> Result<Vec<f64>> + Sync,
     ) -> Result<Array1<f64>> {
-        in_blocks(detector, snapshots, LANES, |(): &mut (), block| {
+        score_in_blocks(detector, snapshots, LANES, |(): &mut (), block| {
             let centre = |row: ArrayView1<'_, T>| {
                 let readings: Vec<f64> = row.iter().map(|&reading| reading.into()).collect();
                 readings.iter().all(|reading| reading.is_finite()).then(|| self.centre(&readings))

@@ -1,13 +1,12 @@
-use ndarray::{Array1, ArrayView1, ArrayView2};
+use ndarray::{Array1, ArrayView1};
 use serde::{Deserialize, Serialize};
-use sparsense_core::{Detector, Error, Graph, Projection, Result};
+use sparsense_core::{Batch, Detector, Error, Graph, Projection, Result, with_rows};
 use sparsense_linalg::laplacian::Tridiagonal;
 
 use super::{
     checked,
     smooth::{Centred, Energies, Smoothness, Stored, within},
 };
-use crate::Reading;
 
 /// Up to this many vertices, a product with the eigenvectors is quicker than Lanczos steps.
 const DENSE_LIMIT: usize = 600;
@@ -64,11 +63,6 @@ impl SpectralScan {
             }
         };
         Ok([centred.rescale(lower)?, centred.rescale(upper)?])
-    }
-
-    /// The score of each row, for readings of any plain type. Rows share their passes over the graph.
-    pub fn score_rows<T: Reading>(&self, snapshots: ArrayView2<'_, T>) -> Result<Array1<f64>> {
-        self.0.score_rows(self, snapshots, |centred| self.solve(centred))
     }
 
     fn solve(&self, snapshots: &[Centred]) -> Result<Vec<f64>> {
@@ -165,6 +159,8 @@ impl SpectralScan {
     }
 }
 
+impl crate::Calibrate for SpectralScan {}
+
 impl Detector for SpectralScan {
     fn projection(&self) -> &Projection {
         &self.0.identity
@@ -174,8 +170,9 @@ impl Detector for SpectralScan {
         self.0.score(responses, |centred| self.solve(centred))
     }
 
-    fn score_all(&self, snapshots: ArrayView2<'_, f64>) -> Result<Array1<f64>> {
-        self.score_rows(snapshots)
+    /// Rows share their passes over the graph.
+    fn score_batch(&self, snapshots: Batch<'_>) -> Result<Array1<f64>> {
+        with_rows!(snapshots, |rows| self.0.score_rows(self, rows, |centred| self.solve(centred)))
     }
 
     /// The smaller side of the most significant level set of the maximiser `z`.

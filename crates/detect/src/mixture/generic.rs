@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use rayon::prelude::*;
-use sparsense_core::{Error, Result, SparseRows};
+use sparsense_core::{Error, Metric, Result, SparseRows};
 use sparsense_models::noise::{Noise, NoiseKind};
 
 use super::{Form, Shapes};
-use crate::{Layout, weights::check_affordable};
+use crate::weights::check_affordable;
 
 /// The log likelihood ratio that a typical threshold asks for. Between 3 and 18 lie false-alarm
 /// probabilities from 1e-2 to 1e-9, and power changes little with this choice.
@@ -64,9 +64,12 @@ impl Shapes {
     /// Balls of every size all over a layout, each size with the same prior weight.
     ///
     /// Sizes double from one sensor to all. Larger balls are spaced further apart, so there are
-    /// O(p) shapes with O(p log p) entries.
-    pub fn of_layout(layout: &Layout<'_>, noise: &Noise) -> Result<Self> {
-        let sensors = layout.sensors();
+    /// O(p) shapes with O(p log p) entries. Sensors that are all apart give just the single ones and the whole.
+    pub fn of_layout(metric: &Metric<'_>, noise: &Noise) -> Result<Self> {
+        let sensors = metric.sensors();
+        if let Metric::Apart(_) = metric {
+            return Self::without_layout(sensors, noise);
+        }
         let doublings = sensors.max(2).ilog2() as usize;
         let affordable = ENTRY_BUDGET / (sensors.max(1) * doublings);
         let (overlap, growth) = if affordable < 2 { (2, 4) } else { (affordable.min(OVERLAP), 2) };
@@ -78,8 +81,8 @@ impl Shapes {
             (sensors * overlap * sizes.len()) as u64,
             BYTES_PER_ENTRY,
         )?;
-        let ranks = ranks_by_region(layout);
-        let scales = sizes.into_par_iter().map(|size| balls(layout, size, overlap, &ranks)).collect();
+        let ranks = ranks_by_region(metric);
+        let scales = sizes.into_par_iter().map(|size| balls(metric, size, overlap, &ranks)).collect();
         Self::of_scales(sensors, scales, noise)
     }
 
@@ -98,15 +101,15 @@ impl Shapes {
 /// A place for each sensor in an order that goes region by region.
 ///
 /// Shapes in this order read much the same sensors one after another, which keeps those in the cache.
-fn ranks_by_region(layout: &Layout<'_>) -> Vec<usize> {
+fn ranks_by_region(metric: &Metric<'_>) -> Vec<usize> {
     const REGION: usize = 512;
     /// Round a hub every region is much the same, so the search ends after this many visits per sensor.
     const VISITS: usize = 8;
 
-    let (mut ranks, mut next) = (vec![usize::MAX; layout.sensors()], 0);
-    for centre in 0..layout.sensors() {
+    let (mut ranks, mut next) = (vec![usize::MAX; metric.sensors()], 0);
+    for centre in 0..metric.sensors() {
         if ranks[centre] == usize::MAX && next < VISITS * ranks.len() {
-            for sensor in layout.nearest(centre, REGION) {
+            for sensor in metric.nearest(centre, REGION) {
                 ranks[sensor] = ranks[sensor].min(next);
                 next += 1;
             }
@@ -116,25 +119,16 @@ fn ranks_by_region(layout: &Layout<'_>) -> Vec<usize> {
 }
 
 /// Distinct balls of `size` sensors, with every sensor near the middle of one, by the `ranks` of their centres.
-fn balls(layout: &Layout<'_>, size: usize, overlap: usize, ranks: &[usize]) -> Vec<Vec<usize>> {
-    let sensors = layout.sensors();
+fn balls(metric: &Metric<'_>, size: usize, overlap: usize, ranks: &[usize]) -> Vec<Vec<usize>> {
     // Cores chosen greedily overlap about twofold themselves.
-    let core = (2 * size / overlap).clamp(1, size);
-    let (mut covered, mut centres) = (vec![false; sensors], Vec::new());
+    let overlap = (overlap as f64 / 2.0).min(size as f64);
     // Round a hub, every core is the same few sensors. The cap bounds that, and the scrambled order spreads its loss.
-    let most = 3 * sensors.div_ceil(core);
-    let mut order: Vec<_> = (0..sensors).collect();
-    order.sort_unstable_by_key(|sensor| sensor.reverse_bits());
-    for centre in order {
-        if !covered[centre] && centres.len() < most {
-            if core > 1 {
-                layout.ball(centre, core).into_iter().for_each(|sensor| covered[sensor] = true);
-            }
-            centres.push(centre);
-        }
-    }
-    centres.sort_unstable_by_key(|&centre| ranks[centre]);
-    let balls: Vec<_> = centres.into_par_iter().map(|centre| layout.ball(centre, size)).collect();
+    let most = (3.0 * overlap * metric.sensors() as f64 / size as f64).ceil() as usize;
+    let mut centres: Vec<_> = (0..metric.sensors()).collect();
+    centres.sort_unstable_by_key(|sensor| sensor.reverse_bits());
+    let mut balls: Vec<_> = metric.cover(centres, size, overlap).take(most).collect();
+    balls.sort_by_key(|ball| ranks[ball[0]]);
+    balls.par_iter_mut().for_each(|ball| ball.sort_unstable());
     // A component too small for this size is already covered by an earlier one.
     let mut seen = HashSet::new();
     let wanted: Vec<_> =

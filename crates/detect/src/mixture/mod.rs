@@ -8,17 +8,17 @@ pub(crate) mod sums;
 
 use std::sync::OnceLock;
 
-use ndarray::{Array1, ArrayView1, ArrayView2};
+use ndarray::{Array1, ArrayView1};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use sparsense_core::{Detector, Error, Projection, Result, SparseRows};
+use sparsense_core::{Batch, Detector, Error, Projection, Result, SparseRows, with_rows};
 use sparsense_models::noise::{Noise, NoiseKind};
 
 pub use learn::{ExampleKind, Learned, Learner};
 pub use shapes::{Form, Shapes};
 
 use crate::{
-    batch::{self, Reading},
+    batch,
     threshold::proposal::{Term, Terms},
     weights::{by_response, for_each_weight},
 };
@@ -36,7 +36,7 @@ const NAMED_SHARE: f64 = 0.5;
 ///
 /// ```
 /// use ndarray::array;
-/// use sparsense_core::{Detector, SparseRows};
+/// use sparsense_core::{Batch, with_rows, Detector, SparseRows};
 /// use sparsense_detect::{Form, Mixture, Shapes};
 ///
 /// let signals = SparseRows::from_dense(array![[1.0, 1.0, 0.0, 0.0], [0.0, 0.0, 1.0, 1.0]].view());
@@ -129,12 +129,6 @@ impl Mixture {
     /// The noise it looks through.
     pub fn noise(&self) -> &Noise {
         &self.noise
-    }
-
-    /// The score of each row, for readings of any plain type, without copying them whole.
-    pub fn score_rows<T: Reading>(&self, snapshots: ArrayView2<'_, T>) -> Result<Array1<f64>> {
-        let kind = self.noise.kind();
-        batch::in_lanes(self, snapshots, || self.slopes_by_shape(), |reading| kind.allows(reading))
     }
 
     /// Each sensor's expected signal given a snapshot. For binary sensors, the probability that it is active.
@@ -231,7 +225,8 @@ impl Detector for Mixture {
         Ok((0..activity.len()).filter(|&sensor| activity[sensor] > least).collect())
     }
 
-    fn score_all(&self, snapshots: ArrayView2<'_, f64>) -> Result<Array1<f64>> {
-        self.score_rows(snapshots)
+    fn score_batch(&self, snapshots: Batch<'_>) -> Result<Array1<f64>> {
+        let (kind, slopes) = (self.noise.kind(), || self.slopes_by_shape());
+        with_rows!(snapshots, |rows| batch::in_lanes(self, rows, slopes, |reading| kind.allows(reading)))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{LN_2, LOG2_E};
 
-use sparsense_core::simd::vectorised;
+use sparsense_core::vectorised;
 
 const LANES: usize = 8;
 
@@ -68,10 +68,7 @@ pub(crate) fn larger(a: f64, b: f64) -> f64 {
 
 /// `max_k (a_k + b_k)`.
 pub(crate) fn largest(first: &[f64], second: &[f64]) -> f64 {
-    vectorised(
-        #[inline(always)]
-        || fold_lanes(first, second, f64::NEG_INFINITY, |x| x, larger),
-    )
+    vectorised!(|| fold_lanes(first, second, f64::NEG_INFINITY, |x| x, larger),)
 }
 
 /// `log sum_k exp(a_k + b_k)`.
@@ -80,19 +77,16 @@ pub(crate) fn log_sum_exp(first: &[f64], second: &[f64]) -> f64 {
     if top.is_infinite() {
         return top;
     }
-    let sum = vectorised(
-        #[inline(always)]
-        || {
-            fold_lanes(
-                first,
-                second,
-                0.0,
-                #[inline(always)]
-                |x| exp(x - top),
-                |a, b| a + b,
-            )
-        },
-    );
+    let sum = vectorised!(|| {
+        fold_lanes(
+            first,
+            second,
+            0.0,
+            #[inline(always)]
+            |x| exp(x - top),
+            |a, b| a + b,
+        )
+    },);
     top + sum.ln()
 }
 
@@ -117,19 +111,16 @@ pub(crate) fn total_log_site_sums(first: &[f64], second: &[f64], sites: &[u32], 
     }
     let (mut sums, mut terms) = (vec![1.0; count + 1], [0.0; BUFFER]);
     sums[count] = 0.0;
-    vectorised(
-        #[inline(always)]
-        || {
-            for ((first, second), sites) in
-                first.chunks(BUFFER).zip(second.chunks(BUFFER)).zip(sites.chunks(BUFFER))
-            {
-                for ((term, a), b) in terms.iter_mut().zip(first).zip(second) {
-                    *term = exp(a + b);
-                }
-                sites.iter().zip(&terms).for_each(|(&site, term)| sums[count.min(site as usize)] += term);
+    vectorised!(|| {
+        for ((first, second), sites) in
+            first.chunks(BUFFER).zip(second.chunks(BUFFER)).zip(sites.chunks(BUFFER))
+        {
+            for ((term, a), b) in terms.iter_mut().zip(first).zip(second) {
+                *term = exp(a + b);
             }
-        },
-    );
+            sites.iter().zip(&terms).for_each(|(&site, term)| sums[count.min(site as usize)] += term);
+        }
+    },);
     let (mut total, mut product, full) = (0.0, 1.0, exp(SAFE_EXPONENT));
     for sum in &sums[..count] {
         product *= sum;

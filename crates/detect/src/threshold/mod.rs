@@ -64,6 +64,26 @@ pub struct Calibration<'a> {
     pub progress: &'a dyn Progress,
 }
 
+/// A detector that can be given a threshold. An empty `impl` does so from plain draws of noise.
+pub trait Calibrate: Detector {
+    /// The threshold for a false-alarm probability, by the deepest method that suits this detector.
+    fn threshold(&self, calibration: &Calibration<'_>) -> Result<Threshold> {
+        calibration.monte_carlo(self)
+    }
+}
+
+impl Calibrate for Linear {
+    fn threshold(&self, calibration: &Calibration<'_>) -> Result<Threshold> {
+        calibration.linear(self)
+    }
+}
+
+impl Calibrate for Mixture {
+    fn threshold(&self, calibration: &Calibration<'_>) -> Result<Threshold> {
+        calibration.mixture(self)
+    }
+}
+
 impl Threshold {
     /// Whether a score is an alarm.
     pub fn alarms(&self, score: f64) -> bool {
@@ -99,7 +119,7 @@ impl Calibration<'_> {
     /// The threshold of any detector, from plain draws of noise.
     ///
     /// Takes 400 / budget draws, and refuses a budget that needs too many.
-    pub fn monte_carlo(&self, detector: &dyn Detector) -> Result<Threshold> {
+    pub fn monte_carlo(&self, detector: &(impl Detector + ?Sized)) -> Result<Threshold> {
         self.check(detector)?;
         plain::threshold(detector, self)
     }
@@ -149,7 +169,7 @@ impl Calibration<'_> {
             .ok_or(Error::Uncalibrated { budget: self.budget.get() })
     }
 
-    fn check(&self, detector: &dyn Detector) -> Result<()> {
+    fn check(&self, detector: &(impl Detector + ?Sized)) -> Result<()> {
         let value = self.budget.get();
         if value < DEEPEST {
             let (what, expected) = ("a false-alarm probability", "at least 1e-30");

@@ -1,11 +1,11 @@
 //! Plain Monte Carlo.
 
-use sparsense_core::{Detector, Seed};
-
-use super::{
-    Calibration, Sampling, Threshold,
-    tail::{self, Draw, RUNS},
+use sparsense_core::{
+    Detector, Seed,
+    tail::{RUNS, WeightedScore},
 };
+
+use super::{Calibration, Sampling, Threshold, tail};
 use crate::{Error, Result};
 
 /// False alarms expected among the draws, for a standard error of 5%.
@@ -20,7 +20,10 @@ const MOST_READINGS: f64 = 1e10;
 /// Readings drawn at a time.
 const BLOCK_READINGS: usize = 1 << 19;
 
-pub(super) fn threshold(detector: &dyn Detector, calibration: &Calibration<'_>) -> Result<Threshold> {
+pub(super) fn threshold(
+    detector: &(impl Detector + ?Sized),
+    calibration: &Calibration<'_>,
+) -> Result<Threshold> {
     let Calibration { noise, budget, seed, progress } = *calibration;
     let sensors = detector.projection().sensors();
     let most = MOST_DRAWS.min(MOST_READINGS / sensors as f64);
@@ -36,7 +39,7 @@ pub(super) fn threshold(detector: &dyn Detector, calibration: &Calibration<'_>) 
         let snapshots =
             noise.sample(rows, sensors, Seed(seed.0.wrapping_add(first as u64)).derive("block"))?;
         let scores = detector.score_all(snapshots.view())?;
-        draws.extend(scores.into_iter().zip(first..).map(|(score, index)| Draw {
+        draws.extend(scores.into_iter().zip(first..).map(|(score, index)| WeightedScore {
             score,
             weight,
             run: index % RUNS,

@@ -6,13 +6,13 @@
 
 use rand::RngExt;
 use rayon::prelude::*;
-use sparsense_core::{Detector, Result, TrialRng};
+use sparsense_core::{
+    Detector, Result, TrialRng,
+    tail::{RUNS, WeightedScore, clears},
+};
 use sparsense_models::noise::NoiseKind;
 
-use super::{
-    Calibration, Sampling, Threshold,
-    tail::{self, Draw, RUNS, clears},
-};
+use super::{Calibration, Sampling, Threshold, tail};
 
 /// The population doubles from the first of these to the last, until the error is small enough.
 const POPULATIONS: [usize; 3] = [256, 1024, 4096];
@@ -67,7 +67,7 @@ struct Climb<'a> {
 
 impl Climb<'_> {
     /// Every snapshot that was cut, with the probability that it stood for.
-    fn run(mut self, run: usize) -> Result<Vec<Draw>> {
+    fn run(mut self, run: usize) -> Result<Vec<WeightedScore>> {
         let mut responses = vec![0.0; self.detector.projection().responses()];
         let mut particles = Vec::with_capacity(self.population);
         for _ in 0..self.population {
@@ -87,7 +87,7 @@ impl Climb<'_> {
             } else {
                 particles.partition_point(|particle| clears(particle.score, cut))
             };
-            draws.extend(particles.drain(survivors..).map(|particle| Draw {
+            draws.extend(particles.drain(survivors..).map(|particle| WeightedScore {
                 score: particle.score,
                 weight,
                 run,

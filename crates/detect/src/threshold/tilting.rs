@@ -7,13 +7,16 @@ use std::ops::Range;
 use ndarray::Array2;
 use rand::RngExt;
 use rayon::prelude::*;
-use sparsense_core::{Detector, Result, Seed};
+use sparsense_core::{
+    Detector, Result, Seed,
+    tail::{RUNS, WeightedScore},
+};
 
 use super::{
     Calibration, Sampling, Threshold,
     patches::Patches,
     proposal::{Aim, Proposal, Terms},
-    tail::{self, Draw, RUNS},
+    tail,
 };
 use crate::batch::{Block, LANES};
 
@@ -40,7 +43,7 @@ const SHORT_REACH: f64 = 0.85;
 const PATCHES_SHARE: f64 = 0.6;
 
 /// A draw, with the largest of the detector's terms on it.
-type Peaked = (Draw, f64);
+type Peaked = (WeightedScore, f64);
 
 /// `None` if the tilts do not find the ways in which noise reaches the threshold.
 pub(super) fn threshold(
@@ -54,7 +57,7 @@ pub(super) fn threshold(
     let read_off = |peaked: &[Peaked]| {
         let share = RUNS as f64 / peaked.len() as f64;
         let mut draws: Vec<_> =
-            peaked.iter().map(|(draw, _)| Draw { weight: draw.weight * share, ..*draw }).collect();
+            peaked.iter().map(|(draw, _)| WeightedScore { weight: draw.weight * share, ..*draw }).collect();
         let found = tail::threshold(&mut draws, budget, Sampling::Tilting);
         let held_up = tail::held_up_by_one_draw(&draws, &found);
         (found, if held_up { f64::INFINITY } else { found.relative_error(ceiling) }, draws)
@@ -148,7 +151,7 @@ impl Sampler<'_> {
             let ratio = (patch_ratios.as_ref())
                 .map_or(single, |ratios| (1.0 - PATCHES_SHARE) * single + PATCHES_SHARE * ratios[lane]);
             let (score, run) = (self.detector.reduce(responses)?, (first + lane) % RUNS);
-            Ok((Draw { score, weight: ratio.recip(), run }, self.terms.peak(responses)))
+            Ok((WeightedScore { score, weight: ratio.recip(), run }, self.terms.peak(responses)))
         };
         lanes.project(self.terms.weights).enumerate().map(weigh).collect()
     }
@@ -164,7 +167,7 @@ fn aims(mut draws: Vec<Peaked>, found: &Threshold) -> ([Aim; 2], bool) {
     let alarms = draws.partition_point(|(draw, _)| found.alarms(draw.score));
     draws.truncate(if alarms == 0 { LEADERS } else { alarms });
     draws.sort_by(|a, b| a.1.total_cmp(&b.1));
-    let weight = |draw: &Draw| if alarms == 0 { 1.0 } else { draw.weight };
+    let weight = |draw: &WeightedScore| if alarms == 0 { 1.0 } else { draw.weight };
     let total: f64 = draws.iter().map(|(draw, _)| weight(draw)).sum();
     let quantile = |share: f64| {
         let mut left = share * total;

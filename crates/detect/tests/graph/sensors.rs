@@ -6,7 +6,7 @@ use ndarray::{Array1, array};
 use serde::{Serialize, de::DeserializeOwned};
 use sparsense_core::{Dendrogram, Detector, Seed, Silent};
 use sparsense_detect::{
-    Calibration,
+    Calibrate, Calibration,
     graph::{BlockScan, ExhaustiveScan, FourierScan, HigherCriticism, Less, PatternClass, SpectralScan},
 };
 use sparsense_models::{graphs, noise::Noise, patterns};

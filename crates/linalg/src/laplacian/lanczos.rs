@@ -1,7 +1,7 @@
 //! The Lanczos recurrence, which gives quadratic forms `q' f(L) q` without eigenvectors.
 
 use rayon::prelude::*;
-use sparsense_core::{Error, Result, simd::vectorised};
+use sparsense_core::{Error, Result, vectorised};
 
 use super::{
     Compact, LANES, Laplacian, ROWS_PER_TASK, Solver, Tridiagonal,
@@ -161,16 +161,13 @@ fn inverse_lengths<E: Entry>(squares: E, rules: &[Tridiagonal]) -> E {
 /// Updates each entry and adds up what that returns, in an order that threads do not change.
 fn update_and_sum<E: Entry>(vector: &mut [E], update: impl Fn(usize, &mut E) -> E + Sync) -> E {
     let run = |(task, entries): (usize, &mut [E])| {
-        vectorised(
-            #[inline(always)]
-            || {
-                let mut sum = E::default();
-                for (place, entry) in (task * ROWS_PER_TASK..).zip(entries) {
-                    sum = sum + update(place, entry);
-                }
-                sum
-            },
-        )
+        vectorised!(|| {
+            let mut sum = E::default();
+            for (place, entry) in (task * ROWS_PER_TASK..).zip(entries) {
+                sum = sum + update(place, entry);
+            }
+            sum
+        },)
     };
     if vector.len() <= ROWS_PER_TASK {
         return run((0, vector));

@@ -1,5 +1,5 @@
 use ndarray::{Array1, Array2, s};
-use sparsense_core::{Error, Progress, Result, simd::vectorised};
+use sparsense_core::{Error, Progress, Result, vectorised};
 
 use super::{Compact, Laplacian, failure, partial};
 use crate::{Eigen, symmetric_eigen};
@@ -37,10 +37,11 @@ impl Spectrum {
                 let row = |row: usize| &entries[(first + row).min(vertices - 1) * stride + start..][..width];
                 for (signal, sums) in signals.iter().zip(sums.chunks_mut(count)) {
                     let factors = std::array::from_fn(|row| *signal.get(first + row).unwrap_or(&0.0));
-                    vectorised(
-                        #[inline(always)]
-                        || add_rows::<ROWS>(&mut sums[start..][..width], factors, std::array::from_fn(row)),
-                    );
+                    vectorised!(|| add_rows::<ROWS>(
+                        &mut sums[start..][..width],
+                        factors,
+                        std::array::from_fn(row)
+                    ),);
                 }
             }
         }

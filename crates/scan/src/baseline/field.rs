@@ -7,14 +7,14 @@
 use ndarray::{Array2, Axis, aview1};
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
-use sparsense_core::simd::add_scaled;
+use sparsense_core::{Metric, simd::add_scaled};
 
 use super::{
     Context,
     robust::{CLIP, CLIPPED_VARIANCE, mean, median},
     variogram::{Measured, Prediction, Variogram, ladder},
 };
-use crate::{Direction, layout::Metric};
+use crate::Direction;
 
 const PREDICTORS: usize = 12;
 /// The variogram is measured from about this many sensors, out to this many neighbours.

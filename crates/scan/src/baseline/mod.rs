@@ -20,12 +20,10 @@ use std::ops::Range;
 
 use ndarray::{Array2, Axis, s};
 use rand::seq::SliceRandom;
-use sparsense_core::{Seed, TrialRng};
+use sparsense_core::{Metric, Seed, TrialRng};
 
 use self::{dealing::Dealer, readings::Process, strain::Strain};
-use crate::{
-    Direction, Exposure, Model, Result, Search, Settings, Table, layout::Metric, likelihood::Likelihood,
-};
+use crate::{Direction, Exposure, Model, Result, Search, Settings, Table, likelihood::Likelihood};
 
 /// Tables blended to give wide windows this much more variance count as smooth.
 const SMOOTH_LIKENESS: f64 = 1.0;

@@ -1,68 +1,21 @@
 //! Estimates that a minority of unusual cells cannot move far. NaN is skipped throughout.
 
 use ndarray::{Array2, Axis};
+pub(super) use sparsense_core::robust::{
+    HUBER_CLIP as CLIP, HUBER_VARIANCE as CLIPPED_VARIANCE, REJECTION_POINT as WILD,
+    huber_location as centre, huber_scale as spread, mean, present,
+};
 use statrs::function::erf::erfc_inv;
 
-/// Values count for no more than this many standard deviations.
-pub(super) const CLIP: f64 = 2.0;
-/// The mean of `min(z², CLIP²)` for a standard normal `z`.
-pub(super) const CLIPPED_VARIANCE: f64 = 0.9205;
-/// Values past this many do not move a centre, so that a strong event sways less than a weak one.
-pub(super) const WILD: f64 = 4.0;
-const NORMAL_QUARTILE: f64 = 0.6745;
 /// The sampling variance of the logarithm of [`spread`], times the number of values.
 pub(super) const LOG_SPREAD_VARIANCE: f64 = 0.6;
 /// Shrinking moves no estimate by more than this many standard errors (Efron and Morris 1972),
 /// so one odd sensor among many like ones keeps its own.
 const FURTHEST_SHRINK: f64 = 2.0;
 
-pub(super) fn present(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
-    values.into_iter().filter(|value| !value.is_nan()).collect()
-}
-
-/// The mean, or 0 of nothing.
-pub(super) fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
-    let values = values.into_iter().filter(|value| !value.is_nan());
-    let (sum, count) = values.fold((0.0, 0_usize), |(sum, count), value| (sum + value, count + 1));
-    sum / count.max(1) as f64
-}
-
 /// The median, or 0 of nothing.
 pub(super) fn median(values: impl IntoIterator<Item = f64>) -> f64 {
-    let mut values = present(values);
-    let count = values.len();
-    if count == 0 {
-        return 0.0;
-    }
-    let (lower, &mut upper, _) = values.select_nth_unstable_by(count / 2, f64::total_cmp);
-    if count % 2 == 1 { upper } else { upper.midpoint(lower.iter().copied().fold(f64::MIN, f64::max)) }
-}
-
-/// A first guess at the standard deviation about zero.
-fn rough_spread(values: &[f64]) -> f64 {
-    median(values.iter().map(|value| value.abs()).filter(|&size| size > 0.0)) / NORMAL_QUARTILE
-}
-
-/// The standard deviation about zero, by Huber's proposal 2. It is 0 only if every value is.
-pub(super) fn spread(values: impl IntoIterator<Item = f64>) -> f64 {
-    let values = present(values);
-    (0..4).fold(rough_spread(&values), |scale, _| {
-        let clipped = values.iter().map(|value| value.abs().min(CLIP * scale).powi(2));
-        (mean(clipped) / CLIPPED_VARIANCE).sqrt()
-    })
-}
-
-/// Huber's location: nearly as precise as the mean, and nearly as steady as the median.
-pub(super) fn centre(values: impl IntoIterator<Item = f64>) -> f64 {
-    let mut offsets = present(values);
-    let start = median(offsets.iter().copied());
-    offsets.iter_mut().for_each(|value| *value -= start);
-    let scale = rough_spread(&offsets);
-    offsets.retain(|offset| offset.abs() <= WILD * scale);
-    let limit = 0.75 * CLIP * scale;
-    let step =
-        |shift: f64, _| shift + mean(offsets.iter().map(|offset| (offset - shift).clamp(-limit, limit)));
-    start + (0..3).fold(0.0, step)
+    sparsense_core::robust::median(values).unwrap_or(0.0)
 }
 
 /// Pulls `(estimate, sampling variance)` pairs towards their mean, as far as their scatter is chance.
@@ -99,19 +52,4 @@ pub(super) fn equalise(values: &mut Array2<f64>, axis: Axis) -> Vec<f64> {
 /// The value that a standard normal falls below with this probability.
 pub(super) fn normal_quantile(probability: f64) -> f64 {
     -std::f64::consts::SQRT_2 * erfc_inv(2.0 * probability)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn wild_values_and_holes_barely_move_the_estimates() {
-        let mut values: Vec<_> =
-            (0..1000).map(|rank| normal_quantile((f64::from(rank) + 0.5) / 1000.0)).collect();
-        assert!((spread(values.clone()) - 1.0).abs() < 0.005);
-        values.extend([1e12, 1e12, f64::NAN]);
-        assert!((spread(values.clone()) - 1.0).abs() < 0.01);
-        assert!(centre(values).abs() < 0.01);
-    }
 }

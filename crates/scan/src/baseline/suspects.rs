@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use ndarray::{Array2, Axis};
 use rayon::prelude::*;
+use sparsense_core::Metric;
 
 use super::variogram::ladder;
-use crate::{Direction, layout::Metric};
+use crate::Direction;
 
 /// Centres times cells stay below this. In a large table only a large event can sway a check.
 const BUDGET: usize = 200_000;
@@ -53,7 +54,7 @@ impl Suspects {
         let centres = (BUDGET / (periods * sensors)).max(FEWEST_CENTRES);
         let reach = sensors.div_ceil(2);
         let around = |centre: usize| metric.outward(centre, reach).take(reach).collect();
-        let spread = metric.tour(sensors).into_par_iter().step_by(sensors.div_ceil(centres));
+        let spread = metric.tour().into_par_iter().step_by(sensors.div_ceil(centres));
         Self { orders: spread.map(around).collect(), direction }
     }
 

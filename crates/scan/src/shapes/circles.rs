@@ -9,15 +9,13 @@ use std::{
     sync::atomic::{AtomicUsize, Ordering},
 };
 
-use pulp::Simd;
 use rayon::prelude::*;
+use sparsense_core::{Metric, memory, simd::Simd};
 
 use super::{Batch, Role, Shapes, Sink, Snapshot, Vectorised, Windows};
 use crate::{
     Cap, Error, Result,
     lanes::{Lanes, Records},
-    layout::Metric,
-    room,
 };
 
 /// Two gigabytes of windows.
@@ -45,7 +43,7 @@ fn name(metric: &Metric<'_>) -> &'static str {
     match metric {
         Metric::Distance(..) => "circle",
         Metric::Hops(_) => "neighbourhood",
-        Metric::Apart => "sensor",
+        Metric::Apart(_) => "sensor",
     }
 }
 
@@ -76,11 +74,11 @@ impl Circles {
         if likely > limit {
             return Err(too_many());
         }
-        room::check((likely + likely / 4) * size_of::<u32>())?;
+        memory::check((likely + likely / 4) * size_of::<u32>())?;
         let windows = AtomicUsize::new(0);
         let counted =
             |order: Vec<u32>| (windows.fetch_add(order.len(), Ordering::Relaxed) <= limit).then_some(order);
-        let orders: Option<_> = metric.tour(count).into_par_iter().map(around).map(counted).collect();
+        let orders: Option<_> = metric.tour().into_par_iter().map(around).map(counted).collect();
         Ok(Self { name: name(metric), orders: orders.ok_or_else(too_many)?, class_ends: &[usize::MAX] })
     }
 
@@ -95,7 +93,7 @@ impl Circles {
             let order = grow(metric, sizes, total, centre, Cap { sensors, ..Cap::default() });
             if order.is_empty() { vec![centre as u32] } else { order }
         };
-        let centres = metrics[0].tour(sizes.len()).into_par_iter();
+        let centres = metrics[0].tour().into_par_iter();
         let orders: Vec<_> = centres
             .flat_map_iter(|centre| metrics.iter().map(move |metric| around(metric, centre)))
             .collect();

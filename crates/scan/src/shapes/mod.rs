@@ -11,8 +11,7 @@ mod walks;
 
 use std::borrow::Cow;
 
-use pulp::{Arch, Simd, WithSimd};
-use sparsense_core::Graph;
+use sparsense_core::{Graph, Metric, simd::Simd, vectorised};
 
 use self::{
     circles::Circles, detector::Borrowed, patches::Patches, routes::Routes, subsets::Subsets, walks::Walks,
@@ -21,7 +20,6 @@ use crate::{
     Direction, Error, Result, Search, Table,
     intervals::Interval,
     lanes::{Lanes, Records},
-    layout::Metric,
     likelihood::{Likelihood, Screen},
 };
 
@@ -154,21 +152,10 @@ pub(crate) trait Vectorised {
 
 impl<Family: Windows> Vectorised for Family {
     fn raise(&self, batch: Batch<'_>, records: &mut [Records]) {
-        struct Visit<'a, Family>(&'a Family, Batch<'a>, &'a mut [Records]);
-        impl<Family: Windows> WithSimd for Visit<'_, Family> {
-            type Output = ();
-
-            #[inline(always)]
-            fn with_simd<S: Simd>(self, simd: S) {
-                let Self(family, batch, records) = self;
-                if records.iter().any(Records::seeks_low) {
-                    family.visit::<S, true>(simd, batch, records);
-                } else {
-                    family.visit::<S, false>(simd, batch, records);
-                }
-            }
-        }
-        Arch::new().dispatch(Visit(self, batch, records));
+        vectorised!(|simd| match records.iter().any(Records::seeks_low) {
+            true => self.visit::<_, true>(simd, batch, records),
+            false => self.visit::<_, false>(simd, batch, records),
+        });
     }
 }
 
@@ -191,7 +178,7 @@ pub(crate) fn families<'a>(
     let &Ground { table, metric, links, sizes, is_smooth } = ground;
     let hops = table.graph().map(Metric::Hops);
     Ok(match search {
-        Search::Circles(_) if matches!(metric, Metric::Apart) => {
+        Search::Circles(_) if matches!(metric, Metric::Apart(_)) => {
             return Err(Error::Needs { what: "a scan of circles", needs: "coordinates or a graph" });
         }
         Search::Circles(cap) => vec![Box::new(Circles::capped(metric, sizes, *cap, intervals.len())?)],
@@ -199,7 +186,9 @@ pub(crate) fn families<'a>(
             let hops = hops.ok_or(Error::Needs { what: "a scan of neighbourhoods", needs: "a graph" })?;
             vec![Box::new(Circles::capped(&hops, sizes, *cap, intervals.len())?)]
         }
-        Search::Subsets { neighbours } => vec![Box::new(Subsets::new(metric, sizes.len(), *neighbours)?)],
+        Search::Subsets { neighbours } => {
+            vec![Box::new(Subsets::new(&table.network().metric(), sizes.len(), *neighbours)?)]
+        }
         Search::Detector(detector) => vec![Box::new(Borrowed(*detector))],
         Search::Auto => {
             let reach =
@@ -213,7 +202,7 @@ pub(crate) fn families<'a>(
                 families.push(Box::new(Routes::new(
                     links,
                     sizes,
-                    &metric.tour(sizes.len()),
+                    &metric.tour(),
                     reach(ROUTE_BUDGET, thorough),
                 )));
                 if !is_smooth {

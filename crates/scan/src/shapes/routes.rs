@@ -5,15 +5,14 @@
 
 use std::{borrow::Cow, iter::successors};
 
-use pulp::Simd;
 use rayon::prelude::*;
 use sparsense_core::Graph;
+use sparsense_core::simd::Simd;
 
 use super::{Batch, Role, Shapes, Sink, Snapshot, Vectorised, Windows};
 use crate::{
     Cap, Result,
     lanes::{Lanes, Records},
-    layout::breadth_first,
 };
 
 #[derive(Clone, Copy)]
@@ -37,7 +36,7 @@ impl Routes {
             let mut steps = vec![Step { sensor: root as u32, after: 0 }];
             // For each vertex visited: the size of its path, and the number of steps up to it.
             let mut visited = vec![(sizes[root], 1)];
-            for visit in breadth_first(graph, root).take(reach - 1) {
+            for visit in graph.breadth_first(root).take(reach - 1) {
                 let (before, after) = visited[visit.parent];
                 let size = before + sizes[visit.vertex];
                 if size <= room {

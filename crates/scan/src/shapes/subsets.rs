@@ -7,9 +7,10 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 use sparsense_core::Error as CoreError;
+use sparsense_core::Metric;
 
 use super::{Shapes, Sink, Snapshot};
-use crate::{Result, layout::Metric};
+use crate::Result;
 
 const ENTRY_LIMIT: u64 = 100_000_000;
 
@@ -19,7 +20,7 @@ pub(super) struct Subsets {
 
 impl Subsets {
     pub fn new(metric: &Metric<'_>, sensors: usize, neighbours: usize) -> Result<Self> {
-        if neighbours >= sensors || matches!(metric, Metric::Apart) {
+        if neighbours >= sensors || matches!(metric, Metric::Apart(_)) {
             return Ok(Self { neighbourhoods: vec![(0..sensors as u32).collect()] });
         }
         CoreError::check_size("sensors times neighbours", (sensors * neighbours) as u64, ENTRY_LIMIT)?;

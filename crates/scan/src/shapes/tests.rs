@@ -1,7 +1,7 @@
 //! Each family against the slow, obvious search of the same windows.
 
 use proptest::{prelude::*, test_runner::RngSeed};
-use sparsense_core::{Edge, Frame, NeighbourIndex, Positions, distance};
+use sparsense_core::{Edge, Frame, Positions, distance};
 
 use super::*;
 use crate::Cap;
@@ -97,7 +97,7 @@ proptest! {
         let room = case.likelihood.total() / 2.0 + 1e-9;
         let discs = (0..SENSORS * SENSORS).map(|pair| disc(pair / SENSORS, pair % SENSORS));
         let wanted = case.best_among(discs.filter(|disc| disc.iter().map(|&at| case.weights[at]).sum::<f64>() <= room));
-        let metric = Metric::Distance(points.clone(), NeighbourIndex::new(&points));
+        let metric = Metric::between(points.clone());
         case.check(&Circles::capped(&metric, &case.weights, Cap::default(), 1).unwrap(), wanted);
         case.check(&Circles::graded(&[&metric], &case.weights, SENSORS), wanted);
     }
@@ -105,14 +105,14 @@ proptest! {
     #[test]
     fn routes_on_a_line_are_its_stretches(case in cases(0)) {
         let stretches = (0..SENSORS).flat_map(|start| (start..SENSORS.min(start + SENSORS / 2)).map(move |end| (start..=end).collect()));
-        case.check(&Routes::new(&line(SENSORS), &[1.0; SENSORS], &Metric::Apart.tour(SENSORS), SENSORS), case.best_among(stretches));
+        case.check(&Routes::new(&line(SENSORS), &[1.0; SENSORS], &Metric::Apart(SENSORS).tour(), SENSORS), case.best_among(stretches));
     }
 
     // With fewer than two cases a subset is barred, and the best of the rest need not be a prefix.
     #[test]
     fn the_subset_scan_matches_all_subsets(case in cases(2)) {
         let subsets = (0..1 << SENSORS).map(|bits| (0..SENSORS).filter(|sensor| bits >> sensor & 1 == 1).collect());
-        case.check(&Subsets::new(&Metric::Apart, SENSORS, SENSORS).unwrap(), case.best_among(subsets));
+        case.check(&Subsets::new(&Metric::Apart(SENSORS), SENSORS, SENSORS).unwrap(), case.best_among(subsets));
     }
 }
 

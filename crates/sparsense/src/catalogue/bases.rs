@@ -2,31 +2,31 @@
 
 use ndarray::{ArrayView2, Axis};
 use sparsense_basis::{Ica, Slsa, Stop, TreeWavelets, haar};
-use sparsense_core::Projection;
+use sparsense_core::{Detector, Projection, tail::NullTail};
 use sparsense_detect::{ExampleKind, Linear};
 
-use super::{Entry, FitInput, Fitted, Key, Spec, input::needs};
+use super::{Entry, Fit, FitInput, Fitted, Key, Spec, input::needs};
 use crate::Result;
 
 const ITERATIONS: Key = Key { name: "iterations", help: "the most steps to take" };
 const TOLERANCE: Key =
     Key { name: "tolerance", help: "stop once a step gains less than this share; 0 runs every step" };
 
-pub(super) const HAAR: Entry = Entry {
+pub(super) const HAAR: Entry<Fit> = Entry {
     name: "haar",
-    summary: "Haar wavelets on a clustering of the examples, or else the positions or graph",
+    summary: "Haar wavelets on a clustering of the examples, or else the graph or positions",
     keys: &[],
-    fit: detector,
+    fit: Fit::Snapshots(detector),
 };
 
-pub(super) const WAVELET: Entry = Entry {
+pub(super) const WAVELET: Entry<Fit> = Entry {
     name: "wavelet",
     summary: "wavelets on a uniformly random spanning tree of the graph",
     keys: &[],
-    fit: detector,
+    fit: Fit::Snapshots(detector),
 };
 
-pub(super) const ICA: Entry = Entry {
+pub(super) const ICA: Entry<Fit> = Entry {
     name: "ica",
     summary: "an orthonormal basis learned from examples by independent component analysis",
     keys: &[
@@ -38,10 +38,10 @@ pub(super) const ICA: Entry = Entry {
         ITERATIONS,
         TOLERANCE,
     ],
-    fit: detector,
+    fit: Fit::Examples(detector),
 };
 
-pub(super) const SLSA: Entry = Entry {
+pub(super) const SLSA: Entry<Fit> = Entry {
     name: "slsa",
     summary: "an orthonormal basis learned from examples by sparse latent semantic analysis",
     keys: &[
@@ -52,7 +52,7 @@ pub(super) const SLSA: Entry = Entry {
         ITERATIONS,
         TOLERANCE,
     ],
-    fit: detector,
+    fit: Fit::Examples(detector),
 };
 
 fn stop(spec: &Spec) -> Result<Stop> {
@@ -70,15 +70,12 @@ fn validated_slsa(stop: Stop, input: &FitInput<'_>) -> Result<Slsa> {
     const FALSE_ALARMS: f64 = 0.05;
 
     let (examples, seed) = (input.examples()?, input.seed);
-    let noise =
-        input.noise.ok_or_else(|| needs("to be told the noise to validate lambda, such as binary:0.1"))?;
+    let noise = input.noise()?;
     let kind = ExampleKind::of(examples, noise);
     let merit = |basis: ArrayView2<'_, f64>, held_out: ArrayView2<'_, f64>| -> Result<f64> {
         let detector = Linear::basis(Projection::Dense(basis.to_owned()), noise)?;
-        let quiet = noise.sample(TRIALS, input.sensors, seed.derive("quiet validation"))?;
-        let mut thresholds = detector.score_rows(quiet.view())?.to_vec();
-        thresholds.sort_by(|a, b| b.total_cmp(a));
-        thresholds.truncate((FALSE_ALARMS * TRIALS as f64) as usize);
+        let quiet = noise.sample(TRIALS, input.sensors(), seed.derive("quiet validation"))?;
+        let null = NullTail::from(detector.score_rows(quiet.view())?.to_vec());
         let scores = match kind {
             ExampleKind::Noisy => detector.score_rows(held_out)?,
             ExampleKind::Clean => {
@@ -88,7 +85,8 @@ fn validated_slsa(stop: Stop, input: &FitInput<'_>) -> Result<Slsa> {
                     .score_rows(noise.corrupt_all(events.view(), seed.derive("event validation"))?.view())?
             }
         };
-        Ok(thresholds.iter().map(|&level| scores.iter().filter(|&&score| score > level).count() as f64).sum())
+        let levels = (FALSE_ALARMS * TRIALS as f64) as usize;
+        Ok(scores.iter().map(|&score| levels.saturating_sub(null.at_least(score)) as f64).sum())
     };
     let settings = Slsa { lambda: None, stop }.validated(examples, seed, input.progress, merit)?;
     if let Some(lambda) = settings.lambda {
@@ -106,7 +104,7 @@ pub fn basis(spec: &Spec, input: &FitInput<'_>) -> Result<Projection> {
     let FitInput { seed, progress, .. } = *input;
     let name = spec.find("basis", &[HAAR, WAVELET, ICA, SLSA])?.name;
     input.check()?;
-    Ok(match (name, input.examples, input.positions, input.graph) {
+    Ok(match (name, input.examples, input.network.sensors.positions(), &input.network.graph) {
         ("ica", ..) => {
             let settings = Ica { contrast: spec.get("contrast")?.unwrap_or_default(), stop: stop(spec)? };
             let learned = match spec.get("units")? {
@@ -123,7 +121,9 @@ pub fn basis(spec: &Spec, input: &FitInput<'_>) -> Result<Projection> {
             Projection::Dense(settings.fit(input.examples()?, seed, progress)?.vectors)
         }
         ("haar", Some(examples), ..) => Projection::Tree(haar::from_examples(examples, progress)?),
-        ("haar", _, Some(positions), _) => Projection::Tree(haar::from_points(&positions.points())?),
+        ("haar", _, Some(positions), None) => {
+            Projection::Tree(haar::from_points(&positions.elevated_points())?)
+        }
         ("haar", .., None) => return Err(needs("example events, sensor positions or a graph")),
         _ => Projection::Tree(TreeWavelets::new(&*input.graph()?, seed).dendrogram),
     })

@@ -3,24 +3,17 @@
 use std::borrow::Cow;
 
 use ndarray::ArrayView2;
-use sparsense_core::{Error as CoreError, Graph, Positions, Progress, Seed, Sensors, Silent};
-use sparsense_detect::Layout;
+use sparsense_core::{FalseAlarmRate, Graph, Network, Progress, Seed, Silent, Span};
 use sparsense_models::noise::Noise;
+use sparsense_stream::Recording;
 
 use crate::{Error, Result};
 
-/// Neighbours per sensor in the graph that stands in for positions.
-const NEIGHBOURS: usize = 6;
-
-/// Everything known about a network. Each detector takes what it needs, and says so if that is missing.
+/// What a snapshot detector is fitted from. Each takes what it needs, and says so if that is missing.
 #[derive(Clone, Copy)]
 pub struct FitInput<'a> {
-    /// The number of sensors.
-    pub sensors: usize,
-    /// Where they stand.
-    pub positions: Option<&'a Positions>,
-    /// Which are tied to which.
-    pub graph: Option<&'a Graph>,
+    /// The sensors, and any positions and links.
+    pub network: &'a Network,
     /// One example event per row.
     pub examples: Option<ArrayView2<'a, f64>>,
     /// What quiet sensors read.
@@ -31,48 +24,47 @@ pub struct FitInput<'a> {
     pub progress: &'a dyn Progress,
 }
 
+/// What a stream detector is fitted from.
+#[derive(Clone, Copy)]
+pub struct StreamInput<'a> {
+    /// The sensors, and any positions and links.
+    pub network: &'a Network,
+    /// Their unlabelled messages.
+    pub recording: &'a Recording,
+    /// The false alarms allowed.
+    pub budget: FalseAlarmRate,
+    /// The window of a snapshot detector, if the user chose one.
+    pub window: Option<Span>,
+    /// The source of the fit's randomness.
+    pub seed: Seed,
+    /// Hears how the fit goes.
+    pub progress: &'a dyn Progress,
+}
+
 impl<'a> FitInput<'a> {
-    /// A network of which only the size is known. Add the rest with struct update syntax.
-    pub fn new(sensors: usize) -> Self {
-        Self {
-            sensors,
-            positions: None,
-            graph: None,
-            examples: None,
-            noise: None,
-            seed: Seed(0),
-            progress: &Silent,
-        }
+    /// A network of which nothing else is known. Add the rest with struct update syntax.
+    pub fn new(network: &'a Network) -> Self {
+        Self { network, examples: None, noise: None, seed: Seed(0), progress: &Silent }
+    }
+
+    /// The number of sensors.
+    pub fn sensors(&self) -> usize {
+        self.network.sensors.count()
     }
 
     /// Fails unless every part describes the same number of sensors.
     pub(super) fn check(&self) -> Result<()> {
-        if self.sensors == 0 {
-            return Err(CoreError::Empty { what: "sensors" }.into());
+        self.network.check()?;
+        let sensors = self.sensors();
+        if let Some(columns) = self.examples.map(|rows| rows.ncols()).filter(|&columns| columns != sensors) {
+            return Err(Error::Columns { what: "examples", sensors, columns });
         }
-        CoreError::check_size("a sensor count", self.sensors as u64, Sensors::LIMIT as u64)?;
-        let counts = [
-            ("sensor positions", self.positions.map(|positions| positions.coordinates().len())),
-            ("vertices in the graph", self.graph.map(Graph::vertices)),
-            ("columns in the examples", self.examples.map(|examples| examples.ncols())),
-        ];
-        for (what, count) in counts {
-            if let Some(count) = count.filter(|&count| count != self.sensors) {
-                return Err(Error::Request(format!("there are {} sensors but {count} {what}", self.sensors)));
-            }
-        }
-        Ok(self.noise.map_or(Ok(()), |noise| noise.check_sensors(self.sensors))?)
+        Ok(self.noise.map_or(Ok(()), |noise| noise.check_sensors(sensors))?)
     }
 
-    /// The graph, or failing that the one that joins each sensor to its six nearest.
+    /// The network's graph, or the one that its positions give.
     pub fn graph(&self) -> Result<Cow<'a, Graph>> {
-        match (self.graph, self.positions) {
-            (Some(graph), _) => Ok(Cow::Borrowed(graph)),
-            (None, Some(positions)) => {
-                Ok(Cow::Owned(Graph::nearest_neighbours(&positions.points(), NEIGHBOURS)?))
-            }
-            (None, None) => Err(needs("a graph or sensor positions")),
-        }
+        self.network.metric().links().ok_or_else(|| needs("a graph or sensor positions"))
     }
 
     /// The example events.
@@ -80,23 +72,19 @@ impl<'a> FitInput<'a> {
         self.examples.filter(|examples| examples.nrows() > 0).ok_or_else(|| needs("example events"))
     }
 
+    /// The noise.
+    pub fn noise(&self) -> Result<&'a Noise> {
+        self.noise.ok_or(Error::NeedsNoise { what: "this detector" })
+    }
+
     /// The noise, or failing that Gaussian noise of deviation 1, which leaves readings as they are.
     pub fn noise_or_unit(&self) -> Cow<'a, Noise> {
         self.noise
             .map_or_else(|| Cow::Owned(Noise::gaussian(1.0).expect("1 is a valid level")), Cow::Borrowed)
     }
-
-    /// Calls `work` with the graph as the layout, or failing that the positions, or failing both `None`.
-    pub(super) fn with_layout<T>(&self, work: impl FnOnce(Option<&Layout<'_>>) -> T) -> T {
-        match (self.graph, self.positions) {
-            (Some(graph), _) => work(Some(&Layout::Graph(graph))),
-            (None, Some(positions)) => work(Some(&Layout::of_points(&positions.points()))),
-            (None, None) => work(None),
-        }
-    }
 }
 
 /// The error for a missing input.
-pub(super) fn needs(what: &str) -> Error {
-    Error::Request(format!("this detector needs {what}"))
+pub(super) fn needs(needs: &'static str) -> Error {
+    Error::Needs { what: "this detector", needs }
 }

@@ -1,11 +1,12 @@
 //! The default detector.
 
+use sparsense_core::Metric;
 use sparsense_detect::{ExampleKind, Form, Learner, Mixture, Shapes};
 
-use super::{Entry, FitInput, Fitted, Key, Spec, input::needs};
+use super::{Entry, Fit, FitInput, Fitted, Key, Spec};
 use crate::Result;
 
-pub(super) const MIXTURE: Entry = Entry {
+pub(super) const MIXTURE: Entry<Fit> = Entry {
     name: "mixture",
     summary: "the default: a likelihood ratio over shapes from examples, a graph or positions",
     keys: &[
@@ -17,21 +18,19 @@ pub(super) const MIXTURE: Entry = Entry {
         Key { name: "shapes", help: "the most shapes to learn [default: as many as the examples support]" },
         Key { name: "iterations", help: "the most rounds of EM [default: 60]" },
     ],
-    fit,
+    fit: Fit::Snapshots(fit),
 };
 
 fn fit(spec: &Spec, input: &FitInput<'_>) -> Result<Fitted> {
-    let noise = input.noise.ok_or_else(|| needs("to be told the noise, such as binary:0.1"))?;
+    let noise = input.noise()?;
     let learner = Learner {
         examples: spec.get("examples")?,
         form: spec.get("form")?,
         shapes: spec.get("shapes")?,
         iterations: spec.get("iterations")?.unwrap_or(Learner::default().iterations),
     };
-    let generic = input.with_layout(|layout| match layout {
-        Some(layout) => Shapes::of_layout(layout, noise),
-        None => Shapes::without_layout(input.sensors, noise),
-    })?;
+    let metric = input.network.metric();
+    let generic = Shapes::of_layout(&metric, noise)?;
     let shapes = match input.examples {
         Some(examples) => {
             let learned = learner.fit(examples, noise, input.seed, input.progress)?;
@@ -46,7 +45,7 @@ fn fit(spec: &Spec, input: &FitInput<'_>) -> Result<Fitted> {
             learned.backed_by(generic)?
         }
         None => {
-            if input.graph.is_none() && input.positions.is_none() {
+            if let Metric::Apart(_) = metric {
                 input.progress.remark(
                     "with no examples, graph or positions, the mixture looks only at single sensors and at all together",
                 );

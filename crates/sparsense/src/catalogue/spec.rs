@@ -1,10 +1,9 @@
 //! `name:key=value,...`, and the tables that such text selects from.
 
-use std::{fmt, str::FromStr};
+use std::{collections::HashSet, fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use super::Fit;
 use crate::{Error, Result};
 
 /// One setting of an [`Entry`].
@@ -18,7 +17,7 @@ pub struct Key {
 
 /// One row of a table of methods. `F` is whatever builds or runs the method.
 #[derive(Clone, Copy, Debug)]
-pub struct Entry<F = Fit> {
+pub struct Entry<F> {
     /// What stands before the `:`.
     pub name: &'static str,
     /// One line of help.
@@ -29,10 +28,16 @@ pub struct Entry<F = Fit> {
     pub fit: F,
 }
 
+/// The names in a table, each once.
+pub(super) fn names<'a, F: 'a>(table: impl IntoIterator<Item = &'a Entry<F>>) -> Vec<&'static str> {
+    let mut seen = HashSet::new();
+    table.into_iter().map(|entry| entry.name).filter(|&name| seen.insert(name)).collect()
+}
+
 /// Help text that lists every entry of a table with its keys.
-pub fn help<F>(table: &[Entry<F>]) -> String {
-    let width = table.iter().map(|entry| entry.name.len()).max().unwrap_or(0);
-    let lines = table.iter().flat_map(|entry| {
+pub fn help<'a, F: 'a>(table: impl IntoIterator<Item = &'a Entry<F>> + Clone) -> String {
+    let width = table.clone().into_iter().map(|entry| entry.name.len()).max().unwrap_or(0);
+    let lines = table.into_iter().flat_map(|entry| {
         let keys = entry.keys.iter().map(|key| format!("  {:width$}    {}= {}", "", key.name, key.help));
         std::iter::once(format!("  {:width$}  {}", entry.name, entry.summary)).chain(keys)
     });
@@ -71,30 +76,36 @@ impl Spec {
     }
 
     /// The value given for `key`, if any.
-    pub fn get<T: FromStr<Err: fmt::Display>>(&self, key: &str) -> Result<Option<T>> {
-        let Some((_, value)) = self.settings.iter().find(|(name, _)| name == key) else { return Ok(None) };
-        let unreadable = |cause| Error::Request(format!("{}: cannot use {key}={value}: {cause}", self.name));
-        value.parse().map(Some).map_err(unreadable)
+    pub fn get<T: FromStr<Err: fmt::Display>>(&self, key: &'static str) -> Result<Option<T>> {
+        self.text(key).map(|value| value.parse().map_err(|cause| self.refusal(key, cause))).transpose()
+    }
+
+    fn text(&self, key: &str) -> Option<&str> {
+        self.settings.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
+    }
+
+    /// The error for a value of `key` that cannot be used.
+    pub fn refusal(&self, key: &'static str, cause: impl fmt::Display) -> Error {
+        let value = self.text(key).unwrap_or_default().into();
+        Error::Setting { method: self.name.clone(), key, value, cause: cause.to_string() }
     }
 
     /// This method's entry in `table`. Refuses an unknown name or key, and lists the valid ones.
     ///
     /// `what` is the kind of thing the table holds, such as `detector`.
-    pub fn find<'a, F>(&self, what: &str, table: &'a [Entry<F>]) -> Result<&'a Entry<F>> {
-        let Some(entry) = table.iter().find(|entry| entry.name == self.name) else {
-            let names: Vec<_> = table.iter().map(|entry| entry.name).collect();
-            return Err(Error::Request(format!(
-                "no {what} is called {:?}; choose from {}",
-                self.name,
-                names.join(", ")
-            )));
+    pub fn find<'a, F>(
+        &self,
+        what: &'static str,
+        table: impl IntoIterator<Item = &'a Entry<F>> + Clone,
+    ) -> Result<&'a Entry<F>> {
+        let Some(entry) = table.clone().into_iter().find(|entry| entry.name == self.name) else {
+            return Err(Error::UnknownMethod { what, name: self.name.clone(), choices: names(table) });
         };
         let keys: Vec<_> = entry.keys.iter().map(|key| key.name).collect();
         match self.settings.iter().find(|(key, _)| !keys.contains(&key.as_str())) {
             None => Ok(entry),
             Some((key, _)) => {
-                let valid = if keys.is_empty() { "none".into() } else { keys.join(", ") };
-                Err(Error::Request(format!("{} has no setting {key:?}; it takes {valid}", self.name)))
+                Err(Error::UnknownSetting { method: self.name.clone(), key: key.clone(), keys })
             }
         }
     }
@@ -104,8 +115,7 @@ impl FromStr for Spec {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let refuse =
-            |cause: String| Error::Request(format!("cannot read {text:?} as name:key=value,...: {cause}"));
+        let refuse = |cause: String| Error::UnreadableSpec { text: text.into(), cause };
         let (name, settings) = text.split_once(':').unwrap_or((text, ""));
         let mut spec = Self::named(name);
         if spec.name.is_empty() {

@@ -3,12 +3,12 @@
 use std::sync::Mutex;
 
 use ndarray::{Array1, Array2};
-use sparsense_core::{Error as CoreError, Frame, Positions, Progress, Seed};
+use sparsense_core::{Error as CoreError, Frame, Network, Positions, Progress, Seed, Sensors};
 use sparsense_io::model;
 use sparsense_models::{graphs, noise::Noise};
 
 use super::*;
-use crate::snapshots::SnapshotModel;
+use crate::{Error, Result, snapshots::SnapshotModel};
 
 const SIDE: usize = 4;
 const SENSORS: usize = SIDE * SIDE;
@@ -26,16 +26,11 @@ fn with_input<T>(signal: f64, noise: &Noise, work: impl FnOnce(FitInput<'_>) -> 
     let (positions, graph) =
         (Positions::new(Frame::Planar, places).unwrap(), graphs::lattice(SIDE, SIDE).unwrap());
     let examples = events(40, signal);
-    work(FitInput {
-        positions: Some(&positions),
-        graph: Some(&graph),
-        examples: Some(examples.view()),
-        noise: Some(noise),
-        ..FitInput::new(SENSORS)
-    })
+    let network = Network { sensors: Sensors::at(positions).unwrap(), graph: Some(graph) };
+    work(FitInput { examples: Some(examples.view()), noise: Some(noise), ..FitInput::new(&network) })
 }
 
-fn fitted(entry: &Entry, signal: f64, noise: &Noise) -> Fitted {
+fn fitted(entry: &Entry<Fit>, signal: f64, noise: &Noise) -> Fitted {
     with_input(signal, noise, |input| fit(&Spec::named(entry.name), &input)).unwrap()
 }
 
@@ -43,13 +38,17 @@ fn fitted(entry: &Entry, signal: f64, noise: &Noise) -> Fitted {
 fn events_outscore_noise_of_every_kind_and_name_their_sensors() {
     for (noise, signal) in [("gaussian:1", 5.0), ("binary:0.02", 1.0), ("poisson:1", 9.0)] {
         let noise: Noise = noise.parse().unwrap();
-        let loud = noise.corrupt_all(events(40, signal).view(), Seed(1)).unwrap();
-        let quiet = noise.sample(40, SENSORS, Seed(2)).unwrap();
-        for entry in DETECTORS {
+        let loud = noise.corrupt_all(events(400, signal).view(), Seed(1)).unwrap();
+        let quiet = noise.sample(400, SENSORS, Seed(2)).unwrap();
+        for entry in made_for(&[Input::Snapshots]) {
             let detector = fitted(entry, signal, &noise);
             let [loud, quiet] = [&loud, &quiet].map(|rows| detector.score_rows(rows.view()).unwrap());
-            let wins = loud.iter().zip(&quiet).filter(|(loud, quiet)| loud > quiet).count();
-            assert!(wins >= 22, "{} under {noise}: {wins}", entry.name);
+            // The area under the ROC curve. A random scorer gets 0.5, give or take 0.025.
+            let rank = |(loud, quiet): (&f64, &f64)| 0.5 + 0.5 * f64::from(loud.total_cmp(quiet) as i8);
+            let area = loud.iter().zip(&quiet).map(rank).sum::<f64>() / 400.0;
+            // A binary sensor's reading is at most 1, which noise alone reaches in 28% of the snapshots.
+            let least = if (entry.name, signal) == ("max", 1.0) { 0.82 } else { 0.95 };
+            assert!(area >= least, "{} under {noise}: {area}", entry.name);
             let named = detector.sensors_behind(events(1, signal).row(0)).unwrap();
             assert!(
                 named.is_sorted() && named.iter().any(|&sensor| sensor < SIDE),
@@ -64,7 +63,7 @@ fn events_outscore_noise_of_every_kind_and_name_their_sensors() {
 fn scores_survive_storing_batching_and_any_number_of_threads() {
     let noise = Noise::gaussian(1.0).unwrap();
     let readings = noise.sample(40, SENSORS, Seed(3)).unwrap();
-    for entry in DETECTORS {
+    for entry in made_for(&[Input::Snapshots]) {
         let stored = |threads| {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
             pool.install(|| model::to_bytes("test", &fitted(entry, 2.0, &noise)).unwrap())
@@ -79,7 +78,7 @@ fn scores_survive_storing_batching_and_any_number_of_threads() {
 
 #[test]
 fn the_budget_holds_and_the_unit_of_the_readings_does_not_matter() {
-    for entry in DETECTORS {
+    for entry in made_for(&[Input::Snapshots]) {
         let alarms = |unit: f64| {
             let (noise, budget) = (Noise::gaussian(unit).unwrap(), "0.2".parse().ok());
             let train = |input: FitInput<'_>| SnapshotModel::train(&Spec::named(entry.name), &input, budget);
@@ -97,15 +96,21 @@ fn the_budget_holds_and_the_unit_of_the_readings_does_not_matter() {
 #[test]
 fn bad_readings_and_missing_inputs_are_errors() {
     let noise = Noise::gaussian(1.0).unwrap();
-    for entry in DETECTORS {
+    for entry in made_for(&[Input::Snapshots]) {
         let detector = fitted(entry, 1.0, &noise);
         for row in [Array1::zeros(SENSORS - 1), Array1::from_elem(SENSORS, f64::INFINITY)] {
             assert!(detector.score(row.view()).is_err(), "{}", entry.name);
             assert!(detector.sensors_behind(row.view()).is_err(), "{}", entry.name);
         }
         let spec = Spec::named(entry.name);
-        assert!(with_input(1.0, &noise, |input| fit(&spec, &FitInput { sensors: 3, ..input })).is_err());
-        if let Err(error) = fit(&spec, &FitInput::new(SENSORS)) {
+        assert!(
+            with_input(1.0, &noise, |input| fit(
+                &spec,
+                &FitInput { network: &Network::of_size(3).unwrap(), ..input }
+            ))
+            .is_err()
+        );
+        if let Err(error) = fit(&spec, &FitInput::new(&Network::of_size(SENSORS).unwrap())) {
             assert!(error.to_string().contains("needs"), "{}: {error}", entry.name);
         }
     }
@@ -149,4 +154,14 @@ fn ica_by_units_and_slsa_by_validation_have_keys() {
         assert!(fit(&spec, &FitInput { noise: None, ..input }).unwrap_err().to_string().contains("noise"));
     });
     assert!(remarks.0.lock().unwrap().contains("chose lambda"));
+}
+
+#[test]
+fn a_detector_is_refused_on_an_input_that_it_does_not_take() {
+    let network = Network::of_size(SENSORS).unwrap();
+    let refusal = |name| fit(&Spec::named(name), &FitInput::new(&network)).unwrap_err();
+    assert!(matches!(refusal("shift"), Error::WrongInput { choices, .. } if choices.contains(&"mixture")));
+    assert!(matches!(refusal("fancy"), Error::UnknownMethod { choices, .. } if !choices.contains(&"shift")));
+    let defaults = [Input::Snapshots, Input::Picks, Input::Readings, Input::Table].map(default_for);
+    assert_eq!(defaults.each_ref().map(Spec::name), ["mixture", "wavefront", "shift", "auto"]);
 }

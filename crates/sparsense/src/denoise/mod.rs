@@ -140,7 +140,7 @@ impl<'a> Request<'a> {
         let located = |(result, row): (recover::Result<T>, usize)| {
             result.map_err(|cause| match cause {
                 recover::Error::Reading { .. } | recover::Error::NothingObserved => {
-                    Error::Request(format!("snapshot {row}: {cause}"))
+                    Error::InSnapshot { row, cause }
                 }
                 cause => unwrapped(cause),
             })

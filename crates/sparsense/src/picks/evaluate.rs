@@ -1,7 +1,7 @@
 //! Scores alarms against a catalogue of quakes.
 
 use serde::Serialize;
-use sparsense_core::{Frame, Quake, Time, distance};
+use sparsense_core::{Frame, Quake, Time, distance, robust::median};
 use sparsense_io::Catalogue;
 
 use super::EventRecord;
@@ -37,11 +37,6 @@ pub struct Evaluation {
     pub outcomes: Vec<Outcome>,
 }
 
-fn median(mut values: Vec<f64>) -> Option<f64> {
-    values.sort_by(f64::total_cmp);
-    Some(0.5 * (values.get(values.len() / 2)? + values[(values.len() - 1) / 2]))
-}
-
 /// 12 seconds for a local catalogue, and up to 60 for one so wide that waves take longer to reach sensors.
 pub fn default_window(catalogue: &Catalogue) -> f64 {
     const KILOMETRES_PER_SECOND_ALLOWED: f64 = 10.0;
@@ -50,7 +45,7 @@ pub fn default_window(catalogue: &Catalogue) -> f64 {
         catalogue.quakes.iter().filter_map(|quake| Some(frame.point(quake.epicentre?))).collect();
     let apart =
         points.iter().zip(points.iter().cycle().skip(points.len() / 2)).map(|(&a, &b)| distance(a, b));
-    (median(apart.collect()).unwrap_or(0.0) / KILOMETRES_PER_SECOND_ALLOWED).clamp(12.0, 60.0).round()
+    (median(apart).unwrap_or(0.0) / KILOMETRES_PER_SECOND_ALLOWED).clamp(12.0, 60.0).round()
 }
 
 impl Evaluation {
@@ -97,8 +92,8 @@ pub fn evaluate<'a>(
             alarms[outcome.alarm?].centre().filter(|centre| Some(centre.0) == catalogue.frame)?;
         Some(distance(frame.point(centre), frame.point(quake.epicentre?)))
     };
-    let errors = evaluation.outcomes.iter().zip(&catalogue.quakes).filter_map(error).collect();
-    Evaluation { median_error_km: median(errors), ..evaluation }
+    let median_error_km = median(evaluation.outcomes.iter().zip(&catalogue.quakes).filter_map(error));
+    Evaluation { median_error_km, ..evaluation }
 }
 
 #[cfg(test)]

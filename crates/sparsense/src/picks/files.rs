@@ -2,7 +2,7 @@
 
 use std::{path::Path, time::Duration};
 
-use sparsense_core::{Progress, Sensors, Silent, Span, Time};
+use sparsense_core::{Progress, Sensors, Span, Time};
 use sparsense_io::{
     self as io, Header, Matcher, PickFile, PickIds, PickReader, PickRow, SensorColumn, Table, columns,
 };
@@ -38,24 +38,8 @@ impl From<PickFile> for Messages {
     }
 }
 
-impl Network {
-    /// Reads a network from its sensors, its graph or both. With neither, the sensors are those that
-    /// the file of `picks` or readings names.
-    pub fn read(sensors: Option<&Path>, graph: Option<&Path>, picks: &Path) -> Result<Self> {
-        let graph = graph.map(io::read_graph).transpose()?;
-        let sensors = match (sensors, &graph) {
-            (Some(path), _) => io::read_sensors(path)?,
-            (None, Some(graph)) => Sensors::new(graph.ids(), None)?,
-            (None, None) => read_without_sensors(picks, &Silent)?.0,
-        };
-        let graph = graph
-            .map(|graph| graph.aligned(sensors.count(), Some(sensors.ids()))?.undirected())
-            .transpose()?;
-        Ok(Self { sensors, graph })
-    }
-}
-
-/// Reads a network as [`Network::read`] does, and its messages. Picks are read once, so they may come from a pipe.
+/// Reads a network from its sensors, its graph or both, and its messages. With neither, the sensors are those
+/// that the messages name. Picks are read once, so they may come from a pipe.
 pub fn read_stream(
     path: &Path,
     sensors: Option<&Path>,
@@ -65,7 +49,7 @@ pub fn read_stream(
     if sensors.or(graph).is_none() {
         return read_without_sensors(path, progress).map(|(sensors, messages)| (sensors.into(), messages));
     }
-    let network = Network::read(sensors, graph, path)?;
+    let network = io::read_network(None, sensors, graph)?;
     let messages = read_messages(path, &network.sensors, progress)?;
     Ok((network, messages))
 }

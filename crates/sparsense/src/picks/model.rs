@@ -4,7 +4,7 @@ use std::{hash::BuildHasher, ops::Range, path::Path};
 
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
-use sparsense_core::{FalseAlarmRate, Progress, Seed, Sensors, Span};
+use sparsense_core::{FalseAlarmRate, Network, Progress, Seed, Sensors, Span};
 use sparsense_io::{Matcher, model};
 use sparsense_stream::{
     Background, Checkpoint, Error as StreamError, Monitor, Observation, READINGS_PER_RUN, Recording, Scorer,
@@ -12,11 +12,13 @@ use sparsense_stream::{
 };
 
 use super::{
-    Network, Record,
-    method::{Method, StreamInput},
-    network::Newcomer,
+    Record,
+    newcomers::{self, Newcomer},
 };
-use crate::{Error, Result, catalogue::Spec};
+use crate::{
+    Error, Result,
+    catalogue::{self, FittedStream, Input, Spec, StreamInput},
+};
 
 /// What to train.
 #[derive(Clone, Debug)]
@@ -46,7 +48,7 @@ impl Default for Training {
 pub struct StreamModel {
     pub(super) network: Network,
     detector: Spec,
-    pub(super) method: Method,
+    method: FittedStream,
     pub(super) background: Background,
     budget: FalseAlarmRate,
     threshold: f64,
@@ -66,18 +68,8 @@ pub fn train(
 ) -> Result<StreamModel> {
     network.check()?;
     let has_readings = messages.iter().any(|message| matches!(message.signal, Signal::Reading(_)));
-    let detector = training
-        .detector
-        .clone()
-        .unwrap_or_else(|| Spec::named(if has_readings { "shift" } else { "wavefront" }));
-    if has_readings != (detector.name() == "shift") {
-        let cause = if has_readings {
-            "real-valued readings take the detector `shift`"
-        } else {
-            "`shift` needs readings, not picks"
-        };
-        return Err(Error::Request(format!("cannot use {detector} here: {cause}")));
-    }
+    let kind = if has_readings { Input::Readings } else { Input::Picks };
+    let detector = training.detector.clone().unwrap_or_else(|| catalogue::default_for(kind));
     let recording = recording_of(messages, &network, has_readings)?;
     if let gaps @ 1.. = recording.gaps() {
         let live = Span::describe(recording.live_seconds());
@@ -86,26 +78,24 @@ pub fn train(
             if gaps == 1 { "" } else { "s" }
         ));
     }
-    let method = Method::fit(
-        &detector,
-        &StreamInput { network: &network, recording: &recording, training, progress },
-    )?;
+    let Training { budget, window, seed, .. } = *training;
+    let input = StreamInput { network: &network, recording: &recording, budget, window, seed, progress };
+    let method = catalogue::fit_stream(&detector, kind, &input)?;
     let scorer = method.scorer(&network)?;
     let slides =
-        training.slides.unwrap_or_else(|| slides_for(&recording, training.budget, scorer.habits().cost));
+        training.slides.unwrap_or_else(|| slides_for(&recording, training.budget, scorer.properties().cost));
     let background =
         Background::measure(&*scorer, &recording, training.seed.derive("slides"), 0..slides, progress)?;
     let (trained_sensors, gap_seconds) = (network.sensors.count(), recording.gap_seconds());
     let fingerprint =
         FxBuildHasher.hash_one(model::to_bytes(StreamModel::KIND, &(network.sensors.ids(), &method))?);
-    let (budget, threshold) = (training.budget, 0.0);
     let mut model = StreamModel {
         network,
         detector,
         method,
         background,
         budget,
-        threshold,
+        threshold: 0.0,
         trained_sensors,
         gap_seconds,
         fingerprint,
@@ -182,12 +172,12 @@ impl StreamModel {
 
     /// Whether it takes real-valued readings rather than picks.
     pub fn takes_readings(&self) -> bool {
-        matches!(self.method, Method::Readings(_))
+        self.method.takes_readings()
     }
 
     /// A scorer at the start of a stream.
     pub fn scorer(&self) -> Result<Box<dyn Scorer>> {
-        self.method.scorer(&self.network)
+        Ok(self.method.scorer(&self.network)?)
     }
 
     /// The longest silence of the whole network that is not a gap in the feed.
@@ -205,35 +195,37 @@ impl StreamModel {
     }
 
     pub(super) fn takes_newcomers(&self) -> bool {
-        matches!(self.method, Method::Wavefront(_))
+        self.method.takes_new_sensors()
     }
 
     /// The sensors that have joined since training.
     pub(super) fn joined(&self) -> Vec<Newcomer> {
-        Network::newcomers(&self.network.sensors, self.trained_sensors)
+        newcomers::sensors_from(&self.network.sensors, self.trained_sensors)
     }
 
     /// The same detector with these as the sensors that have joined.
     pub(super) fn with_joined(mut self, joined: Vec<Newcomer>) -> Result<Self> {
         if !joined.is_empty() {
-            self.network = self.network.with_newcomers(self.trained_sensors, joined)?;
+            self.network = newcomers::extended(&self.network, self.trained_sensors, joined)?;
         }
         Ok(self)
     }
 
     /// The same detector with any of `sensors` that it does not know added. No retraining is needed.
     pub fn with_sensors(self, sensors: &Sensors) -> Result<Self> {
-        let (matcher, mut newcomers) = (Matcher::new(&self.network.sensors), Network::newcomers(sensors, 0));
+        let (matcher, mut newcomers) =
+            (Matcher::new(&self.network.sensors), newcomers::sensors_from(sensors, 0));
         newcomers.retain(|(id, _)| matcher.find(id).is_none());
         let frames = [sensors, &self.network.sensors]
             .map(|sensors| sensors.positions().map(|positions| positions.frame()));
         match newcomers.first() {
-            Some((id, _)) if !self.takes_newcomers() => Err(Error::Request(format!(
-                "sensor {id:?} is new, and only a `wavefront` model takes new sensors; train again"
-            ))),
-            Some((id, _)) if frames[1].is_some() && frames[0] != frames[1] => Err(Error::Request(format!(
-                "sensor {id:?} is new, and needs coordinates of the model's kind"
-            ))),
+            Some((id, _)) if !self.takes_newcomers() => {
+                let obstacle = "only a `wavefront` model takes new sensors; train again";
+                Err(Error::NewSensor { id: id.clone(), obstacle })
+            }
+            Some((id, _)) if frames[1].is_some() && frames[0] != frames[1] => {
+                Err(Error::NewSensor { id: id.clone(), obstacle: "needs coordinates of the model's kind" })
+            }
             _ => {
                 let joined = [self.joined(), newcomers].concat();
                 self.with_joined(joined)
@@ -286,10 +278,7 @@ impl StreamModel {
             }
         }
         let (slid, checked) = (Span::describe(background.seconds()), background.checked_interval());
-        let rule = match self.method {
-            Method::Count(rule) => format!("{} sensors within {:.2} s", rule.needed, (-self.threshold).exp()),
-            _ => format!("threshold {:.2}", self.threshold),
-        };
+        let rule = self.method.describe(self.threshold);
         progress.remark(&if budget.interval() <= checked {
             format!("{rule} keeps {budget} on {slid} of time slides")
         } else {

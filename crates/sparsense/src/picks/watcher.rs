@@ -12,7 +12,7 @@ use sparsense_core::{Progress, Span, Time};
 use sparsense_io::{Body, Matcher, Message, MessageParser, model};
 use sparsense_stream::{Checkpoint, Error as StreamError, Finding, Monitor, Observation, Signal};
 
-use super::{HealthRecord, Record, StreamModel, joining::Joining, network::Newcomer};
+use super::{HealthRecord, Record, StreamModel, joining::Joining, newcomers::Newcomer};
 use crate::Result;
 
 /// Picks' own ids are kept for longer than any event lasts, up to this many.

@@ -2,10 +2,10 @@
 //!
 //! ```
 //! use ndarray::Array2;
-//! use sparsense::{Seed, catalogue::{self, FitInput}, models::{graphs, noise::Noise}, snapshots::SnapshotModel};
+//! use sparsense::{Network, Seed, catalogue::{self, FitInput}, models::{graphs, noise::Noise}, snapshots::SnapshotModel};
 //!
-//! let (graph, noise) = (graphs::lattice(10, 10)?, Noise::binary(0.05)?);
-//! let input = FitInput { graph: Some(&graph), noise: Some(&noise), ..FitInput::new(100) };
+//! let (network, noise) = (Network::from(graphs::lattice(10, 10)?), Noise::binary(0.05)?);
+//! let input = FitInput { noise: Some(&noise), ..FitInput::new(&network) };
 //! let model = SnapshotModel::train(&catalogue::default_detector(), &input, Some("1e-6".parse()?))?;
 //!
 //! // A quiet snapshot, and one with an event on the first two rows of the lattice.
@@ -17,9 +17,7 @@
 //! ```
 
 mod model;
-mod network;
 mod scoring;
 
 pub use model::SnapshotModel;
-pub use network::Network;
-pub use scoring::{Scored, Scorer};
+pub use scoring::{BlockScorer, Scored};

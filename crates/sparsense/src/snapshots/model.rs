@@ -1,11 +1,11 @@
 //! A fitted detector with its threshold, as a model file holds it.
 
-use std::path::Path;
+use std::{ops::Deref, path::Path};
 
 use ndarray::ArrayView2;
-use serde::{Deserialize, Serialize};
-use sparsense_core::{Error as CoreError, Probability, Progress, Seed};
-use sparsense_detect::{Calibration, Threshold};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use sparsense_core::{Detector, Error as CoreError, Probability, Progress, Seed};
+use sparsense_detect::{Calibrate, Calibration, Threshold};
 use sparsense_io::model;
 use sparsense_models::noise::Noise;
 
@@ -15,36 +15,35 @@ use crate::{
 };
 
 /// A detector fitted to one network, with the threshold that holds a false-alarm probability if one was given.
+///
+/// It holds a detector of the catalogue, or a `Box` of [your own](Self::of_detector).
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "Unchecked")]
-pub struct SnapshotModel {
+#[serde(try_from = "Unchecked<D>", bound(deserialize = "D: Deref<Target: Calibrate> + Deserialize<'de>"))]
+pub struct SnapshotModel<D = Fitted> {
     spec: Spec,
-    detector: Fitted,
+    detector: D,
     noise: Option<Noise>,
     threshold: Option<Threshold>,
     sensor_ids: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]
-struct Unchecked {
+struct Unchecked<D> {
     spec: Spec,
-    detector: Fitted,
+    detector: D,
     noise: Option<Noise>,
     threshold: Option<Threshold>,
     sensor_ids: Option<Vec<String>>,
 }
 
-impl TryFrom<Unchecked> for SnapshotModel {
+impl<D: Deref<Target: Calibrate>> TryFrom<Unchecked<D>> for SnapshotModel<D> {
     type Error = Error;
 
-    fn try_from(Unchecked { spec, detector, noise, threshold, sensor_ids }: Unchecked) -> Result<Self> {
-        if let Some(noise) = &noise {
-            noise.check_sensors(detector.projection().sensors())?;
-        }
+    fn try_from(Unchecked { spec, detector, noise, threshold, sensor_ids }: Unchecked<D>) -> Result<Self> {
         let sound =
             |threshold: Threshold| threshold.level.is_finite() && (0.0..=1.0).contains(&threshold.estimate);
         CoreError::check_consistent("threshold", threshold.is_none_or(sound))?;
-        Self { spec, detector, noise, threshold, sensor_ids: None }.with_ids(sensor_ids)
+        Self { threshold, ..Self::of_detector(spec, detector, noise)? }.with_ids(sensor_ids)
     }
 }
 
@@ -57,14 +56,8 @@ impl SnapshotModel {
         if false_alarms.is_some() && input.noise.is_none() {
             return Err(needs_noise());
         }
-        let detector = catalogue::fit(spec, input)?;
-        let model = Self {
-            spec: spec.clone(),
-            detector,
-            noise: input.noise.cloned(),
-            threshold: None,
-            sensor_ids: None,
-        };
+        let model = Self::of_detector(spec.clone(), catalogue::fit(spec, input)?, input.noise.cloned())?
+            .with_ids(input.network.sensors.names().map(<[_]>::to_vec))?;
         match false_alarms {
             Some(budget) => model.calibrated(budget, input.seed, input.progress),
             None => Ok(model),
@@ -78,9 +71,9 @@ impl SnapshotModel {
         input: &FitInput<'_>,
         false_alarms: Option<Probability>,
     ) -> Result<Self> {
-        let needed = false_alarms.is_some() || spec.name() == catalogue::default_detector().name();
-        if input.noise.is_some() || !needed {
-            return Self::train(spec, input, false_alarms);
+        match Self::train(spec, input, false_alarms) {
+            Err(Error::NeedsNoise { .. }) => {}
+            trained => return trained,
         }
         let noise = Noise::estimate(snapshots)?;
         let mean = noise.levels().iter().sum::<f64>() / noise.levels().len() as f64;
@@ -89,6 +82,19 @@ impl SnapshotModel {
             .progress
             .remark(&format!("no noise was given; {rows} snapshots suggest about {kind}:{mean:.2e}"));
         Self::train(spec, &FitInput { noise: Some(&noise), ..*input }, false_alarms)
+    }
+
+    /// Reads and checks a model file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Self::load_own(path)
+    }
+}
+
+impl<D: Deref<Target: Calibrate>> SnapshotModel<D> {
+    /// A model of any detector, with no threshold until it is [`calibrated`](Self::calibrated) for its noise.
+    pub fn of_detector(spec: Spec, detector: D, noise: Option<Noise>) -> Result<Self> {
+        noise.iter().try_for_each(|noise| noise.check_sensors(detector.projection().sensors()))?;
+        Ok(Self { spec, detector, noise, threshold: None, sensor_ids: None })
     }
 
     /// The same detector with the threshold for another false-alarm probability.
@@ -112,14 +118,20 @@ impl SnapshotModel {
         Ok(Self { sensor_ids, ..self })
     }
 
-    /// Reads and checks a model file.
-    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Ok(model::load(path, Self::KIND)?)
+    /// Reads and checks a model file that holds a detector of this type.
+    pub fn load_own(path: impl AsRef<Path>) -> Result<Self>
+    where
+        D: DeserializeOwned,
+    {
+        Ok(model::load(path, SnapshotModel::KIND)?)
     }
 
     /// Writes a model file atomically.
-    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        Ok(model::save(path, Self::KIND, self)?)
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()>
+    where
+        D: Serialize,
+    {
+        Ok(model::save(path, SnapshotModel::KIND, self)?)
     }
 
     /// What was asked for.
@@ -128,7 +140,7 @@ impl SnapshotModel {
     }
 
     /// The fitted detector.
-    pub fn detector(&self) -> &Fitted {
+    pub fn detector(&self) -> &D {
         &self.detector
     }
 
@@ -154,5 +166,5 @@ impl SnapshotModel {
 }
 
 fn needs_noise() -> Error {
-    Error::Request("a threshold needs to be told the noise, such as binary:0.1".into())
+    Error::NeedsNoise { what: "a threshold" }
 }

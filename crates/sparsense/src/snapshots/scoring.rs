@@ -1,8 +1,7 @@
 //! Scores snapshots block by block, so that memory does not grow with their number.
 
 use ndarray::{Array1, ArrayView2, Axis, parallel::prelude::*};
-use sparsense_core::Error as CoreError;
-use sparsense_detect::Reading;
+use sparsense_core::{Error as CoreError, Reading};
 use sparsense_io::Readings;
 
 use super::SnapshotModel;
@@ -10,7 +9,7 @@ use crate::{Error, Result};
 
 /// Scores the blocks of one sequence of snapshots, and counts rows across them for its messages.
 #[derive(Debug)]
-pub struct Scorer<'a> {
+pub struct BlockScorer<'a> {
     model: &'a SnapshotModel,
     explain: bool,
     rows_done: usize,
@@ -25,7 +24,7 @@ pub struct Scored {
     pub sensors: Vec<Vec<usize>>,
 }
 
-impl<'a> Scorer<'a> {
+impl<'a> BlockScorer<'a> {
     /// With `explain`, each result also names the sensors behind it.
     pub fn new(model: &'a SnapshotModel, explain: bool) -> Self {
         Self { model, explain, rows_done: 0 }
@@ -47,11 +46,9 @@ impl<'a> Scorer<'a> {
 
     /// Scores the next block.
     pub fn score_rows<T: Reading>(&mut self, rows: ArrayView2<'_, T>) -> Result<Scored> {
-        let (expected, found) = (self.model.sensors(), rows.ncols());
-        if expected != found {
-            return Err(Error::Request(format!(
-                "the model is for {expected} sensors, but the snapshots have {found}"
-            )));
+        let (sensors, columns) = (self.model.sensors(), rows.ncols());
+        if sensors != columns {
+            return Err(Error::Columns { what: "snapshots", sensors, columns });
         }
         let scores = self.model.detector().score_rows(rows).map_err(|error| match error {
             Error::Core(CoreError::InSnapshot { row, cause }) => {

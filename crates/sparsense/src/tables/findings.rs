@@ -8,8 +8,11 @@ use sparsense_core::Progress;
 use sparsense_report::{Finding, Group, Report, Shading, Tone};
 use sparsense_scan::{Model, Settings, Strength};
 
-use super::{Dataset, Moment, searches};
-use crate::{Result, catalogue::Spec};
+use super::{Dataset, Moment};
+use crate::{
+    Result,
+    catalogue::{self, Spec},
+};
 
 /// One cluster, as the command line prints it. See [`sparsense_scan::Cluster`] for the figures.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -83,8 +86,8 @@ pub struct Findings {
     replicates: usize,
 }
 
-/// Finds the clusters of a dataset. A `detector`, which is one of [`SEARCHES`](super::SEARCHES) or
-/// of the catalogue, replaces the search of the `settings`.
+/// Finds the clusters of a dataset. A `detector`, which is any of the [`catalogue`] that
+/// takes a table, replaces the search of the `settings`.
 pub fn scan(
     dataset: &Dataset,
     detector: Option<&Spec>,
@@ -94,7 +97,7 @@ pub fn scan(
     let table = dataset.table();
     let mut fitted = None;
     let search = detector
-        .map(|spec| searches::choose(spec, table, &mut fitted, settings.seed, progress))
+        .map(|spec| catalogue::choose_search(spec, table.network(), &mut fitted, settings.seed, progress))
         .transpose()?;
     let settings = Settings { search: search.unwrap_or(settings.search), ..settings };
     let outcome = sparsense_scan::scan(table, &settings, progress)?;

@@ -28,11 +28,9 @@ mod formats;
 mod headings;
 mod records;
 mod satscan;
-mod searches;
 
 pub use dataset::{Assembly, Dataset};
 pub use files::{Files, read};
 pub use findings::{Cluster, Findings, Power, scan};
 pub use records::{Census, Records};
-pub use searches::SEARCHES;
 pub use sparsense_report::Moment;

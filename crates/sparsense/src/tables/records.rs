@@ -58,8 +58,7 @@ impl Records {
     pub(super) fn make_room(&mut self, more: usize) -> Result<()> {
         let count = self.rows.len() + more;
         CoreError::check_size("a cell count", count as u64, Table::CELL_LIMIT)?;
-        let megabytes = (count * size_of::<Record>()).div_ceil(1_000_000);
-        Ok(self.rows.try_reserve(more).map_err(|_| sparsense_scan::Error::Memory { megabytes })?)
+        Ok(sparsense_core::memory::reserve(&mut self.rows, more)?)
     }
 
     /// Adds a value, which is NaN if missing, and returns its sensor's index.

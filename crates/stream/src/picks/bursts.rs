@@ -5,7 +5,7 @@
 //! zero. That is the log likelihood ratio at the best onset. A sensor counts once per excursion.
 
 use serde::{Deserialize, Serialize};
-use sparsense_core::{Time, simd::vectorised};
+use sparsense_core::{Time, vectorised};
 use wide::f32x8;
 
 use crate::groups::Groups;
@@ -96,31 +96,28 @@ impl Bursts {
     }
 
     pub fn add(&mut self, groups: &Groups, pick: &Arrival) -> Option<Burst> {
-        vectorised(
-            #[inline(always)]
-            || {
-                let [mut extra, mut worth, mut onset_cost] = [[0.0; LANES]; 3];
-                for lane in 0..LANES {
-                    let least = LEAST_EXTRA * pick.typical_rate;
-                    extra[lane] = if EXTRA_RATES[lane] > least { EXTRA_RATES[lane] } else { least };
-                    worth[lane] = quick_ln(1.0 + extra[lane] / pick.rate);
-                    // A sum pins the onset to 1 / (extra * members) seconds; scores are per second of onset.
-                    onset_cost[lane] = quick_ln(extra[lane]);
+        vectorised!(|| {
+            let [mut extra, mut worth, mut onset_cost] = [[0.0; LANES]; 3];
+            for lane in 0..LANES {
+                let least = LEAST_EXTRA * pick.typical_rate;
+                extra[lane] = if EXTRA_RATES[lane] > least { EXTRA_RATES[lane] } else { least };
+                worth[lane] = quick_ln(1.0 + extra[lane] / pick.rate);
+                // A sum pins the onset to 1 / (extra * members) seconds; scores are per second of onset.
+                onset_cost[lane] = quick_ln(extra[lane]);
+            }
+            let mut best: Option<Burst> = None;
+            for group in groups.of_sensor(pick.sensor).iter().map(|&group| group as usize) {
+                let (members, log_prior) = groups.size_and_log_prior(group);
+                let sums = self.0[group].add(pick, members, extra.into(), worth.into());
+                if sums.simd_gt(f32x8::ZERO).any() {
+                    let highest =
+                        (sums - f32x8::from(onset_cost)).to_array().into_iter().fold(f32::MIN, f32::max);
+                    let score = f64::from(highest + log_prior - quick_ln(members));
+                    best = best.filter(|best| best.score >= score).or(Some(Burst { group, score }));
                 }
-                let mut best: Option<Burst> = None;
-                for group in groups.of_sensor(pick.sensor).iter().map(|&group| group as usize) {
-                    let (members, log_prior) = groups.size_and_log_prior(group);
-                    let sums = self.0[group].add(pick, members, extra.into(), worth.into());
-                    if sums.simd_gt(f32x8::ZERO).any() {
-                        let highest =
-                            (sums - f32x8::from(onset_cost)).to_array().into_iter().fold(f32::MIN, f32::max);
-                        let score = f64::from(highest + log_prior - quick_ln(members));
-                        best = best.filter(|best| best.score >= score).or(Some(Burst { group, score }));
-                    }
-                }
-                best
-            },
-        )
+            }
+            best
+        },)
     }
 
     /// How many seconds ago a group's burst began.
@@ -145,7 +142,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::{Layout, groups::Detail, testing::quick};
+    use crate::{groups::Detail, testing::quick};
 
     proptest! {
         #![proptest_config(quick())]
@@ -157,7 +154,7 @@ mod tests {
 
         #[test]
         fn the_sum_is_the_best_ratio_over_onsets(waits in prop::collection::vec(0.0_f32..2.0, 2..12)) {
-            let (groups, rate) = (Groups::new(Layout::Unknown, 12, Detail::Fine), 0.0005);
+            let (groups, rate) = (Groups::new(&sparsense_core::Metric::Apart(12), Detail::Fine), 0.0005);
             let (mut bursts, mut times) = (Bursts::new(&groups), vec![]);
             for (sensor, wait) in (0..).zip(&waits) {
                 times.push(times.last().unwrap_or(&0.0) + wait);

@@ -27,9 +27,8 @@ use self::{
 };
 pub use self::{model::WavefrontModel, train::WavefrontSettings};
 use crate::{
-    Error, Finding, Habits, Observation, Result, Scorer, ScorerState, Signal, Trouble,
+    Error, Finding, Observation, Result, Scorer, ScorerProperties, ScorerState, Signal, Trouble,
     groups::Groups,
-    scorer::State,
     wavefront::{
         Waves,
         front::Relation,
@@ -42,6 +41,7 @@ use crate::{
 const STUTTER_S: f64 = 8.0;
 /// The tables of a network up to this size stay in the processor's caches.
 const CACHED_SENSORS: usize = 20_000;
+const STATE_KIND: &str = "Picks";
 
 /// What stays fixed while a stream runs.
 #[derive(Debug)]
@@ -256,9 +256,13 @@ impl Scorer for PickScorer {
         self.close(|_| true, findings);
     }
 
-    fn habits(&self) -> Habits {
+    fn properties(&self) -> ScorerProperties {
         let crossing = self.shapes.waves.as_ref().map_or(0.0, |waves| waves.screen.crossing_seconds);
-        Habits { alarm_seconds: (0.5 * crossing).clamp(3.0, 30.0), is_likelihood_ratio: true, cost: 1.0 }
+        ScorerProperties {
+            alarm_seconds: (0.5 * crossing).clamp(3.0, 30.0),
+            is_likelihood_ratio: true,
+            cost: 1.0,
+        }
     }
 
     fn for_slides(&self) -> Box<dyn Scorer> {
@@ -266,11 +270,11 @@ impl Scorer for PickScorer {
     }
 
     fn save(&self) -> ScorerState {
-        ScorerState(State::Picks(Box::new(self.state.clone())))
+        ScorerState::new(STATE_KIND, self.state.clone())
     }
 
     fn restore(&mut self, state: ScorerState) -> Result<()> {
-        let State::Picks(mut state) = state.0 else { return Err(Error::ForeignState) };
+        let mut state: PickState = state.into_value(STATE_KIND)?;
         let sensors = self.shapes.sensors;
         if !(state.noise.grow(&self.state.noise)
             && state.history.grow(sensors)
@@ -289,7 +293,7 @@ impl Scorer for PickScorer {
                 waves.screen.add(sums, &waves.law, entry, 1.0, f32::MAX);
             }
         }
-        self.state = *state;
+        self.state = state;
         Ok(())
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use sparsense_core::{Error as CoreError, Graph, Phase, Pick, Point, Positions, Time, distance};
+use sparsense_core::{Error as CoreError, Metric, Network, Phase, Pick, Point, Time, distance};
 
 use super::{
     PickScorer, Shapes,
@@ -11,8 +11,9 @@ use super::{
     noise::{ECHO_S, Noise},
 };
 use crate::{
-    Layout, Observation, Result, Scorer,
+    Observation, Result, Scorer, StreamDetector,
     groups::{Detail, Groups},
+    scorer::all_at_once,
     wavefront::{
         Waves,
         law::{Law, P, S},
@@ -44,33 +45,18 @@ pub(super) struct Ground {
 }
 
 impl Ground {
-    pub fn new(sensors: usize, positions: Option<&Positions>, graph: Option<&Graph>) -> Result<Self> {
-        let terrain = positions.map(|positions| Arc::new(Terrain::new(positions)));
-        let (layout, detail, described) = match (graph, &terrain) {
-            (Some(graph), _) => (Layout::Graph(graph), Detail::Fine, graph.vertices()),
-            (None, Some(terrain)) => (Layout::Points(&terrain.points), Detail::Coarse, sensors),
-            (None, None) => (Layout::Unknown, Detail::Fine, sensors),
-        };
-        CoreError::check_count("vertices", sensors, described)?;
-        CoreError::check_count(
-            "positions",
-            sensors,
-            terrain.as_ref().map_or(sensors, |terrain| terrain.points.len()),
-        )?;
-        Ok(Self { groups: Arc::new(Groups::new(layout, sensors, detail)), terrain })
+    pub fn new(network: &Network) -> Result<Self> {
+        network.check()?;
+        let terrain = network.sensors.positions().map(|positions| Arc::new(Terrain::new(positions)));
+        let metric = network.metric();
+        let detail = if matches!(metric, Metric::Distance(..)) { Detail::Coarse } else { Detail::Fine };
+        Ok(Self { groups: Arc::new(Groups::new(&metric, detail)), terrain })
     }
 }
 
-impl WavefrontModel {
-    /// A scorer at the start of a stream, on the network that the model was trained on.
-    ///
-    /// Sensors that have joined since follow the others in `sensors`, `positions` and `graph`.
-    pub fn scorer(
-        &self,
-        sensors: usize,
-        positions: Option<&Positions>,
-        graph: Option<&Graph>,
-    ) -> Result<Box<dyn Scorer>> {
+impl StreamDetector for WavefrontModel {
+    fn scorer(&self, network: &Network) -> Result<Box<dyn Scorer>> {
+        let (sensors, positions) = (network.sensors.count(), network.sensors.positions());
         let is_valid = (1..=sensors).contains(&self.baseline.picks.len())
             && (1.0..1e12).contains(&self.baseline.live_seconds)
             && !self.gate.is_nan()
@@ -78,9 +64,21 @@ impl WavefrontModel {
         CoreError::check_consistent("wavefront model", is_valid)?;
         let mut model = self.clone();
         model.baseline.picks.resize(sensors, 0);
-        Ok(Box::new(model.scorer_on(&Ground::new(sensors, positions, graph)?)))
+        Ok(Box::new(model.scorer_on(&Ground::new(network)?)))
     }
 
+    fn takes_new_sensors(&self) -> bool {
+        true
+    }
+
+    fn plainest_events(&self, network: &Network) -> Vec<Vec<Observation>> {
+        let burst = all_at_once(network);
+        let wave = network.sensors.positions().map(|all| self.perfect_wave(&all.points()[..burst.len()]));
+        [burst].into_iter().chain(wave).collect()
+    }
+}
+
+impl WavefrontModel {
     pub(super) fn scorer_on(&self, ground: &Ground) -> PickScorer {
         let waves = self.law.clone().zip(ground.terrain.clone()).map(|(law, terrain)| Waves {
             screen: Screen::new(&terrain, &law, &self.baseline.online()),
@@ -116,7 +114,7 @@ impl WavefrontModel {
     }
 
     /// The picks of a wave from under the first of `points` that every one of them picks on time.
-    pub fn perfect_wave(&self, points: &[Point]) -> Vec<Observation> {
+    fn perfect_wave(&self, points: &[Point]) -> Vec<Observation> {
         let Some(law) = &self.law else { return Vec::new() };
         let has_s = law.labels[S][Phase::S as usize] > 1.0 || (self.lessons > 0 && law.shares[S] > 0.3);
         let pick = |wave: usize, sensor: usize| {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sparsense_core::{FalseAlarmRate, Graph, Positions, Positive, Progress, Seed};
+use sparsense_core::{FalseAlarmRate, Network, Positive, Progress, Seed};
 
 use super::{
     PickScorer,
@@ -51,13 +51,13 @@ impl WavefrontSettings {
     pub fn train(
         &self,
         recording: &Recording,
-        positions: Option<&Positions>,
-        graph: Option<&Graph>,
+        network: &Network,
         budget: FalseAlarmRate,
         seed: Seed,
         progress: &dyn Progress,
     ) -> Result<WavefrontModel> {
-        let ground = Ground::new(recording.sensors(), positions, graph)?;
+        sparsense_core::Error::check_count("sensors", network.sensors.count(), recording.sensors())?;
+        let ground = Ground::new(network)?;
         let model = WavefrontModel { baseline: Baseline::of(recording), law: None, gate: 0.0, lessons: 0 };
         let Some(terrain) = &ground.terrain else { return Ok(model) };
         let sample = recording.sample(MOST_PICKS)?;

@@ -1,7 +1,7 @@
 //! How far and how strongly events are felt: a mixture that every fit sums over.
 
 use serde::{Deserialize, Serialize};
-use sparsense_core::simd::vectorised;
+use sparsense_core::vectorised;
 
 const REACHES: usize = 12;
 /// The chance that a sensor beside the source picks.
@@ -105,18 +105,15 @@ impl Sizes {
         let inverses: [f64; SIZES] = std::array::from_fn(|size| self.reaches[size % REACHES].powi(-2));
         let strengths: [f64; SIZES] = std::array::from_fn(|size| STRENGTHS[size / REACHES]);
         let products = &mut products.as_flattened_mut()[..SIZES];
-        vectorised(
-            #[inline(always)]
-            || {
-                for &witness in witnesses {
-                    for size in 0..SIZES {
-                        let relative = witness.squared_distance * inverses[size];
-                        let [none, p, s, both] = witness.terms(strengths[size] / (1.0 + relative * relative));
-                        products[size] *= none + p + s + both;
-                    }
+        vectorised!(|| {
+            for &witness in witnesses {
+                for size in 0..SIZES {
+                    let relative = witness.squared_distance * inverses[size];
+                    let [none, p, s, both] = witness.terms(strengths[size] / (1.0 + relative * relative));
+                    products[size] *= none + p + s + both;
                 }
-            },
-        );
+            }
+        },);
     }
 
     /// The mean strength and geometric mean reach under some weights.

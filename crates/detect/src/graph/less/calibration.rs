@@ -3,13 +3,13 @@
 use std::sync::Mutex;
 
 use ndarray::{Array1, ArrayView2, Axis, parallel::prelude::*};
-use sparsense_core::{Detector, Projection, Result};
+use sparsense_core::{Detector, Projection, Result, tail::NullTail};
 
 use super::{
     Less,
     screen::{LANES, Screen},
 };
-use crate::{Calibration, Threshold};
+use crate::{Calibrate, Calibration, Threshold};
 
 /// The floor is the score of this rank among the draws so far: the number expected above the threshold,
 /// plus so many standard deviations of that number,
@@ -19,13 +19,13 @@ const SPARE: f64 = 8.0;
 /// The floor is raised each time the draws have grown by one part in this many.
 const GROWTH: usize = 4;
 
-impl Less {
+impl Calibrate for Less {
     /// The threshold that [`Calibration::monte_carlo`] gives, in a small part of the time.
     ///
     /// A floor rises with the draws, staying below the threshold, and draws that provably score less count as
     /// scoring that. In the very rare case that it passes the threshold, the result errs on the high side.
-    pub fn threshold(&self, calibration: &Calibration<'_>) -> crate::Result<Threshold> {
-        let tally = Mutex::new(Tally { draws: 0, floor: f64::NEG_INFINITY, above: Vec::new() });
+    fn threshold(&self, calibration: &Calibration<'_>) -> crate::Result<Threshold> {
+        let tally = Mutex::new(Tally { draws: 0, floor: f64::NEG_INFINITY, above: NullTail::default() });
         calibration.monte_carlo(&Floored { less: self, budget: calibration.budget.get(), tally })
     }
 }
@@ -42,20 +42,17 @@ struct Floored<'a> {
 struct Tally {
     draws: usize,
     floor: f64,
-    /// The scores above the floor.
-    above: Vec<f64>,
+    /// The scores down to the floor.
+    above: NullTail,
 }
 
 impl Tally {
     fn add(&mut self, scores: &[f64], budget: f64) {
         self.draws += scores.len();
-        self.above.extend(scores.iter().filter(|&&score| score > self.floor));
         let expected = budget * self.draws as f64;
         let rank = (expected + DEVIATIONS * expected.sqrt() + SPARE) as usize;
-        if rank < self.above.len() {
-            self.floor = *self.above.select_nth_unstable_by(rank, |a, b| b.total_cmp(a)).1;
-            self.above.truncate(rank);
-        }
+        self.above.merge(scores.iter().copied().filter(|&score| score > self.floor), rank + 1);
+        self.floor = self.above.scores().get(rank).copied().unwrap_or(self.floor);
     }
 }
 

@@ -7,7 +7,7 @@
 use std::array::from_fn;
 
 use ndarray::ArrayView2;
-use sparsense_core::simd::vectorised;
+use sparsense_core::vectorised;
 
 use super::Less;
 
@@ -88,63 +88,56 @@ impl Screen {
 
     fn sweep(&mut self, less: &Less, price: f64, rate: f32) {
         let (excess, flows) = (&mut self.excess[..], &mut self.flows[..]);
-        vectorised(
-            #[inline(always)]
-            || {
-                // Consecutive links share a vertex. Taking them from four places at once lets their steps overlap.
-                let stride = flows.len().div_ceil(4);
-                for first in 0..stride {
-                    for index in [first, first + stride, first + 2 * stride, first + 3 * stride] {
-                        let (Some(link), Some(flow)) = (less.links.get(index), flows.get_mut(index)) else {
-                            break;
-                        };
-                        let ((from, to), capacity) = (link.ends(), (price * link.capacity) as f32);
-                        let (mut near, mut far, mut carried) = (excess[from], excess[to], *flow);
-                        for lane in 0..LANES {
-                            let wanted = carried.0[lane] + rate * (near.0[lane] - far.0[lane]);
-                            let fitted = greater(lesser(wanted, capacity), -capacity);
-                            let moved = fitted - std::mem::replace(&mut carried.0[lane], fitted);
-                            near.0[lane] -= moved;
-                            far.0[lane] += moved;
-                        }
-                        (excess[from], excess[to], *flow) = (near, far, carried);
+        vectorised!(|| {
+            // Consecutive links share a vertex. Taking them from four places at once lets their steps overlap.
+            let stride = flows.len().div_ceil(4);
+            for first in 0..stride {
+                for index in [first, first + stride, first + 2 * stride, first + 3 * stride] {
+                    let (Some(link), Some(flow)) = (less.links.get(index), flows.get_mut(index)) else {
+                        break;
+                    };
+                    let ((from, to), capacity) = (link.ends(), (price * link.capacity) as f32);
+                    let (mut near, mut far, mut carried) = (excess[from], excess[to], *flow);
+                    for lane in 0..LANES {
+                        let wanted = carried.0[lane] + rate * (near.0[lane] - far.0[lane]);
+                        let fitted = greater(lesser(wanted, capacity), -capacity);
+                        let moved = fitted - std::mem::replace(&mut carried.0[lane], fitted);
+                        near.0[lane] -= moved;
+                        far.0[lane] += moved;
                     }
+                    (excess[from], excess[to], *flow) = (near, far, carried);
                 }
-            },
-        );
+            }
+        },);
     }
 
     /// With `raised_only`, negative excess counts as 0, since a set need not fill its size.
     fn histograms(&self, raised_only: bool) -> [Histogram; LANES] {
         let mut bins = [[0_u64; BINS]; LANES];
-        let (low, density) = vectorised(
-            #[inline(always)]
-            || {
-                let (mut low, mut high) = ([f32::MAX; LANES], [f32::MIN; LANES]);
-                for Lanes(excess) in &self.excess {
-                    for lane in 0..LANES {
-                        (low[lane], high[lane]) =
-                            (lesser(low[lane], excess[lane]), greater(high[lane], excess[lane]));
-                    }
+        let (low, density) = vectorised!(|| {
+            let (mut low, mut high) = ([f32::MAX; LANES], [f32::MIN; LANES]);
+            for Lanes(excess) in &self.excess {
+                for lane in 0..LANES {
+                    (low[lane], high[lane]) =
+                        (lesser(low[lane], excess[lane]), greater(high[lane], excess[lane]));
                 }
-                let low = low.map(|low| if raised_only { low.max(0.0) } else { low });
-                let steps = ((BINS << FINE_BITS) - 2) as f32;
-                let density: [f32; LANES] =
-                    from_fn(|lane| steps / (high[lane] - low[lane]).max(ROUNDING as f32));
-                for Lanes(excess) in &self.excess {
-                    let mut levels = [0; LANES];
-                    for lane in 0..LANES {
-                        levels[lane] =
-                            (greater(excess[lane] - low[lane], 0.0) * density[lane] + INTEGERS).to_bits();
-                    }
-                    for (bins, level) in bins.iter_mut().zip(std::hint::black_box(&levels)) {
-                        bins[(level >> FINE_BITS) as usize % BINS] +=
-                            1 << COUNT_BIT | u64::from(level % (1 << FINE_BITS));
-                    }
+            }
+            let low = low.map(|low| if raised_only { low.max(0.0) } else { low });
+            let steps = ((BINS << FINE_BITS) - 2) as f32;
+            let density: [f32; LANES] = from_fn(|lane| steps / (high[lane] - low[lane]).max(ROUNDING as f32));
+            for Lanes(excess) in &self.excess {
+                let mut levels = [0; LANES];
+                for lane in 0..LANES {
+                    levels[lane] =
+                        (greater(excess[lane] - low[lane], 0.0) * density[lane] + INTEGERS).to_bits();
                 }
-                (low, density)
-            },
-        );
+                for (bins, level) in bins.iter_mut().zip(std::hint::black_box(&levels)) {
+                    bins[(level >> FINE_BITS) as usize % BINS] +=
+                        1 << COUNT_BIT | u64::from(level % (1 << FINE_BITS));
+                }
+            }
+            (low, density)
+        },);
         from_fn(|lane| Histogram {
             bins: bins[lane],
             low: low[lane].into(),

@@ -2,7 +2,7 @@
 
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 use rand::seq::SliceRandom;
-use sparsense_core::{Result, Seed, SparseRows};
+use sparsense_core::{Detector, Result, Seed, SparseRows};
 use sparsense_models::noise::Noise;
 
 use super::{

@@ -3,7 +3,7 @@
 use cpu_time::ProcessTime;
 use ndarray::ArrayView2;
 use sparsense::{
-    Positions, Probability, Projection,
+    Positions, Probability, Projection, Sensors,
     basis::{Ica, Slsa, haar},
     catalogue::{self, FitInput, Fitted, Spec},
     detect::Linear,
@@ -43,8 +43,8 @@ impl Trained {
         noise: &Noise,
         context: &Context<'_>,
     ) -> Result<Vec<(String, Fitted)>> {
-        let sensors = self.haar.sensors();
-        let input = FitInput { positions, noise: Some(noise), ..FitInput::new(sensors) };
+        let network = Sensors::unnamed(self.haar.sensors(), positions.cloned())?.into();
+        let input = FitInput { noise: Some(noise), ..FitInput::new(&network) };
         let mut field = Vec::new();
         for text in specs {
             let spec: Spec = text.parse()?;
@@ -64,12 +64,8 @@ pub(super) fn mixture(
     noise: &Noise,
     context: &Context<'_>,
 ) -> Result<Fitted> {
-    let known = FitInput {
-        examples: Some(examples),
-        positions,
-        noise: Some(noise),
-        ..FitInput::new(examples.ncols())
-    };
+    let network = Sensors::unnamed(examples.ncols(), positions.cloned())?.into();
+    let known = FitInput { examples: Some(examples), noise: Some(noise), ..FitInput::new(&network) };
     catalogue::fit(&"mixture:examples=clean".parse()?, &FitInput { seed: context.seed, ..known })
 }
 

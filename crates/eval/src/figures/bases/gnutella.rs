@@ -5,7 +5,7 @@ use std::{cmp::Reverse, f64::consts::TAU};
 use ndarray::ArrayView2;
 use rand::RngExt;
 use sparsense::{
-    Digraph, Edge, Projection, SparseRows,
+    Detector, Digraph, Edge, Projection, SparseRows,
     basis::{Slsa, TreeWavelets},
     detect::Linear,
     io::read_graph,

@@ -140,12 +140,8 @@ impl Setting<'_> {
             "less, any size" => format!("less:cut={cut}"),
             _ => name.to_owned(),
         };
-        let input = FitInput {
-            graph: Some(self.graph),
-            noise: Some(noise),
-            seed: context.seed,
-            ..FitInput::new(VERTICES)
-        };
+        let network = self.graph.clone().into();
+        let input = FitInput { noise: Some(noise), seed: context.seed, ..FitInput::new(&network) };
         let fitted = catalogue::fit(&spec.parse()?, &input)?;
         Ok(Contender::batch(name, move |snapshots| fitted.score_rows(snapshots)))
     }

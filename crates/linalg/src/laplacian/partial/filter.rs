@@ -2,7 +2,7 @@
 
 use rand::RngExt;
 use rayon::prelude::*;
-use sparsense_core::{Result, Seed, simd::vectorised};
+use sparsense_core::{Result, Seed, vectorised};
 
 use crate::laplacian::{
     Compact, LANES, Laplacian, ROWS_PER_TASK, Solver, cholesky::Plan, elimination::Factor, lanes::Lanes,
@@ -123,10 +123,7 @@ impl<'a> Filter<'a> {
         match self {
             Self::Factored { factor, shift, .. } => {
                 let mut solved = scaled(*shift);
-                vectorised(
-                    #[inline(always)]
-                    || factor.solve(&mut solved),
-                );
+                vectorised!(|| factor.solve(&mut solved),);
                 Ok(solved)
             }
             Self::Solved { solver, shift } => compact.solve(solver, &scaled(*shift)),
@@ -166,15 +163,11 @@ impl Survey {
         for step in 0..self.degree() as usize {
             let (scale, last) = (if step == 0 { 1.0 } else { 2.0 } / radius, &current[..]);
             previous.par_chunks_mut(ROWS_PER_TASK / LANES).enumerate().for_each(|(task, entries)| {
-                vectorised(
-                    #[inline(always)]
-                    || {
-                        for (place, entry) in (task * ROWS_PER_TASK / LANES..).zip(entries) {
-                            *entry =
-                                (last[place] * centre - compact.product_at(last, place)) * scale - *entry;
-                        }
-                    },
-                );
+                vectorised!(|| {
+                    for (place, entry) in (task * ROWS_PER_TASK / LANES..).zip(entries) {
+                        *entry = (last[place] * centre - compact.product_at(last, place)) * scale - *entry;
+                    }
+                },);
             });
             std::mem::swap(&mut previous, &mut current);
         }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
 use rand::RngExt;
 use rayon::prelude::*;
-use sparsense_core::{Result, TrialRng, simd::vectorised};
+use sparsense_core::{Result, TrialRng, vectorised};
 
 use crate::{
     laplacian::{
@@ -124,18 +124,15 @@ fn matrix(squares: &[Square]) -> Array2<f64> {
 fn overlaps(panels: &[&[Lanes]], fresh: &[Lanes]) -> Vec<Square> {
     let on_rows = |(task, fresh): (usize, &[Lanes])| -> Vec<Square> {
         let overlap = |panel: &&[Lanes]| {
-            vectorised(
-                #[inline(always)]
-                || {
-                    let mut sums = Square::default();
-                    for (known, &entry) in panel[task * ROWS_PER_TASK..].iter().zip(fresh) {
-                        for (sum, &factor) in sums.iter_mut().zip(&known.0) {
-                            *sum = *sum + entry * factor;
-                        }
+            vectorised!(|| {
+                let mut sums = Square::default();
+                for (known, &entry) in panel[task * ROWS_PER_TASK..].iter().zip(fresh) {
+                    for (sum, &factor) in sums.iter_mut().zip(&known.0) {
+                        *sum = *sum + entry * factor;
                     }
-                    sums
-                },
-            )
+                }
+                sums
+            },)
         };
         panels.iter().map(overlap).collect()
     };
@@ -157,14 +154,11 @@ fn combine(entry: &Lanes, square: &Square) -> Lanes {
 fn subtract(panels: &[&[Lanes]], overlaps: &[Square], fresh: &mut [Lanes]) {
     fresh.par_chunks_mut(ROWS_PER_TASK).enumerate().for_each(|(task, fresh)| {
         for (panel, &overlap) in panels.iter().zip(overlaps) {
-            vectorised(
-                #[inline(always)]
-                || {
-                    for (known, entry) in panel[task * ROWS_PER_TASK..].iter().zip(&mut *fresh) {
-                        *entry = *entry - combine(known, &overlap);
-                    }
-                },
-            );
+            vectorised!(|| {
+                for (known, entry) in panel[task * ROWS_PER_TASK..].iter().zip(&mut *fresh) {
+                    *entry = *entry - combine(known, &overlap);
+                }
+            },);
         }
     });
 }
@@ -177,13 +171,10 @@ fn normalise(fresh: &mut [Lanes]) -> Result<(Array2<f64>, f64)> {
     let lengths = eigen.values.mapv(|square| square.max(floor).sqrt());
     let whitening: Square =
         std::array::from_fn(|row| Lanes::from_fn(|lane| eigen.vectors[[row, lane]] / lengths[lane]));
-    vectorised(
-        #[inline(always)]
-        || {
-            for entry in fresh {
-                *entry = combine(entry, &whitening);
-            }
-        },
-    );
+    vectorised!(|| {
+        for entry in fresh {
+            *entry = combine(entry, &whitening);
+        }
+    },);
     Ok(((eigen.vectors * lengths).reversed_axes(), eigen.values[0]))
 }

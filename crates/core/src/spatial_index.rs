@@ -1,15 +1,15 @@
 use either::Either::{self, Left, Right};
 use rstar::{RTree, primitives::GeomWithData};
 
-use crate::Point;
+use crate::{Point, robust};
 
-type Tree<const AXES: usize> = RTree<GeomWithData<[f64; AXES], u32>>;
+type PointTree<const AXES: usize> = RTree<GeomWithData<[f64; AXES], u32>>;
 
 /// Finds the points near a place in logarithmic time.
 #[derive(Debug)]
-pub struct NeighbourIndex(Either<Tree<2>, Tree<3>>);
+pub struct NeighbourIndex(Either<PointTree<2>, PointTree<3>>);
 
-fn tree<const AXES: usize>(points: impl Iterator<Item = [f64; AXES]>) -> Tree<AXES> {
+fn tree<const AXES: usize>(points: impl Iterator<Item = [f64; AXES]>) -> PointTree<AXES> {
     RTree::bulk_load(points.zip(0..).map(|(point, index)| GeomWithData::new(point, index)).collect())
 }
 
@@ -24,13 +24,8 @@ impl NeighbourIndex {
         if points.iter().all(|point| point[2] == 0.0) {
             Self(Left(tree(points.iter().map(|&[x, y, _]| [x, y]))))
         } else {
-            Self::in_space(points)
+            Self(Right(tree(points.iter().copied())))
         }
-    }
-
-    /// As [`new`](Self::new), but in three dimensions even on a plane. That is slower, and breaks ties another way.
-    pub fn in_space(points: &[Point]) -> Self {
-        Self(Right(tree(points.iter().copied())))
     }
 
     /// Every point as `(index, distance)`, nearest first. Take as many as you need.
@@ -55,12 +50,11 @@ impl NeighbourIndex {
 
     /// The median distance from one of the indexed `points` to its `count`th nearest other.
     pub fn typical_distance(&self, points: &[Point], count: usize) -> f64 {
+        /// Enough to give a median to about a tenth.
         const SAMPLE: usize = 101;
         let sample = points.iter().step_by(points.len().div_ceil(SAMPLE).max(1));
         let reach = |&point: &Point| self.nearest(point).take(count + 1).last().map_or(0.0, |near| near.1);
-        let mut distances: Vec<f64> = sample.map(reach).collect();
-        distances.sort_by(f64::total_cmp);
-        distances.get(distances.len() / 2).copied().unwrap_or(0.0)
+        robust::quantile(sample.map(reach), 0.5).unwrap_or(0.0)
     }
 
     /// The indices of the points within `radius`, in no particular order.

@@ -1,46 +1,52 @@
-//! Which sensors are near which, by coordinates or by hops.
+//! Which sensors are near which: the one builder of neighbourhoods, for snapshots, streams and scans.
 
 use std::borrow::Cow;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
-use sparsense_core::{Edge, Graph, NeighbourIndex, Point, distance};
 
-use crate::{Result, Table};
+use crate::{Edge, Graph, NeighbourIndex, Point, distance};
 
-/// Among this many nearest sensors are nearly all of a sensor's Gabriel neighbours.
+/// A point in the plane has four Gabriel neighbours on average, and nearly all are among twice as many nearest.
 const GABRIEL_CANDIDATES: usize = 8;
-/// Sorting all sensors beats the tree once more than one in this many is wanted.
+/// Sorting all sensors was measured to beat the index once more than one in this many is wanted.
 const SORTING_SHARE: usize = 16;
 /// So few sensors fit in the cache in any order.
 const TOUR_LEAF: usize = 64;
+/// A ball ends at this multiple of the distance to its nearest third, so that it does not reach from a small
+/// cluster over to the next. Evenly spread sensors give a multiple of 1.7 on a plane, and 3 on a line.
+const CLUSTER_EDGE: f64 = 8.0;
 
-/// A way to measure nearness.
-pub(crate) enum Metric<'a> {
+/// A way to measure nearness. [`Network::metric`](crate::Network::metric) chooses one.
+#[derive(Debug)]
+pub enum Metric<'a> {
+    /// The straight line between points. Made by [`Metric::between`].
     Distance(Vec<Point>, NeighbourIndex),
+    /// The number of hops on a graph.
     Hops(&'a Graph),
-    /// Nothing is near anything else.
-    Apart,
+    /// None of this many sensors is near another.
+    Apart(usize),
 }
 
 impl<'a> Metric<'a> {
-    /// Coordinates if the table has them, or else its graph.
-    pub fn of(table: &'a Table) -> Self {
-        match (table.sensors().positions(), table.graph()) {
-            (Some(positions), _) => {
-                let points = positions.points();
-                let index = NeighbourIndex::new(&points);
-                Self::Distance(points, index)
-            }
-            (None, Some(graph)) => Self::Hops(graph),
-            (None, None) => Self::Apart,
+    /// The distance between these points.
+    pub fn between(points: Vec<Point>) -> Self {
+        let index = NeighbourIndex::new(&points);
+        Self::Distance(points, index)
+    }
+
+    /// The number of sensors.
+    pub fn sensors(&self) -> usize {
+        match self {
+            Self::Distance(points, _) => points.len(),
+            Self::Hops(graph) => graph.vertices(),
+            Self::Apart(sensors) => *sensors,
         }
     }
 
     /// All the sensors, in an order that keeps near ones together where their numbers may not. A
     /// search that goes from centre to centre in this order finds most of its sensors in the cache.
-    pub fn tour(&self, sensors: usize) -> Vec<usize> {
-        let mut order: Vec<_> = (0..sensors).collect();
+    pub fn tour(&self) -> Vec<usize> {
+        let mut order: Vec<_> = (0..self.sensors()).collect();
         if let Self::Distance(points, _) = self {
             halve(&mut order, points);
         }
@@ -54,13 +60,18 @@ impl<'a> Metric<'a> {
                 Box::new(index.nearest(points[centre]).filter(move |&(other, _)| other != centre))
             }
             Self::Hops(graph) => {
-                Box::new(breadth_first(graph, centre).map(|visit| (visit.vertex, f64::from(visit.hops))))
+                Box::new(graph.breadth_first(centre).map(|visit| (visit.vertex, f64::from(visit.hops))))
             }
-            Self::Apart => Box::new(std::iter::empty()),
+            Self::Apart(_) => Box::new(std::iter::empty()),
         }
     }
 
-    /// `centre` and then the others, nearest first, for a caller that will take about `wanted`.
+    /// `centre` and the sensors nearest to it, nearest first: `count` in all, or fewer if no more are in reach.
+    pub fn nearest(&self, centre: usize, count: usize) -> Vec<usize> {
+        std::iter::once(centre).chain(self.others(centre).map(|(other, _)| other)).take(count).collect()
+    }
+
+    /// The same order but for ties, without end. It is quicker for a caller that takes about `wanted`, and many.
     pub fn outward(&self, centre: usize, wanted: usize) -> Box<dyn Iterator<Item = usize> + '_> {
         let first = std::iter::once(centre);
         let Self::Distance(points, index) = self else {
@@ -107,11 +118,39 @@ impl<'a> Metric<'a> {
         distances
     }
 
-    /// The links that paths follow: the table's graph, or else the Gabriel graph of its coordinates,
-    /// which joins two sensors when no third lies in the disc between them.
-    pub fn links(&self, table: &'a Table) -> Result<Option<Cow<'a, Graph>>> {
-        let (None, Self::Distance(points, _)) = (table.graph(), self) else {
-            return Ok(table.graph().map(Cow::Borrowed));
+    /// Balls of up to `size` sensors, nearest first, that cover the network about `overlap` times over.
+    ///
+    /// This is a greedy net: each of `centres` in turn gets a ball, unless it lies in the core
+    /// of an earlier one, which is the nearest `1 / overlap` of it. A multiscale cover has one for each size.
+    pub fn cover(
+        &self,
+        centres: impl IntoIterator<Item = usize>,
+        size: usize,
+        overlap: f64,
+    ) -> impl Iterator<Item = Vec<usize>> {
+        let mut covered = vec![false; self.sensors()];
+        centres.into_iter().filter_map(move |centre| {
+            let ball = (!covered[centre]).then(|| self.ball(centre, size))?;
+            let core = (ball.len() as f64 / overlap).ceil() as usize;
+            ball.iter().take(core).for_each(|&sensor| covered[sensor] = true);
+            Some(ball)
+        })
+    }
+
+    fn ball(&self, centre: usize, size: usize) -> Vec<usize> {
+        let Self::Distance(points, index) = self else { return self.nearest(centre, size) };
+        let near: Vec<_> = index.nearest(points[centre]).take(size).collect();
+        let edge = near.get(near.len() / 3).map(|near| CLUSTER_EDGE * near.1).filter(|&edge| edge > 0.0);
+        near.iter().take_while(|near| edge.is_none_or(|edge| near.1 <= edge)).map(|near| near.0).collect()
+    }
+
+    /// The graph to use where a method needs one. Points give the graph of Gabriel and Sokal (1969), which
+    /// joins two when no third lies in the disc between them. It has no setting, and on a lattice it is the lattice.
+    pub fn links(&self) -> Option<Cow<'a, Graph>> {
+        let points = match self {
+            Self::Distance(points, _) => points,
+            Self::Hops(graph) => return Some(Cow::Borrowed(graph)),
+            Self::Apart(_) => return None,
         };
         let edges_from = |from: usize| {
             let near: Vec<_> = self.others(from).take(GABRIEL_CANDIDATES).collect();
@@ -125,13 +164,14 @@ impl<'a> Metric<'a> {
             near.iter().filter(is_clear).map(|&(to, _)| Edge::unit(from, to)).collect::<Vec<_>>()
         };
         let edges: Vec<_> = (0..points.len()).into_par_iter().flat_map_iter(edges_from).collect();
-        Ok(Some(Cow::Owned(Graph::new(points.len(), edges)?)))
+        Graph::new(points.len(), edges).ok().map(Cow::Owned)
     }
 }
 
 /// All the points in a disc that holds `wanted` or somewhat more; or none, if no such disc is soon
 /// found. Sorting these is several times quicker than asking the index for one point after another.
 fn disc(index: &NeighbourIndex, centre: Point, wanted: usize) -> Vec<usize> {
+    // The first radius comes from the spacing of the nearest few. These four trade speed only.
     const GAUGE: usize = 6;
     const ATTEMPTS: usize = 4;
     const SPARE: f64 = 1.4;
@@ -166,39 +206,12 @@ fn halve(order: &mut [usize], points: &[Point]) {
     halve(above, points);
 }
 
-/// A vertex reached by [`breadth_first`].
-#[derive(Clone, Copy)]
-pub(crate) struct Visit {
-    pub vertex: usize,
-    pub hops: u32,
-    /// The rank of the vertex it was reached from; the root's rank is 0.
-    pub parent: usize,
-}
-
-/// The vertices after `root` in breadth-first order, found only as they are asked for.
-pub(crate) fn breadth_first(graph: &Graph, root: usize) -> impl Iterator<Item = Visit> {
-    let mut seen = FxHashSet::from_iter([root as u32]);
-    let mut queue = vec![(root, 0)];
-    let (mut parent, mut untried) = (0, graph.adjacency().row(root).0.iter());
-    std::iter::from_fn(move || {
-        loop {
-            if let Some(&vertex) = untried.find(|&&vertex| seen.insert(vertex)) {
-                let visit = Visit { vertex: vertex as usize, hops: queue[parent].1 + 1, parent };
-                queue.push((visit.vertex, visit.hops));
-                return Some(visit);
-            }
-            parent += 1;
-            untried = graph.adjacency().row(queue.get(parent)?.0).0.iter();
-        }
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use rand::RngExt;
-    use sparsense_core::Seed;
 
     use super::*;
+    use crate::Seed;
 
     #[test]
     fn every_way_outward_meets_each_sensor_once_and_in_order() {
@@ -206,7 +219,7 @@ mod tests {
         // A crowded corner on a coarse lattice, so that ties and shared places abound.
         let mut along = || (40.0 * rng.random::<f64>().powi(3)).floor();
         let points: Vec<_> = (0..600).map(|_| [along(), along(), 0.0]).collect();
-        let metric = Metric::Distance(points.clone(), NeighbourIndex::new(&points));
+        let metric = Metric::between(points.clone());
         for (centre, wanted) in (0..60).zip([1, 10, 30, 200].into_iter().cycle()) {
             let mut order: Vec<_> = metric.outward(centre, wanted).collect();
             assert!(
@@ -216,5 +229,27 @@ mod tests {
             order.sort_unstable();
             assert!(order.into_iter().eq(0..points.len()));
         }
+    }
+
+    #[test]
+    fn a_cover_has_every_sensor_in_a_core_and_keeps_clusters_apart() {
+        let mut rng = Seed(2).trial(0);
+        let point = |sensor| [rng.random::<f64>() + 100.0 * f64::from(sensor % 10), rng.random(), 0.0];
+        let metric = Metric::between((0..300).map(point).collect());
+        for size in [4, 16, 64] {
+            let balls: Vec<_> = metric.cover(0..300, size, 4.0).collect();
+            let in_core = |sensor| balls.iter().any(|ball| ball[..ball.len().div_ceil(4)].contains(&sensor));
+            assert!((0..300).all(in_core));
+            assert!(balls.iter().flatten().count() <= 10 * 300);
+            assert!(balls.iter().all(|ball| ball.iter().all(|sensor| sensor % 10 == ball[0] % 10)));
+        }
+    }
+
+    #[test]
+    fn the_links_of_a_lattice_are_its_rows_and_columns() {
+        let points: Vec<_> = (0..20).map(|sensor| [sensor % 5, sensor / 5, 0].map(f64::from)).collect();
+        let links = Metric::between(points.clone()).links().unwrap();
+        assert_eq!(links.edge_count(), 4 * 4 + 5 * 3);
+        assert!(links.edges().all(|edge| distance(points[edge.from], points[edge.to]) == 1.0));
     }
 }

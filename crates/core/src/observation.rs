@@ -1,5 +1,6 @@
 use serde::{Deserialize, Serialize};
-use sparsense_core::{Heartbeat, Phase, Pick, Time};
+
+use crate::{Heartbeat, Phase, Pick, Time};
 
 /// What a sensor said.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,0 +1,99 @@
+//! The list of detectors, and the way from a name and an input to a fitted one.
+
+use sparsense_core::{Network, Progress, Seed};
+use sparsense_models::noise::Noise;
+use sparsense_scan::Search;
+
+use super::{
+    Entry, Fit, FitInput, Fitted, FittedStream, Input, Spec, StreamInput, baselines, bases, graph, mixture,
+    searches, spec::names, streams, window,
+};
+use crate::{Error, Result};
+
+/// Every detector. The first that was made for an input is its default.
+///
+/// Where two share a name, the earlier one that takes the input is meant.
+pub const DETECTORS: &[Entry<Fit>] = &[
+    streams::WAVEFRONT,
+    streams::COUNT,
+    streams::SHIFT,
+    searches::AUTO,
+    searches::KULLDORFF,
+    searches::NEIGHBOURHOODS,
+    searches::SUBSET,
+    mixture::MIXTURE,
+    baselines::AVG,
+    baselines::MAX,
+    baselines::COUNT,
+    baselines::SS_K,
+    baselines::SS_R,
+    bases::HAAR,
+    bases::WAVELET,
+    bases::ICA,
+    bases::SLSA,
+    graph::HC,
+    graph::SSS,
+    graph::GFSS,
+    graph::LESS,
+    graph::BLOCK_SCAN,
+    graph::EXHAUSTIVE,
+];
+
+/// The detectors that were made for any of these inputs.
+pub fn made_for(inputs: &[Input]) -> impl Iterator<Item = &'static Entry<Fit>> + Clone {
+    DETECTORS.iter().filter(|entry| inputs.contains(&entry.fit.inputs()[0]))
+}
+
+/// The detector to use on an input unless there is a reason not to.
+pub fn default_for(input: Input) -> Spec {
+    Spec::named(made_for(&[input]).next().expect("every input has a detector").name)
+}
+
+/// The default for snapshots: the mixture.
+pub fn default_detector() -> Spec {
+    default_for(Input::Snapshots)
+}
+
+fn find(spec: &Spec, input: Input) -> Result<Fit> {
+    let takers = DETECTORS.iter().filter(|entry| entry.fit.inputs().contains(&input));
+    match spec.find("detector", takers.clone()) {
+        Err(Error::UnknownMethod { name, .. }) if DETECTORS.iter().any(|entry| entry.name == name) => {
+            Err(Error::WrongInput { detector: name, input: input.name(), choices: names(takers) })
+        }
+        found => Ok(found?.fit),
+    }
+}
+
+/// Fits the snapshot detector that `spec` names.
+pub fn fit(spec: &Spec, input: &FitInput<'_>) -> Result<Fitted> {
+    let (Fit::Snapshots(fit) | Fit::Examples(fit)) = find(spec, Input::Snapshots)? else {
+        unreachable!("no other fit takes snapshots")
+    };
+    input.check()?;
+    fit(spec, input)
+}
+
+/// Fits the detector that `spec` names to a stream of picks or of readings.
+pub(crate) fn fit_stream(spec: &Spec, kind: Input, input: &StreamInput<'_>) -> Result<FittedStream> {
+    match find(spec, kind)? {
+        Fit::Picks(fit) | Fit::Readings(fit) => fit(spec, input),
+        _ => window::fit(fit, spec, input),
+    }
+}
+
+/// The search of a scan that `spec` names. A snapshot detector is kept in `fitted`.
+pub(crate) fn choose_search<'a>(
+    spec: &Spec,
+    network: &Network,
+    fitted: &'a mut Option<Fitted>,
+    seed: Seed,
+    progress: &dyn Progress,
+) -> Result<Search<'a>> {
+    if let Fit::Table(choose) = find(spec, Input::Table)? {
+        return choose(spec);
+    }
+    // Whatever the table holds, the detector sees standardised excesses.
+    let noise = Noise::gaussian(1.0)?;
+    let input = FitInput { noise: Some(&noise), seed, progress, ..FitInput::new(network) };
+    Ok(Search::Detector(&**fitted.insert(fit(spec, &input)?)))
+}

@@ -3,7 +3,7 @@
 use rand::RngExt;
 use sparsense::{Seed, Silent, Time, models::quake::Waves, picks::Evaluation, stream::Observation};
 
-use crate::scene::*;
+use super::scene::*;
 
 #[test]
 fn the_budget_holds_on_fresh_noise_and_is_not_wasted() {

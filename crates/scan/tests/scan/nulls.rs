@@ -1,12 +1,10 @@
 //! P-values on tables with no event.
 
-mod support;
-
+use crate::support::{grid, normal, poisson, quick, run};
 use ndarray::Array2;
 use rand::RngExt;
 use sparsense_core::{Positive, Seed};
 use sparsense_scan::{Cap, Exposure, Model, Search, Settings, Table};
-use support::{grid, normal, poisson, quick, run};
 
 const TABLES: u64 = 80;
 

@@ -1,7 +1,5 @@
 //! `sparsense scan`, from files to JSON lines.
 
-mod common;
-
 use std::{fs, path::PathBuf};
 
 use rand::RngExt;
@@ -19,7 +17,7 @@ impl Folder {
     }
 
     fn scan(&self, arguments: &str) -> Result<String, String> {
-        common::run(self.0.path(), &format!("scan {arguments}"))
+        crate::common::run(self.0.path(), &format!("scan {arguments}"))
     }
 
     fn clusters(&self, arguments: &str) -> Vec<Value> {
@@ -28,7 +26,7 @@ impl Folder {
 }
 
 fn fixture(name: &str) -> String {
-    fs::read_to_string(common::fixtures("kulldorff").join(name)).unwrap()
+    fs::read_to_string(crate::common::fixtures("kulldorff").join(name)).unwrap()
 }
 
 fn number(value: &Value) -> f64 {

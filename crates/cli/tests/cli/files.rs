@@ -1,10 +1,8 @@
 //! `simulate`, `pick` and `inspect`, as a user runs them.
 
-mod common;
-
 use std::fs;
 
-use common::{command, fixtures, run};
+use crate::common::{command, fixtures, run};
 use sparsense::io::{Readings, parse_time, read_snapshots};
 
 #[test]

@@ -9,7 +9,7 @@ use sparsense::{
     stream::{Observation, Signal},
 };
 
-use crate::scene::*;
+use super::scene::*;
 
 /// The default detector's result, trained on the picks themselves, and the best count rule's.
 fn beside_the_count_rule(scene: &Scene, quakes: &[Quake], window: f64) -> [Evaluation; 2] {

@@ -1,11 +1,9 @@
 //! Every `sparsense` command in the manual runs, on generated stand-ins for the files that it names.
 #![cfg(unix)]
 
-mod common;
-
 use std::{fs, path::Path, process::Command};
 
-use common::{fixtures, run};
+use crate::common::{fixtures, run};
 
 const STAND_INS: &str = r#"
 sparsense simulate --sensors 16 --duration 3h --quakes-per-day 100 -o .

@@ -1,5 +1,4 @@
-//! Runs the built command as a user would.
-#![allow(dead_code, reason = "each test file uses a part")]
+//! The built command, and the fixtures.
 
 use std::{
     path::{Path, PathBuf},

@@ -1,7 +1,5 @@
 //! `sparsense score`, and `sparsense train --examples`.
 
-mod common;
-
 use std::fs;
 
 use ndarray::Array2;

@@ -5,7 +5,7 @@ use sparsense::{
     NeighbourIndex, Seed, TrialRng, models::quake::Waves, picks::EventRecord, stream::Observation,
 };
 
-use crate::scene::*;
+use super::scene::*;
 
 /// The alarms in ten minutes of noise with `planted` added.
 fn alarms_with(planted: impl IntoIterator<Item = Observation>) -> Vec<EventRecord> {

@@ -1,12 +1,10 @@
 //! Planted events are found, and awkward tables are scanned or refused.
 
-mod support;
-
+use crate::support::{grid, normal, poisson, quick, run};
 use ndarray::Array2;
 use rand::RngExt;
 use sparsense_core::Silent;
 use sparsense_scan::{Cap, Direction, Exposure, Model, Search, Settings, Strength, Table, scan};
-use support::{grid, normal, poisson, quick, run};
 
 const BLOCK: [usize; 4] = [6, 7, 11, 12];
 

@@ -10,7 +10,7 @@ use sparsense::{
     stream::Observation,
 };
 
-use crate::scene::*;
+use super::scene::*;
 
 fn feed() -> Vec<Observation> {
     let scene = &USUAL.0;

@@ -1,9 +1,8 @@
 //! `train`, `detect`, `evaluate` and `watch`, as a user runs them.
 #![cfg(unix)]
 
-#[path = "../../live/tests/broker/mod.rs"]
+#[path = "../../../live/tests/broker/mod.rs"]
 mod broker;
-mod common;
 
 use std::{
     collections::BTreeSet,
@@ -16,7 +15,7 @@ use std::{
     time::Duration,
 };
 
-use common::{command, fixtures};
+use crate::common::{command, fixtures};
 use rand::{RngExt, seq::SliceRandom};
 use serde_json::Value;
 use sparsense::{Seed, io::parse_time};
@@ -42,7 +41,7 @@ static SAMPLE: LazyLock<Sample> = LazyLock::new(|| {
 });
 
 fn run(folder: &Path, line: &str) -> String {
-    common::run(folder, line).unwrap()
+    crate::common::run(folder, line).unwrap()
 }
 
 fn events(output: &str) -> Vec<Value> {
@@ -203,7 +202,7 @@ fn bad_input_is_named_and_leaves_the_output_alone() {
         ("watch --model model --state kept", "not a sparsense model"),
     ] {
         fs::write(folder.join("kept"), "something precious").unwrap();
-        let message = common::run(folder, line).unwrap_err();
+        let message = crate::common::run(folder, line).unwrap_err();
         assert!(message.contains(cause), "{line}: {message}");
         assert_eq!(fs::read_to_string(folder.join("kept")).unwrap(), "something precious");
     }

@@ -1,7 +1,5 @@
 //! `sparsense denoise`, and the graph detectors of `sparsense score`.
 
-mod common;
-
 use std::{fs, path::Path};
 
 use ndarray::{Array2, array};

@@ -1,15 +1,12 @@
 //! The level holds on noise that no textbook null describes.
 
 mod kinds;
-#[path = "../support/mod.rs"]
-#[allow(dead_code, reason = "the tables here are not on grids")]
-mod support;
 
+use crate::support::{quick, run};
 use kinds::{Kind, Maker, ONE_PERIOD, SERIES};
 use rayon::prelude::*;
 use sparsense_core::Seed;
 use sparsense_scan::{Cap, Search, Settings};
-use support::{quick, run};
 
 /// The shares of so many tables whose best p-value is at most 0.05, and at most 0.5.
 fn flagged((_, shape, make): &Kind, tables: u64, search: &Search<'_>) -> [f64; 2] {

@@ -1,0 +1,9 @@
+//! Runs the built command as a user would.
+
+mod common;
+mod detectors;
+mod files;
+mod graphs;
+mod manual;
+mod scan;
+mod streams;

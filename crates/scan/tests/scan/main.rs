@@ -1,0 +1,6 @@
+//! Scans of tables with and without events.
+
+mod events;
+mod noise;
+mod nulls;
+mod support;

@@ -1,0 +1,5 @@
+//! The jobs that the command line and Python call.
+
+mod damaged_models;
+mod graph_solvers;
+mod streams;

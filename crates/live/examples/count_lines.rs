@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use sparsense_live::{Event, Feed, Mqtt, Result};
+use sparsense_live::{FeedEvent, Feed, Mqtt, Result};
 
 fn main() -> Result<()> {
     let feed = match std::env::args().nth(1) {
@@ -14,8 +14,8 @@ fn main() -> Result<()> {
     let mut lines = 0;
     loop {
         match feed.receive(Duration::from_secs(5))? {
-            Event::Lines(batch) => lines += batch.lines().count(),
-            Event::End => break,
+            FeedEvent::Lines(batch) => lines += batch.lines().count(),
+            FeedEvent::End => break,
             other => println!("{other:?} after {lines} lines"),
         }
     }

@@ -1,72 +1,20 @@
-//! Lines as they come, and news of the source they come from.
+//! Lines as they come.
 
 use std::{
     io::{self, Read},
     mem,
     sync::Arc,
     thread,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
-use crate::{Error, Result, queue::Queue};
+use crate::{Error, FeedEvent, LineBatch, Result, event::is_line_end, queue::Queue};
 
 const READ_BYTES: usize = 1 << 16;
 /// A reader can wait, so a short queue is enough and keeps the delay low.
 const READER_QUEUE_BYTES: usize = 1 << 20;
 /// A longer line loses its middle. That still leaves it longer than any parser accepts.
 const LONGEST_LINE: usize = 1 << 20;
-
-/// What a [`Feed`] has to tell.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Event {
-    /// Whole lines have come.
-    Lines(Batch),
-    /// This many lines were dropped here because the queue was full.
-    Shed(u64),
-    /// The broker is gone, for this reason; the feed keeps trying to reach it.
-    Disconnected(String),
-    /// The broker is back, and the subscription with it.
-    Reconnected,
-    /// Nothing came in the time allowed.
-    Idle,
-    /// The source has ended.
-    End,
-}
-
-/// Lines that came together.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Batch {
-    pub(crate) bytes: Vec<u8>,
-    received: Instant,
-}
-
-impl Batch {
-    pub(crate) fn new(bytes: Vec<u8>) -> Self {
-        Self { bytes, received: Instant::now() }
-    }
-
-    /// A message that is one indented JSON value counts as one line.
-    pub(crate) fn from_message(payload: &[u8]) -> Self {
-        let is_indented = matches!(payload.trim_ascii_start(), [b'{' | b'[', b'\n' | b'\r', ..]);
-        Self::new(
-            payload.iter().map(|&byte| if is_indented && is_line_end(byte) { b' ' } else { byte }).collect(),
-        )
-    }
-
-    /// The lines that are not empty, without their ends.
-    pub fn lines(&self) -> impl Iterator<Item = &[u8]> {
-        self.bytes.split(|&byte| is_line_end(byte)).filter(|line| !line.is_empty())
-    }
-
-    /// When they entered the queue.
-    pub fn received(&self) -> Instant {
-        self.received
-    }
-}
-
-fn is_line_end(byte: u8) -> bool {
-    byte == b'\n' || byte == b'\r'
-}
 
 /// A source of lines behind a bounded queue. [`Mqtt::connect`](crate::Mqtt::connect) makes one too.
 #[derive(Debug)]
@@ -91,8 +39,8 @@ impl Feed {
         feed
     }
 
-    /// The next event, or [`Event::Idle`] once `timeout` has passed.
-    pub fn receive(&self, timeout: Duration) -> Result<Event> {
+    /// The next event, or [`FeedEvent::Idle`] once `timeout` has passed.
+    pub fn receive(&self, timeout: Duration) -> Result<FeedEvent> {
         self.0.take(timeout)
     }
 
@@ -121,13 +69,13 @@ fn pump(mut reader: impl Read, queue: &Queue) -> io::Result<()> {
             fresh.split_at(fresh.iter().rposition(|&byte| is_line_end(byte)).map_or(0, |end| end + 1));
         if !whole.is_empty() {
             unfinished.extend_from_slice(whole);
-            queue.put(Ok(Event::Lines(Batch::new(mem::take(&mut unfinished)))));
+            queue.put(Ok(FeedEvent::Lines(LineBatch::new(mem::take(&mut unfinished)))));
         }
         unfinished.extend_from_slice(rest);
         unfinished.truncate(LONGEST_LINE);
     }
     if !unfinished.is_empty() {
-        queue.put(Ok(Event::Lines(Batch::new(unfinished))));
+        queue.put(Ok(FeedEvent::Lines(LineBatch::new(unfinished))));
     }
     Ok(())
 }
@@ -142,7 +90,7 @@ mod tests {
 
     fn drain(feed: &Feed) -> Vec<Vec<u8>> {
         let mut lines = Vec::new();
-        while let Event::Lines(batch) = feed.receive(PATIENCE).unwrap() {
+        while let FeedEvent::Lines(batch) = feed.receive(PATIENCE).unwrap() {
             assert!(feed.queued_bytes() < 3 * READER_QUEUE_BYTES);
             lines.extend(batch.lines().map(<[u8]>::to_vec));
         }
@@ -168,10 +116,10 @@ mod tests {
         let (reader, mut writer) = io::pipe().unwrap();
         let feed = Feed::from_reader(reader);
         writer.write_all(b"a,").unwrap();
-        assert_eq!(feed.receive(Duration::from_millis(20)).unwrap(), Event::Idle);
+        assert_eq!(feed.receive(Duration::from_millis(20)).unwrap(), FeedEvent::Idle);
         writer.write_all(b"1\n").unwrap();
         drop(writer);
         assert_eq!(drain(&feed), [b"a,1"]);
-        assert_eq!(feed.receive(PATIENCE).unwrap(), Event::End);
+        assert_eq!(feed.receive(PATIENCE).unwrap(), FeedEvent::End);
     }
 }

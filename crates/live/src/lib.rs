@@ -5,14 +5,14 @@
 //!
 //! ```
 //! use std::time::Duration;
-//! use sparsense_live::{Event, Feed};
+//! use sparsense_live::{FeedEvent, Feed};
 //!
 //! let feed = Feed::from_reader("a,1.5\nb,2.0\n".as_bytes());
 //! let mut lines = 0;
 //! loop {
 //!     match feed.receive(Duration::from_secs(1))? {
-//!         Event::Lines(batch) => lines += batch.lines().count(),
-//!         Event::End => break,
+//!         FeedEvent::Lines(batch) => lines += batch.lines().count(),
+//!         FeedEvent::End => break,
 //!         _ => {}
 //!     }
 //! }
@@ -21,12 +21,14 @@
 //! ```
 
 mod error;
+mod event;
 mod feed;
 mod metrics;
 mod mqtt;
 mod queue;
 
 pub use error::{Error, Result};
-pub use feed::{Batch, Event, Feed};
+pub use event::{FeedEvent, LineBatch};
+pub use feed::Feed;
 pub use metrics::{Metric, MetricsServer};
 pub use mqtt::{Mqtt, Publisher};

@@ -1,18 +1,22 @@
 //! An endpoint in Prometheus's text format, version 0.0.4.
 
 use std::{
+    convert::Infallible,
     fmt::Write as _,
-    io::{self, Read, Write},
-    net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream},
+    future,
+    net::{self, Ipv4Addr, SocketAddr},
     sync::{Arc, Mutex},
     thread,
-    time::{Duration, Instant},
+    time::Duration,
 };
+
+use hyper::{Method, Request, Response, body::Incoming, server::conn::http1, service::service_fn};
+use hyper_util::rt::TokioIo;
+use tokio::{net::TcpListener, runtime, time};
 
 use crate::{Error, Result, queue::lock};
 
-/// Each of this many threads serves one client at a time.
-const SERVING_THREADS: usize = 4;
+/// A scrape needs far less than these, and they bound what a stalled client can hold.
 const REQUEST_BYTES: usize = 8 << 10;
 const REQUEST_TIME: Duration = Duration::from_secs(2);
 
@@ -49,14 +53,15 @@ impl MetricsServer {
     pub fn start(address: &str) -> Result<Self> {
         let start = || {
             let listener = match address.trim_start_matches(':').parse::<u16>() {
-                Ok(port) => TcpListener::bind((Ipv4Addr::LOCALHOST, port))?,
-                Err(_) => TcpListener::bind(address)?,
+                Ok(port) => net::TcpListener::bind((Ipv4Addr::LOCALHOST, port))?,
+                Err(_) => net::TcpListener::bind(address)?,
             };
+            listener.set_nonblocking(true)?;
             let server = Self { address: listener.local_addr()?, metrics: Arc::default() };
-            for _ in 0..SERVING_THREADS {
-                let (listener, metrics) = (listener.try_clone()?, Arc::clone(&server.metrics));
-                thread::spawn(move || serve(&listener, &metrics));
-            }
+            let runtime = runtime::Builder::new_current_thread().enable_all().build()?;
+            let listener = runtime.block_on(async { TcpListener::from_std(listener) })?;
+            let metrics = Arc::clone(&server.metrics);
+            thread::spawn(move || runtime.block_on(serve(listener, metrics)));
             Ok(server)
         };
         start().map_err(|source| Error::Metrics { address: address.to_owned(), source })
@@ -73,38 +78,26 @@ impl MetricsServer {
     }
 }
 
-fn serve(listener: &TcpListener, metrics: &Mutex<Vec<Metric>>) {
-    for client in listener.incoming() {
-        match client {
-            // A client that goes away is its own concern.
-            Ok(client) => drop(answer(client, metrics)),
+async fn serve(listener: TcpListener, metrics: Arc<Mutex<Vec<Metric>>>) {
+    let mut http = http1::Builder::new();
+    http.keep_alive(false).half_close(true).max_buf_size(REQUEST_BYTES);
+    loop {
+        let Ok((client, _)) = listener.accept().await else {
             // Out of file descriptors, most likely; do not spin.
-            Err(_) => thread::sleep(REQUEST_TIME),
-        }
+            time::sleep(REQUEST_TIME).await;
+            continue;
+        };
+        let metrics = Arc::clone(&metrics);
+        let service = service_fn(move |request| future::ready(Ok::<_, Infallible>(answer(&request, &metrics))));
+        tokio::spawn(time::timeout(REQUEST_TIME, http.serve_connection(TokioIo::new(client), service)));
     }
 }
 
-fn answer(mut client: TcpStream, metrics: &Mutex<Vec<Metric>>) -> io::Result<()> {
-    let deadline = Instant::now() + REQUEST_TIME;
-    let (mut request, mut length) = ([0; REQUEST_BYTES], 0);
-    while !request[..length].windows(4).any(|end| end == b"\r\n\r\n") {
-        // A timeout of zero is an error, which ends a client that is too slow.
-        client.set_read_timeout(Some(deadline.saturating_duration_since(Instant::now())))?;
-        match client.read(&mut request[length..])? {
-            0 => return Ok(()),
-            count => length += count,
-        }
-    }
-    let mut words = request.split(|&byte| byte == b' ' || byte == b'?');
-    let (status, body) = match (words.next(), words.next()) {
-        (Some(b"GET"), Some(b"/metrics")) => ("200 OK", render(&lock(metrics))),
-        _ => ("404 Not Found", "GET /metrics\n".to_owned()),
-    };
-    let headers = "Content-Type: text/plain; version=0.0.4; charset=utf-8\r\nConnection: close";
-    client.set_write_timeout(Some(REQUEST_TIME))?;
-    client.write_all(
-        format!("HTTP/1.1 {status}\r\n{headers}\r\nContent-Length: {}\r\n\r\n{body}", body.len()).as_bytes(),
-    )
+fn answer(request: &Request<Incoming>, metrics: &Mutex<Vec<Metric>>) -> Response<String> {
+    let is_scrape = request.method() == Method::GET && request.uri().path() == "/metrics";
+    let (status, body) = if is_scrape { (200, render(&lock(metrics))) } else { (404, "GET /metrics\n".into()) };
+    let response = Response::builder().header("Content-Type", "text/plain; version=0.0.4; charset=utf-8");
+    response.status(status).body(body).expect("the status and the header are valid")
 }
 
 fn render(metrics: &[Metric]) -> String {
@@ -118,6 +111,8 @@ fn render(metrics: &[Metric]) -> String {
 
 #[cfg(test)]
 mod tests {
+    use std::{io::{self, Write}, net::TcpStream};
+
     use super::*;
 
     fn get(server: &MetricsServer, path: &str) -> String {
@@ -127,11 +122,12 @@ mod tests {
     }
 
     #[test]
-    fn metrics_are_served_on_loopback_even_beside_a_silent_client() {
+    fn metrics_are_served_on_loopback_even_beside_stalled_clients() {
         let server = MetricsServer::start("0").unwrap();
         assert!(server.address().ip().is_loopback());
         server.set(&[Metric::counter("picks_total", "Picks seen.", 3), Metric::gauge("lag", "Lag.", 0.5)]);
-        let _silent = TcpStream::connect(server.address()).unwrap();
+        let mut stalled = [(); 8].map(|()| TcpStream::connect(server.address()).unwrap());
+        stalled[0].write_all(b"GET /met").unwrap();
         let page = get(&server, "/metrics");
         assert!(page.starts_with("HTTP/1.1 200"));
         assert!(
@@ -142,5 +138,9 @@ mod tests {
         assert!(page.ends_with("lag 0.5\n"));
         assert!(get(&server, "/other").starts_with("HTTP/1.1 404"));
         assert!(MetricsServer::start(&server.address().to_string()).is_err());
+        for client in stalled {
+            client.set_read_timeout(Some(30 * REQUEST_TIME)).unwrap();
+            assert_eq!(io::read_to_string(client).expect("the server hangs up"), "");
+        }
     }
 }

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use crate::{Batch, Event, Result};
+use crate::{LineBatch, FeedEvent, Result};
 
 /// What an entry costs besides its text.
 const ENTRY_BYTES: usize = 96;
@@ -19,27 +19,27 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 #[derive(Debug)]
 pub(crate) struct Queue {
     capacity: usize,
-    state: Mutex<State>,
+    state: Mutex<Contents>,
     changed: Condvar,
 }
 
 #[derive(Debug, Default)]
-struct State {
-    events: VecDeque<Result<Event>>,
+struct Contents {
+    events: VecDeque<Result<FeedEvent>>,
     bytes: usize,
     /// No more will be put in, or no more taken out.
     is_closed: bool,
 }
 
-impl State {
-    fn push(&mut self, event: Result<Event>) {
+impl Contents {
+    fn push(&mut self, event: Result<FeedEvent>) {
         self.bytes += cost(&event);
         self.events.push_back(event);
     }
 }
 
-fn cost(event: &Result<Event>) -> usize {
-    ENTRY_BYTES + if let Ok(Event::Lines(batch)) = event { batch.bytes.len() } else { 0 }
+fn cost(event: &Result<FeedEvent>) -> usize {
+    ENTRY_BYTES + if let Ok(FeedEvent::Lines(batch)) = event { batch.bytes.len() } else { 0 }
 }
 
 impl Queue {
@@ -48,8 +48,8 @@ impl Queue {
     }
 
     /// Waits for room.
-    pub fn put(&self, event: Result<Event>) {
-        let is_full = |state: &mut State| state.bytes >= self.capacity && !state.is_closed;
+    pub fn put(&self, event: Result<FeedEvent>) {
+        let is_full = |state: &mut Contents| state.bytes >= self.capacity && !state.is_closed;
         self.changed
             .wait_while(lock(&self.state), is_full)
             .unwrap_or_else(PoisonError::into_inner)
@@ -58,30 +58,30 @@ impl Queue {
     }
 
     /// Sheds the batch if there is no room, leaving a count in its place.
-    pub fn offer(&self, batch: Batch) {
+    pub fn offer(&self, batch: LineBatch) {
         let mut state = lock(&self.state);
         if state.bytes + batch.bytes.len() <= self.capacity {
-            state.push(Ok(Event::Lines(batch)));
-        } else if let Some(Ok(Event::Shed(lines))) = state.events.back_mut() {
+            state.push(Ok(FeedEvent::Lines(batch)));
+        } else if let Some(Ok(FeedEvent::Shed(lines))) = state.events.back_mut() {
             *lines += batch.lines().count() as u64;
         } else {
-            state.push(Ok(Event::Shed(batch.lines().count() as u64)));
+            state.push(Ok(FeedEvent::Shed(batch.lines().count() as u64)));
         }
         self.changed.notify_all();
     }
 
     /// For the rare events that must neither wait nor be shed.
-    pub fn announce(&self, event: Event) {
+    pub fn announce(&self, event: FeedEvent) {
         lock(&self.state).push(Ok(event));
         self.changed.notify_all();
     }
 
-    pub fn take(&self, timeout: Duration) -> Result<Event> {
-        let is_idle = |state: &mut State| state.events.is_empty() && !state.is_closed;
+    pub fn take(&self, timeout: Duration) -> Result<FeedEvent> {
+        let is_idle = |state: &mut Contents| state.events.is_empty() && !state.is_closed;
         let waited = self.changed.wait_timeout_while(lock(&self.state), timeout, is_idle);
         let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
         let Some(event) = state.events.pop_front() else {
-            return Ok(if state.is_closed { Event::End } else { Event::Idle });
+            return Ok(if state.is_closed { FeedEvent::End } else { FeedEvent::Idle });
         };
         if state.bytes >= self.capacity {
             self.changed.notify_all();
@@ -111,13 +111,13 @@ mod tests {
     #[test]
     fn what_does_not_fit_is_counted_in_its_place() {
         let queue = Queue::new(1000);
-        (0..100).for_each(|_| queue.offer(Batch::new(b"a,1\nb,2".to_vec())));
+        (0..100).for_each(|_| queue.offer(LineBatch::new(b"a,1\nb,2".to_vec())));
         assert!(queue.bytes() <= 1000 + 2 * ENTRY_BYTES);
         let mut kept = 0;
         while let Ok(event) = queue.take(Duration::ZERO) {
             match event {
-                Event::Lines(batch) => kept += batch.lines().count() as u64,
-                Event::Shed(shed) => return assert_eq!((kept, shed), (20, 180)),
+                FeedEvent::Lines(batch) => kept += batch.lines().count() as u64,
+                FeedEvent::Shed(shed) => return assert_eq!((kept, shed), (20, 180)),
                 other => panic!("unexpected {other:?}"),
             }
         }

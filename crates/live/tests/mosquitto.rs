@@ -6,7 +6,7 @@ mod broker;
 
 use std::{path::Path, process::Command, time::Duration};
 
-use sparsense_live::{Event, Feed, Mqtt, Publisher};
+use sparsense_live::{FeedEvent, Feed, Mqtt, Publisher};
 
 use crate::broker::Broker;
 
@@ -40,7 +40,7 @@ fn send(publisher: &Publisher, message: &str) {
 
 fn next_lines(feed: &Feed) -> Vec<String> {
     match feed.receive(PATIENCE).unwrap() {
-        Event::Lines(batch) => batch.lines().map(|line| String::from_utf8_lossy(line).into_owned()).collect(),
+        FeedEvent::Lines(batch) => batch.lines().map(|line| String::from_utf8_lossy(line).into_owned()).collect(),
         other => panic!("expected lines, got {other:?}"),
     }
 }
@@ -56,11 +56,11 @@ fn a_restart_is_reported_and_the_subscription_and_unsent_alarms_survive_it() {
     assert_eq!(next_lines(&feed), ["a,1", "b,2"]);
 
     broker.stop();
-    assert!(matches!(feed.receive(PATIENCE).unwrap(), Event::Disconnected(_)));
+    assert!(matches!(feed.receive(PATIENCE).unwrap(), FeedEvent::Disconnected(_)));
     assert!(alarms.publish("raised while away"));
     assert_eq!(alarms.flush(Duration::from_millis(50)), 1);
     broker.resume();
-    assert_eq!(feed.receive(PATIENCE).unwrap(), Event::Reconnected);
+    assert_eq!(feed.receive(PATIENCE).unwrap(), FeedEvent::Reconnected);
     assert_eq!(alarms.flush(PATIENCE), 0);
     send(&sensor, "{\n \"sensor\": \"c\"\n}");
     assert_eq!(next_lines(&feed), ["{  \"sensor\": \"c\" }"]);
@@ -80,8 +80,8 @@ fn every_line_is_delivered_or_counted_as_shed() {
     let (mut kept, mut shed) = (0, 0);
     while kept + shed < 501 {
         match feed.receive(PATIENCE).unwrap() {
-            Event::Lines(batch) => kept += batch.lines().count() as u64,
-            Event::Shed(lines) => shed += lines,
+            FeedEvent::Lines(batch) => kept += batch.lines().count() as u64,
+            FeedEvent::Shed(lines) => shed += lines,
             other => panic!("unexpected {other:?}"),
         }
     }

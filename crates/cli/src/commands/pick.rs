@@ -6,7 +6,7 @@ use sparsense::{
     io::{self, Chunk, OpenEewParser, PickWriter, WaveformLayout},
     stream::picker::{Pickers, Settings, Threshold},
 };
-use sparsense_live::{Event, Feed, Mqtt};
+use sparsense_live::{FeedEvent, Feed, Mqtt};
 
 use crate::Context;
 
@@ -90,14 +90,14 @@ fn listen(
     let mut parser = OpenEewParser::default();
     loop {
         match feed.receive(Duration::from_secs(60))? {
-            Event::Lines(batch) => {
+            FeedEvent::Lines(batch) => {
                 batch.lines().try_for_each(|line| parser.parse(line, progress).map_or(Ok(()), &mut take))?;
             }
-            Event::Shed(lines) => progress.remark(&format!("shed {lines} messages that came too fast")),
-            Event::Disconnected(cause) => progress.remark(&format!("lost the broker: {cause}")),
-            Event::Reconnected => progress.remark("the broker is back"),
-            Event::Idle => {}
-            Event::End => return Ok(parser.finish(progress)?),
+            FeedEvent::Shed(lines) => progress.remark(&format!("shed {lines} messages that came too fast")),
+            FeedEvent::Disconnected(cause) => progress.remark(&format!("lost the broker: {cause}")),
+            FeedEvent::Reconnected => progress.remark("the broker is back"),
+            FeedEvent::Idle => {}
+            FeedEvent::End => return Ok(parser.finish(progress)?),
         }
     }
 }

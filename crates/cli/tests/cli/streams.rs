@@ -19,7 +19,7 @@ use crate::common::{command, fixtures};
 use rand::{RngExt, seq::SliceRandom};
 use serde_json::Value;
 use sparsense::{Seed, io::parse_time};
-use sparsense_live::{Event, Mqtt};
+use sparsense_live::{FeedEvent, Mqtt};
 
 /// A folder with two hours of picks, a model, and the events that `detect` finds.
 struct Sample {
@@ -271,7 +271,7 @@ fn alarms_go_on_over_mqtt_after_the_broker_restarts() {
     assert!(SAMPLE.rows.chunks(100).all(|rows| picks.as_ref().unwrap().publish(rows.join("\n").as_bytes())));
     let mut published = Vec::new();
     while published.len() < SAMPLE.events.len() - 1 {
-        let Event::Lines(batch) = alarms.receive(Duration::from_secs(60)).unwrap() else {
+        let FeedEvent::Lines(batch) = alarms.receive(Duration::from_secs(60)).unwrap() else {
             panic!("no alarm came")
         };
         published.extend(batch.lines().flat_map(|line| events(&String::from_utf8_lossy(line))));

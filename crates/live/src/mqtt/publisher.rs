@@ -18,9 +18,9 @@ pub(super) const OUTBOX_MESSAGES: usize = 10_000;
 
 /// Publishes to one topic, at least once, holding up to 10,000 messages while the broker is away.
 #[derive(Clone)]
-pub struct Publisher(Arc<Shared>);
+pub struct Publisher(Arc<SharedOutbox>);
 
-struct Shared {
+struct SharedOutbox {
     client: Client,
     topic: String,
     outbox: Mutex<Outbox>,
@@ -36,7 +36,7 @@ struct Outbox {
 
 impl Publisher {
     pub(super) fn new(client: Client, topic: String) -> Self {
-        Self(Arc::new(Shared { client, topic, outbox: Mutex::default(), emptied: Condvar::new() }))
+        Self(Arc::new(SharedOutbox { client, topic, outbox: Mutex::default(), emptied: Condvar::new() }))
     }
 
     /// Queues a message and returns at once. False if the outbox is full and the message was shed.

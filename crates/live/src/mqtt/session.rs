@@ -10,20 +10,34 @@ use std::{
 use rumqttc::{Client, Connection, MqttOptions, Packet, QoS, SubscribeReasonCode};
 
 use super::{Mqtt, Publisher, publisher::OUTBOX_MESSAGES};
-use crate::{Batch, Error, Event, Feed, Result, queue::Queue};
+use crate::{LineBatch, Error, FeedEvent, Feed, Result, queue::Queue};
 
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 const LONGEST_RETRY: Duration = Duration::from_secs(5);
 const START_TIME: Duration = Duration::from_secs(15);
 
-pub(super) fn start(settings: &Mqtt, options: MqttOptions) -> Result<(Feed, Option<Publisher>)> {
+impl Mqtt {
+    /// Connects and subscribes, at least once (QoS 1). Failing now is an error; after that the feed
+    /// reconnects for as long as it lives. There is a publisher if there is a `publish_topic`.
+    pub fn connect(&self) -> Result<(Feed, Option<Publisher>)> {
+        if let Some(topic) = self.publish_topic.as_ref().filter(|t| t.is_empty() || !rumqttc::valid_topic(t))
+        {
+            return Err(Error::Settings(format!(
+                "cannot publish to {topic:?}: name one topic, without wildcards"
+            )));
+        }
+        start(self, self.options()?)
+    }
+}
+
+fn start(settings: &Mqtt, options: MqttOptions) -> Result<(Feed, Option<Publisher>)> {
     let (client, mut connection) = Client::new(options, OUTBOX_MESSAGES + 1);
     // Without this, a short alarm can wait 40 ms for the acknowledgement of an earlier packet.
     connection.eventloop.network_options.set_tcp_nodelay(true);
     let feed = Feed(Arc::new(Queue::new(settings.queue_bytes)));
     let publisher = settings.publish_topic.clone().map(|topic| Publisher::new(client.clone(), topic));
     let (started, outcome) = mpsc::channel();
-    let session = Session {
+    let session = BrokerSession {
         client,
         topic: settings.topic.clone(),
         queue: Arc::clone(&feed.0),
@@ -38,7 +52,7 @@ pub(super) fn start(settings: &Mqtt, options: MqttOptions) -> Result<(Feed, Opti
     Ok((feed, publisher))
 }
 
-struct Session {
+struct BrokerSession {
     client: Client,
     topic: String,
     queue: Arc<Queue>,
@@ -49,7 +63,7 @@ struct Session {
     retry: Duration,
 }
 
-impl Session {
+impl BrokerSession {
     fn run(mut self, mut connection: Connection) {
         while !self.queue.is_closed()
             && let Ok(event) = connection.recv()
@@ -69,7 +83,7 @@ impl Session {
                 return drop(started.send(Err(cause)));
             }
             if mem::take(&mut self.is_up) {
-                self.queue.announce(Event::Disconnected(cause));
+                self.queue.announce(FeedEvent::Disconnected(cause));
             }
             thread::sleep(self.retry);
             self.retry = (2 * self.retry).min(LONGEST_RETRY);
@@ -82,7 +96,7 @@ impl Session {
             Packet::Publish(message)
                 if self.publisher.as_ref().is_none_or(|own| own.topic() != message.topic) =>
             {
-                self.queue.offer(Batch::from_message(&message.payload));
+                self.queue.offer(LineBatch::from_message(&message.payload));
             }
             Packet::ConnAck(_) => {
                 self.client
@@ -97,7 +111,7 @@ impl Session {
                 (self.is_up, self.retry) = (true, FIRST_RETRY);
                 match self.started.take() {
                     Some(started) => drop(started.send(Ok(()))),
-                    None => self.queue.announce(Event::Reconnected),
+                    None => self.queue.announce(FeedEvent::Reconnected),
                 }
             }
             Packet::PubAck(_) => self.publisher.iter().for_each(Publisher::acknowledge),

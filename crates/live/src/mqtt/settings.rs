@@ -14,8 +14,7 @@ use rustls::{
     pki_types::{CertificateDer, pem::PemObject},
 };
 
-use super::{Publisher, session};
-use crate::{Error, Feed, Result};
+use crate::{Error, Result};
 
 const USUAL_TOPIC: &str = "sparsense/picks/#";
 const USUAL_QUEUE_BYTES: usize = 64 << 20;
@@ -37,7 +36,7 @@ pub struct Mqtt {
     pub credentials: Option<(String, String)>,
     /// A PEM file of the authorities to trust, in place of the system's.
     pub ca_file: Option<PathBuf>,
-    /// The topic that the [`Publisher`] writes to. Messages on it are kept out of the feed.
+    /// The topic that the [`Publisher`](crate::Publisher) writes to. Messages on it are kept out of the feed.
     pub publish_topic: Option<String>,
     /// With a fixed id, the broker keeps messages for this client while it is away.
     pub client_id: Option<String>,
@@ -90,19 +89,7 @@ impl Mqtt {
         })
     }
 
-    /// Connects and subscribes, at least once (QoS 1). Failing now is an error; after that the feed
-    /// reconnects for as long as it lives. There is a publisher if there is a `publish_topic`.
-    pub fn connect(&self) -> Result<(Feed, Option<Publisher>)> {
-        if let Some(topic) = self.publish_topic.as_ref().filter(|t| t.is_empty() || !rumqttc::valid_topic(t))
-        {
-            return Err(Error::Settings(format!(
-                "cannot publish to {topic:?}: name one topic, without wildcards"
-            )));
-        }
-        session::start(self, self.options()?)
-    }
-
-    fn options(&self) -> Result<MqttOptions> {
+    pub(super) fn options(&self) -> Result<MqttOptions> {
         let fixed_id = self.client_id.clone().filter(|id| !id.is_empty());
         let is_clean = fixed_id.is_none();
         // Brokers need only accept ids of 23 letters and digits.

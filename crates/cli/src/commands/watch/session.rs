@@ -10,7 +10,7 @@ use std::{
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 use sparsense::{Progress, Span, picks::Watcher};
-use sparsense_live::{Event, Feed, Metric, MetricsServer, Publisher};
+use sparsense_live::{FeedEvent, Feed, Metric, MetricsServer, Publisher};
 
 use super::checkpoints::Checkpoints;
 use crate::commands::detect::print;
@@ -52,7 +52,7 @@ impl Session {
         while !(has_ended || stop.load(Ordering::Relaxed)) {
             let until_due = self.watcher.next_due().map(|due| due.saturating_sub(self.start.elapsed()));
             let event = feed.receive(until_due.map_or(LONGEST_WAIT, |wait| wait.min(LONGEST_WAIT)))?;
-            has_ended = event == Event::End;
+            has_ended = event == FeedEvent::End;
             self.handle(event)?;
             self.emit(progress)?;
             self.checkpoint_if_due();
@@ -77,15 +77,15 @@ impl Session {
         Ok(self.watcher.sum_up(progress)?)
     }
 
-    fn handle(&mut self, event: Event) -> anyhow::Result<()> {
+    fn handle(&mut self, event: FeedEvent) -> anyhow::Result<()> {
         let watcher = &mut self.watcher;
         match event {
-            Event::Lines(batch) => {
+            FeedEvent::Lines(batch) => {
                 self.heard = Some(batch.received());
                 let wall = batch.received().saturating_duration_since(self.start);
                 batch.lines().try_for_each(|line| watcher.push_line(line, wall))?;
             }
-            Event::Idle => {
+            FeedEvent::Idle => {
                 watcher.wake(self.start.elapsed())?;
                 let patience = watcher.model().gap_seconds();
                 if self.heard.take_if(|heard| heard.elapsed().as_secs_f64() > patience).is_some() {
@@ -97,7 +97,7 @@ impl Session {
                     );
                 }
             }
-            Event::Shed(lines) => {
+            FeedEvent::Shed(lines) => {
                 self.shed += lines;
                 watcher.report(
                     "shed",
@@ -106,9 +106,9 @@ impl Session {
                     Some(lines),
                 );
             }
-            Event::Disconnected(cause) => watcher.report("disconnected", &cause, None, None),
-            Event::Reconnected => watcher.report("reconnected", "the broker is back", None, None),
-            Event::End => {}
+            FeedEvent::Disconnected(cause) => watcher.report("disconnected", &cause, None, None),
+            FeedEvent::Reconnected => watcher.report("reconnected", "the broker is back", None, None),
+            FeedEvent::End => {}
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use crate::{DetectionTimes, Result, Scores};
 
 /// An estimate and its confidence interval.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Interval {
+pub struct ConfidenceInterval {
     /// The value on the trials as they were drawn.
     pub estimate: f64,
     /// The lower end.
@@ -39,7 +39,12 @@ impl Default for Bootstrap {
 
 impl Bootstrap {
     /// The AUC_f of `first` less that of `second`, which were scored on the same trials.
-    pub fn auc_difference(&self, first: &Scores, second: &Scores, up_to: Probability) -> Result<Interval> {
+    pub fn auc_difference(
+        &self,
+        first: &Scores,
+        second: &Scores,
+        up_to: Probability,
+    ) -> Result<ConfidenceInterval> {
         let (quiet, events) = (first.quiet().len(), first.events().len());
         CoreError::check_count("quiet scores", quiet, second.quiet().len())?;
         CoreError::check_count("event scores", events, second.events().len())?;
@@ -50,7 +55,11 @@ impl Bootstrap {
     }
 
     /// The mean detection time of `first` less that of `second`, on the same events and with misses counted.
-    pub fn delay_difference(&self, first: &DetectionTimes, second: &DetectionTimes) -> Result<Interval> {
+    pub fn delay_difference(
+        &self,
+        first: &DetectionTimes,
+        second: &DetectionTimes,
+    ) -> Result<ConfidenceInterval> {
         CoreError::check_count("events", first.counted().len(), second.counted().len())?;
         let gaps: Vec<_> = first.counted().zip(second.counted()).map(|(one, other)| one - other).collect();
         self.interval(std::slice::from_ref(&(0..gaps.len())), |copies| {
@@ -64,7 +73,7 @@ impl Bootstrap {
         &self,
         strata: &[Range<usize>],
         statistic: impl Fn(&[u32]) -> f64 + Sync,
-    ) -> Result<Interval> {
+    ) -> Result<ConfidenceInterval> {
         if self.replicates == 0 {
             return Err(CoreError::Empty { what: "bootstrap replicates" }.into());
         }
@@ -79,7 +88,7 @@ impl Bootstrap {
         let mut values: Vec<f64> = (0..self.replicates).into_par_iter().map(replicate).collect();
         values.sort_unstable_by(f64::total_cmp);
         let tail = ((1.0 - self.coverage.get()) / 2.0 * values.len() as f64) as usize;
-        Ok(Interval {
+        Ok(ConfidenceInterval {
             estimate: statistic(&vec![1; trials]),
             low: values[tail],
             high: values[values.len() - 1 - tail],

@@ -7,10 +7,7 @@ use sparsense::{
     stream::{Observation, Recording},
 };
 
-use crate::{
-    Result,
-    plot::{Axis, Figure, Panel},
-};
+use crate::Result;
 
 /// Keeps each pick that is not labelled S with probability `kept`, drops the labels, and adds
 /// `false_picks_per_hour` on each sensor at random times, leaving gaps in the recording empty.
@@ -90,49 +87,6 @@ impl LabelledPicks {
         )?;
         comparison.rows.iter_mut().skip(detectors.len()).for_each(|(name, _)| *name = "count".into());
         Ok(comparison)
-    }
-
-    /// Recall and delay against the rate of false picks, with a share `kept` of the real ones.
-    pub fn noise_sweep(
-        &self,
-        kept: f64,
-        rates: &[f64],
-        detectors: &[&str],
-        training: &Training,
-        progress: &dyn Progress,
-    ) -> Result<Figure> {
-        let mut results = Vec::new();
-        for &rate in rates {
-            let degraded = degrade(&self.picks, self.network.sensors.count(), kept, rate, training.seed)?;
-            results.push((rate, self.compare(&degraded, detectors, training, progress)?));
-        }
-        let draw = |panel: Panel, measure: fn(&Evaluation) -> Option<f64>| {
-            detectors.iter().chain(&["count"]).fold(panel, |panel, &name| {
-                let point = |(rate, comparison): &(f64, Comparison)| {
-                    Some([*rate, measure(&comparison.rows.iter().find(|row| row.0 == name)?.1)?])
-                };
-                panel.line(name, results.iter().filter_map(point))
-            })
-        };
-        let noise = || Axis::log("false picks added per sensor and hour");
-        let recall = Panel::new(
-            "Quakes found",
-            noise(),
-            Axis::share(format!("share alarmed within {} s", self.window)),
-        );
-        let delay = Panel::new("Delay", noise(), Axis::linear("median seconds from origin to alarm"));
-        let panels =
-            [draw(recall, |result| Some(result.recall)), draw(delay, |result| result.median_delay_s)];
-        let note = format!(
-            "{} quakes; {:.0}% of the P picks kept, without labels.",
-            self.quakes.len(),
-            100.0 * kept
-        );
-        Ok(Figure::new(
-            format!("Detectors as sensors get worse, with false alarms held to {}", training.budget),
-            panels,
-        )
-        .note(note))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Compares detectors on shared draws and reproduces the papers' figures.
+//! Compares detectors on shared draws.
 //!
 //! An [`Experiment`] pairs a model of events with noise. It gives training examples, thresholds and
 //! test [`Scores`] from three separate sets of draws, and every [`Contender`] sees the same ones.
@@ -23,11 +23,9 @@ mod bootstrap;
 mod degrade;
 mod delay;
 mod experiment;
-pub mod figures;
-pub mod plot;
 mod roc;
 
-pub use bootstrap::{Bootstrap, Interval};
+pub use bootstrap::{Bootstrap, ConfidenceInterval};
 pub use degrade::{LabelledPicks, degrade};
 pub use delay::DetectionTimes;
 pub use experiment::{Contender, Experiment};

@@ -1,13 +1,10 @@
-//! Curves, intervals, shared draws and plots.
+//! Curves, intervals and shared draws.
 
 use ndarray::array;
 use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
 use rand::RngExt;
 use sparsense::{Positive, Probability, Seed, Silent, models::noise::Noise};
-use sparsense_eval::{
-    Bootstrap, Contender, DetectionTimes, Experiment, Scores,
-    plot::{Axis, Figure, Panel},
-};
+use sparsense_eval::{Bootstrap, Contender, DetectionTimes, Experiment, Scores};
 
 fn chance(value: f64) -> Probability {
     value.try_into().unwrap()
@@ -90,16 +87,4 @@ fn misses_count_and_pairing_cancels_shared_delay() {
     let (early, late) = (times(&[Some(1.0), Some(7.0)]), times(&[Some(2.0), Some(8.0)]));
     let lead = Bootstrap::default().delay_difference(&early, &late).unwrap();
     assert_eq!([lead.low, lead.estimate, lead.high], [-1.0; 3]);
-}
-
-#[test]
-fn names_stay_text_and_odd_values_draw() {
-    let panel = Panel::new("<b>", Axis::log("x"), Axis::linear("y"))
-        .line("=1+1", [[0.0, f64::NAN], [2.0, 1.0 / 3.0]]);
-    let empty = Panel::new("empty", Axis::linear("x"), Axis::log("y"));
-    let folder = tempfile::tempdir().unwrap();
-    Figure::new("title", [panel, empty]).write(folder.path(), "test").unwrap();
-    let read = |name| std::fs::read_to_string(folder.path().join(name)).unwrap();
-    assert!(read("test.svg").contains("&lt;b&gt;"));
-    assert!(read("test.csv").contains("2,0.33333,") && !read("test.csv").contains(",=1+1"));
 }

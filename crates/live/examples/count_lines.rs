@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use sparsense_live::{FeedEvent, Feed, Mqtt, Result};
+use sparsense_live::{Feed, FeedEvent, Mqtt, Result};
 
 fn main() -> Result<()> {
     let feed = match std::env::args().nth(1) {

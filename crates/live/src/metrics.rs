@@ -88,14 +88,16 @@ async fn serve(listener: TcpListener, metrics: Arc<Mutex<Vec<Metric>>>) {
             continue;
         };
         let metrics = Arc::clone(&metrics);
-        let service = service_fn(move |request| future::ready(Ok::<_, Infallible>(answer(&request, &metrics))));
+        let service =
+            service_fn(move |request| future::ready(Ok::<_, Infallible>(answer(&request, &metrics))));
         tokio::spawn(time::timeout(REQUEST_TIME, http.serve_connection(TokioIo::new(client), service)));
     }
 }
 
 fn answer(request: &Request<Incoming>, metrics: &Mutex<Vec<Metric>>) -> Response<String> {
     let is_scrape = request.method() == Method::GET && request.uri().path() == "/metrics";
-    let (status, body) = if is_scrape { (200, render(&lock(metrics))) } else { (404, "GET /metrics\n".into()) };
+    let (status, body) =
+        if is_scrape { (200, render(&lock(metrics))) } else { (404, "GET /metrics\n".into()) };
     let response = Response::builder().header("Content-Type", "text/plain; version=0.0.4; charset=utf-8");
     response.status(status).body(body).expect("the status and the header are valid")
 }
@@ -111,7 +113,10 @@ fn render(metrics: &[Metric]) -> String {
 
 #[cfg(test)]
 mod tests {
-    use std::{io::{self, Write}, net::TcpStream};
+    use std::{
+        io::{self, Write},
+        net::TcpStream,
+    };
 
     use super::*;
 

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use crate::{LineBatch, FeedEvent, Result};
+use crate::{FeedEvent, LineBatch, Result};
 
 /// What an entry costs besides its text.
 const ENTRY_BYTES: usize = 96;

@@ -6,7 +6,7 @@ mod broker;
 
 use std::{path::Path, process::Command, time::Duration};
 
-use sparsense_live::{FeedEvent, Feed, Mqtt, Publisher};
+use sparsense_live::{Feed, FeedEvent, Mqtt, Publisher};
 
 use crate::broker::Broker;
 
@@ -40,7 +40,9 @@ fn send(publisher: &Publisher, message: &str) {
 
 fn next_lines(feed: &Feed) -> Vec<String> {
     match feed.receive(PATIENCE).unwrap() {
-        FeedEvent::Lines(batch) => batch.lines().map(|line| String::from_utf8_lossy(line).into_owned()).collect(),
+        FeedEvent::Lines(batch) => {
+            batch.lines().map(|line| String::from_utf8_lossy(line).into_owned()).collect()
+        }
         other => panic!("expected lines, got {other:?}"),
     }
 }

@@ -58,7 +58,7 @@ pub fn compare<'py>(
     if let Some(exception) = raised.lock().expect("nothing panics under this lock").take() {
         return Err(Failure(exception));
     }
-    let row = |(gain, scores): (sparsense_eval::Interval, sparsense_eval::Scores)| {
+    let row = |(gain, scores): (sparsense_eval::ConfidenceInterval, sparsense_eval::Scores)| {
         let (roc, [quiet, events]) =
             (scores.roc(), [scores.quiet(), scores.events()].map(|scores| PyArray1::from_slice(py, scores)));
         (roc.auc(up_to), roc.recall(up_to), [gain.low, gain.high], quiet, events)

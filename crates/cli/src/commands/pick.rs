@@ -6,7 +6,7 @@ use sparsense::{
     io::{self, Chunk, OpenEewParser, PickWriter, WaveformLayout},
     stream::picker::{Pickers, Settings, Threshold},
 };
-use sparsense_live::{FeedEvent, Feed, Mqtt};
+use sparsense_live::{Feed, FeedEvent, Mqtt};
 
 use crate::Context;
 

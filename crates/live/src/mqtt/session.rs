@@ -10,7 +10,7 @@ use std::{
 use rumqttc::{Client, Connection, MqttOptions, Packet, QoS, SubscribeReasonCode};
 
 use super::{Mqtt, Publisher, publisher::OUTBOX_MESSAGES};
-use crate::{LineBatch, Error, FeedEvent, Feed, Result, queue::Queue};
+use crate::{Error, Feed, FeedEvent, LineBatch, Result, queue::Queue};
 
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 const LONGEST_RETRY: Duration = Duration::from_secs(5);

@@ -10,7 +10,7 @@ use std::{
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 use sparsense::{Progress, Span, picks::Watcher};
-use sparsense_live::{FeedEvent, Feed, Metric, MetricsServer, Publisher};
+use sparsense_live::{Feed, FeedEvent, Metric, MetricsServer, Publisher};
 
 use super::checkpoints::Checkpoints;
 use crate::commands::detect::print;

@@ -20,15 +20,15 @@ use sparsense::{
     tables::{self, Files},
 };
 
-type Outcome<T> = Result<T, Box<dyn Error>>;
+type AnyResult<T> = Result<T, Box<dyn Error>>;
 
-fn time<T>(call: impl FnOnce() -> sparsense::Result<T>) -> Outcome<Duration> {
+fn time<T>(call: impl FnOnce() -> sparsense::Result<T>) -> AnyResult<Duration> {
     let start = Instant::now();
     black_box(call()?);
     Ok(start.elapsed())
 }
 
-fn on_picks(job: &str) -> Outcome<Duration> {
+fn on_picks(job: &str) -> AnyResult<Duration> {
     let (network, messages) =
         picks::read_stream("picks.csv".as_ref(), Some("sensors.csv".as_ref()), None, &Silent)?;
     match job {
@@ -57,7 +57,7 @@ fn on_picks(job: &str) -> Outcome<Duration> {
     }
 }
 
-fn on_snapshots(job: &str, spec: &str) -> Outcome<Duration> {
+fn on_snapshots(job: &str, spec: &str) -> AnyResult<Duration> {
     let readings = io::read_snapshots("rows.npy", None)?.readings;
     if job == "score" {
         let model = SnapshotModel::load("model")?;
@@ -79,13 +79,13 @@ fn on_snapshots(job: &str, spec: &str) -> Outcome<Duration> {
     }
 }
 
-fn scan() -> Outcome<Duration> {
+fn scan() -> AnyResult<Duration> {
     let sensors = Some(Path::new("sensors.csv").into());
     let dataset = tables::read(&Files { table: "table.csv".into(), sensors, ..Files::default() }, &Silent)?;
     time(|| tables::scan(&dataset, None, Settings::default(), &Silent))
 }
 
-fn main() -> Outcome<()> {
+fn main() -> AnyResult<()> {
     let words: Vec<String> = std::env::args().skip(1).collect();
     let time = match words.as_slice() {
         [job] if job == "scan" => scan()?,

@@ -14,7 +14,7 @@ import fastcluster
 import networkx as nx
 import numpy as np
 from cynetdiff.utils import networkx_to_ic_model
-from harness import BINARY, DATA, THREADS, Comparison, seconds
+from harness import BINARY, DATA, QUICK, THREADS, Comparison, seconds
 from numpy.typing import NDArray
 from scipy.spatial.distance import pdist, squareform
 from sklearn.decomposition import FastICA
@@ -25,7 +25,8 @@ import sparsense
 Floats = NDArray[np.float64]
 
 LAMBDA = 1.0
-CASCADES = 50_000
+EXAMPLES, DEGREE, POINTS, CASCADES = (1000, 4, 500, 500) if QUICK else (20_000, 6, 10_000, 50_000)
+SHAPE = f"{EXAMPLES:,} x {DEGREE**4:,}"
 INFECTION = 0.1
 # A child's peak memory starts from its parent's, so a small process stands between.
 PEAK_OF_CHILD = (
@@ -71,9 +72,7 @@ def slsa(examples: Floats, folder: Path) -> Comparison:
         our_iteration(examples, "slsa", lambda_=LAMBDA),
         f"peak {peak_megabytes(examples, folder):.0f} MB",
     )
-    return Comparison(
-        "SLSA iteration, 20,000 x 1,296", "Python", "NumPy", ours, per_iteration(dense, 2), 4, note
-    )
+    return Comparison(f"SLSA iteration, {SHAPE}", "Python", "NumPy", ours, per_iteration(dense, 2), 4, note)
 
 
 def ica(examples: Floats) -> Comparison:
@@ -83,15 +82,15 @@ def ica(examples: Floats) -> Comparison:
             lambda steps: FastICA(whiten=False, max_iter=steps, tol=0, random_state=1).fit(examples), 2
         )
     ours = our_iteration(examples, "ica", contrast="logcosh")
-    return Comparison("ICA iteration, 20,000 x 1,296", "Python", "scikit-learn", ours, peer, 3)
+    return Comparison(f"ICA iteration, {SHAPE}", "Python", "scikit-learn", ours, peer, 3)
 
 
 def linkage() -> Comparison:
-    distances = pdist(np.random.default_rng(1).random((10_000, 2)))
+    distances = pdist(np.random.default_rng(1).random((POINTS, 2)))
     similarity = squareform(-distances)
     ours = seconds(lambda: sparsense.Basis.from_similarity(similarity))
     peer = seconds(lambda: fastcluster.linkage(distances, "average"))
-    return Comparison("Average linkage, matrix of 10,000", "Python", "fastcluster", ours, peer)
+    return Comparison(f"Average linkage, matrix of {POINTS:,}", "Python", "fastcluster", ours, peer)
 
 
 def cascades() -> Comparison:
@@ -114,7 +113,7 @@ def cascades() -> Comparison:
 
 def comparisons(folder: Path) -> Iterator[Comparison]:
     sparsense.set_threads(THREADS)
-    examples = sparsense.simulate.latent_tree(20_000, seed=1)
+    examples = sparsense.simulate.latent_tree(EXAMPLES, degree=DEGREE, seed=1)
     yield slsa(examples, folder)
     yield ica(examples)
     yield linkage()

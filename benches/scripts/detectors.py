@@ -4,18 +4,18 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from harness import THREADS, Comparison, command, seconds
+from harness import QUICK, THREADS, Comparison, command, seconds
 
 import sparsense
 
-SNAPSHOTS = 200_000
+SNAPSHOTS, DEGREE = (5_000, 4) if QUICK else (200_000, 6)
 PICKING = 0.02
 BLOCK = 5_000
 
 
 def comparisons(folder: Path) -> Iterator[Comparison]:
     sparsense.set_threads(THREADS)
-    examples = sparsense.simulate.latent_tree(3_000)
+    examples = sparsense.simulate.latent_tree(3_000, degree=DEGREE)
     detector = sparsense.Detector("slsa", noise=f"binary:{PICKING}", iterations=2).fit(examples)
     basis = sparsense.Basis("slsa", iterations=2).fit(examples).components_.T.astype(np.float32)
     centres = PICKING * basis.sum(axis=0)
@@ -26,7 +26,7 @@ def comparisons(folder: Path) -> Iterator[Comparison]:
         for first in range(0, SNAPSHOTS, BLOCK):
             np.abs(singles[first : first + BLOCK] @ basis - centres).max(axis=1)
 
-    job, peer = "score 200,000 x 1,296 snapshots, 2% picking", "NumPy f32 product"
+    job, peer = f"score {SNAPSHOTS:,} x {len(basis):,} snapshots, 2% picking", "NumPy f32 product"
     theirs = seconds(with_numpy, repeats=2)
     yield Comparison(
         job, "Python", peer, seconds(lambda: detector.decision_function(picks)), theirs, target=5

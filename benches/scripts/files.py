@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import Comparison, command, seconds
+from harness import QUICK, Comparison, command, seconds
 from numpy.typing import NDArray
 from obspy.signal.filter import highpass
 from obspy.signal.trigger import recursive_sta_lta, trigger_onset
 
 RATE_HZ = 100
-SAMPLES = 2_000_000
+SAMPLES = 64_000 if QUICK else 2_000_000
 SAMPLES_PER_MESSAGE = 32
 START = 1_700_000_000
 THRESHOLD = 3.0
@@ -52,7 +52,7 @@ def table_of_samples(folder: Path) -> Comparison:
     def peer() -> int:
         return obspy_onsets(pd.read_csv(path)[["x", "y", "z"]].to_numpy())
 
-    return picking("Pick 2 million samples, CSV", path, "ObsPy with pandas", seconds(peer), peer())
+    return picking(f"Pick {SAMPLES:,} samples, CSV", path, "ObsPy with pandas", seconds(peer), peer())
 
 
 def openeew_messages(folder: Path) -> Comparison:
@@ -71,7 +71,7 @@ def openeew_messages(folder: Path) -> Comparison:
         messages = [json.loads(line) for line in path.read_text().splitlines()]
         return obspy_onsets(np.array([np.ravel([message[axis] for message in messages]) for axis in "xyz"]).T)
 
-    return picking("Pick 2 million samples, OpenEEW", path, "ObsPy with json", seconds(peer), peer())
+    return picking(f"Pick {SAMPLES:,} samples, OpenEEW", path, "ObsPy with json", seconds(peer), peer())
 
 
 def comparisons(folder: Path) -> Iterator[Comparison]:

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import maxflow
 import numpy as np
-from harness import BINARY, THREADS, Comparison, command, seconds
+from harness import BINARY, QUICK, THREADS, Comparison, command, seconds
 from numpy.typing import NDArray
 from pycut_pursuit.cp_d1_ql1b import cp_d1_ql1b
 from scipy import sparse
@@ -199,12 +199,9 @@ def less(folder: Path, side: int) -> Comparison:
 
 
 def comparisons(folder: Path) -> Iterator[Comparison]:
-    small, middle, large, scattered = (
-        lattice(200),
-        lattice(500),
-        lattice(1000),
-        nearest_neighbours(100_000, 6),
-    )
+    shrink = 5 if QUICK else 1
+    small, middle, large = (lattice(side // shrink) for side in (200, 500, 1000))
+    scattered = nearest_neighbours(100_000 // shrink**2, 6)
     for network in (small, scattered, large):
         for penalty in (1.0, 0.3):
             yield edge_lasso(folder, network, "disc", network.disc(0.25, 1.0, NOISE), penalty)
@@ -216,5 +213,5 @@ def comparisons(folder: Path) -> Iterator[Comparison]:
         for capacity in (1.0, 0.3):
             yield minimum_cut(network, capacity)
     yield laplacian(folder, small, 100)
-    yield laplacian(folder, nearest_neighbours(40_000, 6), 100)
-    yield less(folder, 100)
+    yield laplacian(folder, nearest_neighbours(40_000 // shrink**2, 6), 100)
+    yield less(folder, 100 // shrink)

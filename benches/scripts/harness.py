@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,6 +11,10 @@ from pathlib import Path
 BINARY = os.path.abspath(os.environ.get("SPARSENSE_BINARY", "target/release/sparsense"))
 DATA = Path(os.environ["SPARSENSE_DATA"]) if "SPARSENSE_DATA" in os.environ else None
 THREADS = int(os.environ.get("SPARSENSE_THREADS", "1"))
+# A quick run only shows that everything works.
+QUICK = "--quick" in sys.argv
+WORDS = [word for word in sys.argv[1:] if word != "--quick"]
+TITLE = ("Quick run at small sizes. " if QUICK else "") + f"Seconds on {THREADS} thread(s)"
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,7 @@ def seconds(work: Callable[[], object], repeats: int = 3) -> float:
         work()
         return time.perf_counter() - start
 
-    return min(once() for _ in range(repeats))
+    return min(once() for _ in range(1 if QUICK else repeats))
 
 
 def command(*arguments: object) -> str:

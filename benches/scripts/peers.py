@@ -2,11 +2,10 @@
 
 import importlib
 import os
-import sys
 import tempfile
 from pathlib import Path
 
-from harness import THREADS
+from harness import THREADS, TITLE, WORDS
 
 MODULES = ["stream", "bases", "detectors", "graphs", "scan", "files"]
 
@@ -15,9 +14,9 @@ def main() -> None:
     # The peers read these when they are first imported.
     for library in ["OMP", "OPENBLAS", "RAYON"]:
         os.environ[f"{library}_NUM_THREADS"] = str(THREADS)
-    print(f"Seconds on {THREADS} thread(s).\n")
+    print(f"{TITLE}.\n")
     print("| Job | Through | Ours | Peer | Its time | Ratio | Target | Note |\n" + "|---" * 8 + "|")
-    for name in sys.argv[1:] or MODULES:
+    for name in WORDS or MODULES:
         with tempfile.TemporaryDirectory() as folder:
             for row in importlib.import_module(name).comparisons(Path(folder)):
                 ratio = row.peer_seconds / row.our_seconds

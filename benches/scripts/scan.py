@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from harness import THREADS, Comparison, command, seconds
+from harness import QUICK, THREADS, Comparison, command, seconds
 
 REPLICATES = 999
 CASES_PER_SITE = 10
@@ -91,7 +91,7 @@ def comparisons(folder: Path) -> Iterator[Comparison]:
     binary = os.environ.get("SATSCAN")
     if not binary:
         return
-    for sites in (1000, 5000):
+    for sites in [100] if QUICK else [1000, 5000]:
         stem = folder.resolve() / f"sites{sites}"
         write_sites(stem, sites)
         for percent in (50, 5):

@@ -6,7 +6,6 @@ The crate and Python start from data in memory. The command line also starts up,
 import logging
 import os
 import subprocess
-import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from harness import BINARY, THREADS, command, seconds
+from harness import BINARY, QUICK, THREADS, TITLE, WORDS, command, seconds
 from scipy.io import mmwrite
 from scipy.spatial import cKDTree
 from sklearn.neighbors import kneighbors_graph
@@ -146,7 +145,7 @@ JOBS: list[tuple[str, str, tuple[int, int, int], Callable[[int], Ways]]] = [
 
 def steady(measure: Callable[[], float]) -> str:
     first = measure()
-    return f"{first if first > STEADY_SECONDS else min(first, measure(), measure()):.2g}"
+    return f"{first if QUICK or first > STEADY_SECONDS else min(first, measure(), measure()):.2g}"
 
 
 def through_each(ways: Ways) -> str:
@@ -166,13 +165,13 @@ def through_each(ways: Ways) -> str:
 def main() -> None:
     sparsense.set_threads(THREADS)
     logging.getLogger("sparsense").setLevel(logging.ERROR)
-    print(f"Seconds on {THREADS} thread(s), through the crate / the command line / Python.\n")
+    print(f"{TITLE}, through the crate / the command line / Python.\n")
     print("| Job | Sizes | Small | Usual | Ten times |\n" + "|---" * 5 + "|")
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         for name, unit, sizes, prepare in JOBS:
-            if all(word in name for word in sys.argv[1:]):
-                cells = [through_each(prepare(size)) for size in sizes]
+            if all(word in name for word in WORDS):
+                cells = [through_each(prepare(size)) for size in sizes[: 1 if QUICK else None]]
                 listed = "; ".join(f"{size:,}" for size in sizes)
                 print("| " + " | ".join([name, f"{listed} {unit}", *cells]) + " |", flush=True)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 import pyocto
-from harness import DATA, Comparison, command
+from harness import DATA, QUICK, Comparison, command
 
 
 def our_cpu_seconds(*arguments: object) -> float:
@@ -43,15 +43,18 @@ def pyocto_cpu_seconds(picks_file: Path, sensors_file: Path) -> float:
 
 
 def comparisons(folder: Path) -> Iterator[Comparison]:
-    if DATA:
-        picks, sensors = DATA / "italy/picks-degraded.csv.gz", DATA / "italy/stations.csv"
+    data = None if QUICK else DATA
+    if data:
+        picks, sensors = data / "italy/picks-degraded.csv.gz", data / "italy/stations.csv"
     else:
-        noise = ["--false-picks-per-hour", 200, "--no-phases"]
+        noise = ["--false-picks-per-hour", 200, "--no-phases", "--duration", "1h" if QUICK else "24h"]
         command("simulate", "picks", "--sensors", 60, *noise, "-o", folder)
         picks, sensors = folder / "picks.csv", folder / "sensors.csv"
     model = folder / "stream.model"
     command("train", picks, "--sensors", sensors, "--slides", 8, "-o", model)
     ours = min(our_cpu_seconds("detect", picks, "--model", model) for _ in range(3))
-    job = "Find quakes in a day of noisy picks" + ("" if DATA else " (simulated)")
+    job = f"Find quakes in {'an hour' if QUICK else 'a day'} of noisy picks" + (
+        "" if data else " (simulated)"
+    )
     note = "processor seconds"
     yield Comparison(job, "command line", "PyOcto", ours, pyocto_cpu_seconds(picks, sensors), 200, note)

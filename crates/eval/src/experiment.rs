@@ -51,7 +51,7 @@ impl<'a> Contender<'a> {
             CoreError::check_count("scores", snapshots.nrows(), scores.len())?;
             check_numbers(scores.iter().copied()).map(|()| scores)
         });
-        checked.map_err(|cause| Error::Request(format!("{}: {cause}", self.name)))
+        checked.map_err(|cause| Error::Contender { name: self.name.clone(), cause: cause.into() })
     }
 }
 
@@ -102,10 +102,8 @@ impl<'a> Experiment<'a> {
     ) -> Result<Vec<f64>> {
         let allowed = (false_alarms.get() * trials as f64) as usize;
         if allowed == 0 {
-            let chance = false_alarms.get();
-            return Err(Error::Request(format!(
-                "{trials} trials cannot show a false-alarm chance of {chance}"
-            )));
+            let (what, expected) = ("the number of trials", "at least one over the false-alarm probability");
+            return Err(CoreError::OutOfRange { what, expected, value: trials as f64 }.into());
         }
         progress.begin("Calibrating", trials as u64);
         let scores =

@@ -30,5 +30,5 @@ mod queue;
 pub use error::{Error, Result};
 pub use event::{FeedEvent, LineBatch};
 pub use feed::Feed;
-pub use metrics::{Metric, MetricsServer};
+pub use metrics::{MetricsServer, PrometheusMetric};
 pub use mqtt::{Mqtt, Publisher};

@@ -22,14 +22,14 @@ const REQUEST_TIME: Duration = Duration::from_secs(2);
 
 /// One number to report.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Metric {
+pub struct PrometheusMetric {
     name: &'static str,
     help: &'static str,
     kind: &'static str,
     value: f64,
 }
 
-impl Metric {
+impl PrometheusMetric {
     /// A count that only rises. By convention its name ends in `_total`.
     pub fn counter(name: &'static str, help: &'static str, count: u64) -> Self {
         Self { name, help, kind: "counter", value: count as f64 }
@@ -45,7 +45,7 @@ impl Metric {
 #[derive(Debug)]
 pub struct MetricsServer {
     address: SocketAddr,
-    metrics: Arc<Mutex<Vec<Metric>>>,
+    metrics: Arc<Mutex<Vec<PrometheusMetric>>>,
 }
 
 impl MetricsServer {
@@ -73,12 +73,12 @@ impl MetricsServer {
     }
 
     /// Replaces what is reported. This is a copy of a few words, so it can be called often.
-    pub fn set(&self, metrics: &[Metric]) {
+    pub fn set(&self, metrics: &[PrometheusMetric]) {
         metrics.clone_into(&mut lock(&self.metrics));
     }
 }
 
-async fn serve(listener: TcpListener, metrics: Arc<Mutex<Vec<Metric>>>) {
+async fn serve(listener: TcpListener, metrics: Arc<Mutex<Vec<PrometheusMetric>>>) {
     let mut http = http1::Builder::new();
     http.keep_alive(false).half_close(true).max_buf_size(REQUEST_BYTES);
     loop {
@@ -94,7 +94,7 @@ async fn serve(listener: TcpListener, metrics: Arc<Mutex<Vec<Metric>>>) {
     }
 }
 
-fn answer(request: &Request<Incoming>, metrics: &Mutex<Vec<Metric>>) -> Response<String> {
+fn answer(request: &Request<Incoming>, metrics: &Mutex<Vec<PrometheusMetric>>) -> Response<String> {
     let is_scrape = request.method() == Method::GET && request.uri().path() == "/metrics";
     let (status, body) =
         if is_scrape { (200, render(&lock(metrics))) } else { (404, "GET /metrics\n".into()) };
@@ -102,8 +102,8 @@ fn answer(request: &Request<Incoming>, metrics: &Mutex<Vec<Metric>>) -> Response
     response.status(status).body(body).expect("the status and the header are valid")
 }
 
-fn render(metrics: &[Metric]) -> String {
-    metrics.iter().fold(String::new(), |mut page, Metric { name, help, kind, value }| {
+fn render(metrics: &[PrometheusMetric]) -> String {
+    metrics.iter().fold(String::new(), |mut page, PrometheusMetric { name, help, kind, value }| {
         let value = if *value == f64::INFINITY { "+Inf".to_owned() } else { value.to_string() };
         writeln!(page, "# HELP {name} {help}\n# TYPE {name} {kind}\n{name} {value}")
             .expect("a string takes any text");
@@ -130,7 +130,10 @@ mod tests {
     fn metrics_are_served_on_loopback_even_beside_stalled_clients() {
         let server = MetricsServer::start("0").unwrap();
         assert!(server.address().ip().is_loopback());
-        server.set(&[Metric::counter("picks_total", "Picks seen.", 3), Metric::gauge("lag", "Lag.", 0.5)]);
+        server.set(&[
+            PrometheusMetric::counter("picks_total", "Picks seen.", 3),
+            PrometheusMetric::gauge("lag", "Lag.", 0.5),
+        ]);
         let mut stalled = [(); 8].map(|()| TcpStream::connect(server.address()).unwrap());
         stalled[0].write_all(b"GET /met").unwrap();
         let page = get(&server, "/metrics");

@@ -44,6 +44,8 @@ pub enum Error {
     Columns { what: &'static str, sensors: usize, columns: usize },
     #[error("the catalogue needs {} and {}, as the sensors have", frame.names()[0], frame.names()[1])]
     CatalogueFrame { frame: sparsense_core::Frame },
+    #[error("{name}: {cause}")]
+    Contender { name: String, cause: Box<Error> },
     #[error("sensor {id:?} is new, and {obstacle}")]
     NewSensor { id: String, obstacle: &'static str },
     #[error("snapshot {row}: {cause}")]

@@ -26,7 +26,7 @@ const DRAWN_CLIQUE: usize = 5;
 pub(crate) fn draw(context: &FigureRun<'_>) -> Result<Figure> {
     let trials = context.size(100, 4);
     let nested = |size: usize| {
-        Ok::<_, crate::Error>((
+        Ok::<_, sparsense::Error>((
             format!("cliques of {size}"),
             graphs::nested_complete(size)?,
             (0..size).collect(),

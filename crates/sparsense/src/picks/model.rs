@@ -121,7 +121,11 @@ impl StreamModel {
 
     /// Reads and checks a model file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        model::load::<Self>(path, Self::KIND)?.checked()
+        // Not generic, so that the decoder is compiled here and not again in each caller.
+        fn load(path: &Path) -> Result<StreamModel> {
+            model::load::<StreamModel>(path, StreamModel::KIND)?.checked()
+        }
+        load(path.as_ref())
     }
 
     /// Writes a model file atomically.

@@ -53,7 +53,11 @@ impl WatcherState {
 
     /// Reads and checks a state file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Ok(model::load(path, Self::KIND)?)
+        // Not generic, so that the decoder is compiled here and not again in each caller.
+        fn load(path: &Path) -> Result<WatcherState> {
+            Ok(model::load(path, WatcherState::KIND)?)
+        }
+        load(path.as_ref())
     }
 
     /// Writes a state file atomically.

@@ -86,7 +86,11 @@ impl SnapshotModel {
 
     /// Reads and checks a model file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Self::load_own(path)
+        // Not generic, so that the decoder is compiled here and not again in each caller.
+        fn load(path: &Path) -> Result<SnapshotModel> {
+            SnapshotModel::load_own(path)
+        }
+        load(path.as_ref())
     }
 }
 

@@ -10,7 +10,7 @@ use std::{
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 use sparsense::{Progress, Span, picks::Watcher};
-use sparsense_live::{Feed, FeedEvent, Metric, MetricsServer, Publisher};
+use sparsense_live::{Feed, FeedEvent, MetricsServer, PrometheusMetric, Publisher};
 
 use super::checkpoints::Checkpoints;
 use crate::commands::detect::print;
@@ -152,28 +152,48 @@ impl Session {
         let Some(server) = &self.metrics else { return };
         let counts = self.watcher.counts();
         server.set(&[
-            Metric::counter("sparsense_messages_total", "Messages from known sensors", counts.messages),
-            Metric::counter("sparsense_events_total", "Alarms raised", counts.events),
-            Metric::counter("sparsense_malformed_total", "Lines that could not be read", counts.malformed),
-            Metric::counter("sparsense_unmatched_total", "Messages from unknown sensors", counts.unmatched),
-            Metric::counter(
+            PrometheusMetric::counter(
+                "sparsense_messages_total",
+                "Messages from known sensors",
+                counts.messages,
+            ),
+            PrometheusMetric::counter("sparsense_events_total", "Alarms raised", counts.events),
+            PrometheusMetric::counter(
+                "sparsense_malformed_total",
+                "Lines that could not be read",
+                counts.malformed,
+            ),
+            PrometheusMetric::counter(
+                "sparsense_unmatched_total",
+                "Messages from unknown sensors",
+                counts.unmatched,
+            ),
+            PrometheusMetric::counter(
                 "sparsense_late_total",
                 "Messages dropped as late, repeated or too far ahead",
                 counts.dropped,
             ),
-            Metric::counter("sparsense_shed_total", "Lines dropped because the queue was full", self.shed),
-            Metric::counter(
+            PrometheusMetric::counter(
+                "sparsense_shed_total",
+                "Lines dropped because the queue was full",
+                self.shed,
+            ),
+            PrometheusMetric::counter(
                 "sparsense_unpublished_total",
                 "Records that did not fit the queue to the broker",
                 self.unpublished,
             ),
-            Metric::gauge(
+            PrometheusMetric::gauge(
                 "sparsense_waiting_messages",
                 "Messages held in case earlier ones come",
                 counts.waiting as f64,
             ),
-            Metric::gauge("sparsense_queued_bytes", "Input not yet read", feed.queued_bytes() as f64),
-            Metric::gauge(
+            PrometheusMetric::gauge(
+                "sparsense_queued_bytes",
+                "Input not yet read",
+                feed.queued_bytes() as f64,
+            ),
+            PrometheusMetric::gauge(
                 "sparsense_stream_time_seconds",
                 "Unix time of the last message scored",
                 self.watcher.now().map_or(0.0, |now| now.seconds()),

@@ -127,9 +127,9 @@ fn overlaps(panels: &[&[Lanes]], fresh: &[Lanes]) -> Vec<Square> {
             vectorised!(|| {
                 let mut sums = Square::default();
                 for (known, &entry) in panel[task * ROWS_PER_TASK..].iter().zip(fresh) {
-                    for (sum, &factor) in sums.iter_mut().zip(&known.0) {
-                        *sum = *sum + entry * factor;
-                    }
+                    // As a loop, this is vectorised across the rows with gathers, which is six times slower.
+                    let sum = |row: usize| sums[row] + entry * known.0[row];
+                    sums = [sum(0), sum(1), sum(2), sum(3), sum(4), sum(5), sum(6), sum(7)];
                 }
                 sums
             },)

@@ -20,7 +20,7 @@ pub use pulp::{Simd, bytemuck};
 #[macro_export]
 macro_rules! vectorised {
     (|| $body:expr $(,)?) => {
-        $crate::simd::Arch::new().dispatch(#[inline(always)] || $body)
+        $crate::simd::Arch::new().dispatch($crate::simd::once(#[inline(always)] || $body))
     };
     (|$simd:ident| $body:expr $(,)?) => {
         match $crate::simd::Arch::new() {
@@ -37,8 +37,16 @@ macro_rules! vectorised {
         }
     };
     (@with $simd:ident, $body:expr) => {
-        $crate::simd::Simd::vectorize($simd, #[inline(always)] || $body)
+        $crate::simd::Simd::vectorize($simd, $crate::simd::once(#[inline(always)] || $body))
     };
+}
+
+/// Makes a closure `FnOnce` alone. Any other is called through a shim that may not be inlined, and its body
+/// is then compiled without the wide vectors.
+#[doc(hidden)]
+#[inline(always)]
+pub fn once<T, F: FnOnce() -> T>(kernel: F) -> F {
+    kernel
 }
 
 /// Adds `scale * row` to `total`.

@@ -9,12 +9,12 @@ use sparsense::{
     Pick, Seed, Silent, Time, io,
     models::{
         graphs,
-        quake::{Recording, Waves},
+        quake::{Scenario, Waves},
     },
     simulate,
     stream::{
         inspect::inspect,
-        picker::{Picker, Settings},
+        picker::{Picker, PickerSettings},
     },
 };
 
@@ -26,8 +26,8 @@ pub fn benches(criterion: &mut Criterion) {
 
     let sensors = simulate::scatter(500, 8.0, Seed(1)).unwrap();
     let simulator = simulate::simulator(&sensors, Waves::default(), None, [2.5, 5.0]).unwrap();
-    let stream = || simulator.stream(&Recording::default(), Seed(1)).unwrap();
-    simulate::write_recording(folder.path(), &sensors, &simulator, &Recording::default(), Seed(1), &Silent)
+    let stream = || simulator.stream(&Scenario::default(), Seed(1)).unwrap();
+    simulate::write_recording(folder.path(), &sensors, &simulator, &Scenario::default(), Seed(1), &Silent)
         .unwrap();
     let picks: Vec<Pick> = stream().collect();
     group.bench_function("simulate 360,000 picks", |bench| bench.iter(|| stream().count()));
@@ -62,7 +62,9 @@ pub fn benches(criterion: &mut Criterion) {
     }
     let samples = readings.as_slice().unwrap();
     group.bench_function("pick a million samples", |bench| {
-        bench.iter(|| Picker::new(Settings::default(), 100.0, 1).unwrap().feed(Time(0), samples).count());
+        bench.iter(|| {
+            Picker::new(PickerSettings::default(), 100.0, 1).unwrap().feed(Time(0), samples).count()
+        });
     });
     group.finish();
 }

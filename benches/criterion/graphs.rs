@@ -14,7 +14,7 @@ use sparsense::{
         compressive::{BlockSearch, Meter, Simulated},
     },
 };
-use sparsense_cut::{Link, Network, Workspace};
+use sparsense_cut::{FlowNetwork, Link, Workspace};
 
 const SIDE: usize = 200;
 
@@ -43,7 +43,7 @@ fn run(criterion: &mut Criterion) -> Result<()> {
     let readings = noisy_patch(&lattice, SIDE * SIDE / 5)?;
     let (gains, observations) = ((&readings - 0.5).to_vec(), Observations::new(readings.view())?);
     time("minimum cut, 200 x 200", &mut || {
-        Ok(Network::new(gains.len(), &mut Link::all(&lattice, 1.0), &mut Workspace::default())?
+        Ok(FlowNetwork::new(gains.len(), &mut Link::all(&lattice, 1.0), &mut Workspace::default())?
             .cut(&gains)?
             .value)
     });

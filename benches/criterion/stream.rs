@@ -5,7 +5,7 @@ use std::time::Duration;
 use criterion::{BatchSize, Criterion, Throughput};
 use sparsense::{
     Seed, Silent,
-    models::quake::{Recording, Waves},
+    models::quake::{Scenario, Waves},
     picks::{self, Training},
     simulate,
     stream::{Observation, Scorer, replay},
@@ -21,7 +21,7 @@ pub fn benches(criterion: &mut Criterion) {
     {
         let sensors = simulate::scatter(count, 8.0, Seed(1)).unwrap();
         let simulator = simulate::simulator(&sensors, Waves::default(), None, [2.5, 4.0]).unwrap();
-        let recording = Recording { duration: PICKS / count as f64 * 120.0, ..Recording::default() };
+        let recording = Scenario { duration: PICKS / count as f64 * 120.0, ..Scenario::default() };
         let picks: Vec<Observation> =
             simulator.stream(&recording, Seed(1)).unwrap().map(Into::into).collect();
         let training = Training { detector: detector.parse().ok(), slides: Some(2), ..Training::default() };

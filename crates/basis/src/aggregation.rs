@@ -19,7 +19,7 @@ pub struct RoutingTree {
 
 /// What the sink learns about one snapshot, and what that cost. A message is one transmission over one link.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Outcome {
+pub struct SinkReport {
     /// The largest Haar coefficient in size, the constant one included.
     pub score: f64,
     /// The messages sent.
@@ -51,7 +51,8 @@ impl RoutingTree {
         }
     }
 
-    /// The wavelet hierarchy of the routing tree itself. Its clusters are few hops wide, so their sums merge early.
+    /// The wavelet hierarchy of the routing tree itself. Its clusters are few hops wide, so their sums merge
+    /// early.
     pub fn hierarchy(&self) -> Dendrogram {
         decompose(&self.parents).0
     }
@@ -84,20 +85,20 @@ pub struct Aggregation<'a> {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Message {
+struct PartialSum {
     sum: f64,
     largest: f64,
 }
 
 impl Aggregation<'_> {
     /// Passes one snapshot's messages up to the sink, in O(p).
-    pub fn run(&self, readings: &[f64]) -> Result<Outcome> {
+    pub fn run(&self, readings: &[f64]) -> Result<SinkReport> {
         CoreError::check_count("sensors", self.hierarchy.sensors(), readings.len())?;
         if let Some(sensor) = readings.iter().position(|reading| !reading.is_finite()) {
             return Err(CoreError::Reading { sensor, value: readings[sensor] }.into());
         }
         let mut outboxes: Vec<_> =
-            readings.iter().map(|&sum| (sum != 0.0).then_some(Message { sum, largest: 0.0 })).collect();
+            readings.iter().map(|&sum| (sum != 0.0).then_some(PartialSum { sum, largest: 0.0 })).collect();
         let picks = outboxes.iter().zip(&self.hops).filter(|(message, _)| message.is_some());
         let messages_for_every_pick = picks.map(|(_, hops)| hops).sum();
         let mut messages = 0;
@@ -111,7 +112,7 @@ impl Aggregation<'_> {
                 let weights =
                     Dendrogram::wavelet(self.hierarchy.size(children[0]), self.hierarchy.size(children[1]));
                 let coefficient = weights[0] * first.sum + weights[1] * second.sum;
-                Message {
+                PartialSum {
                     sum: first.sum + second.sum,
                     largest: coefficient.abs().max(first.largest).max(second.largest),
                 }
@@ -121,6 +122,6 @@ impl Aggregation<'_> {
         // The sink is itself a sensor, so the last merge is computed there.
         let total = outboxes[self.hierarchy.root()].unwrap_or_default();
         let score = total.largest.max(total.sum.abs() / (readings.len() as f64).sqrt());
-        Ok(Outcome { score, messages, messages_for_every_pick })
+        Ok(SinkReport { score, messages, messages_for_every_pick })
     }
 }

@@ -42,9 +42,6 @@ impl Error {
         if gigabytes > LIMIT_GIGABYTES {
             return Err(refuse("past the limit of 16 GB"));
         }
-        let mut trial = Vec::<u8>::new();
-        std::hint::black_box(&mut trial)
-            .try_reserve_exact(bytes as usize)
-            .map_err(|_| refuse("more than this process can have"))
+        sparsense_core::memory::check(bytes as usize).map_err(|_| refuse("more than this process can have"))
     }
 }

@@ -1,13 +1,13 @@
 //! Example events, held in the form that makes learning from them cheap.
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
-use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
-use sparsense_core::{Error as CoreError, SparseRows, vectorised};
+use sparsense_core::{Error as CoreError, SparseRows, simd::Simd, vectorised};
 use sparsense_linalg::{gram, product_f32, sparse_gram};
 
 use crate::{Error, Result};
 
+// These constants were set by hand, and affect only speed.
 /// Above this share of nonzero readings, dense products are the faster.
 const DENSE_SHARE: f64 = 0.25;
 /// Examples per dense product, which bounds the memory that their coefficients take.
@@ -18,7 +18,7 @@ const STRIP: usize = 64;
 /// One sensor's weights in a strip of basis vectors, on whole cache lines.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-struct Lanes([f32; STRIP]);
+struct BasisStrip([f32; STRIP]);
 
 /// The matrix `X` of examples, divided by its typical nonzero reading so that units do not matter.
 pub(crate) struct Examples<'a> {
@@ -29,8 +29,8 @@ pub(crate) struct Examples<'a> {
     sparse: Option<SparseRows>,
 }
 
-/// What a learner does to each coefficient. Implementations are inlined, so that they vectorise.
-pub(crate) trait Shrink: Copy + Sync {
+/// A learner's `f'`, applied to each coefficient. Implementations are inlined, so that they vectorise.
+pub(crate) trait Nonlinearity: Copy + Sync {
     fn apply(self, coefficient: f32) -> f32;
 }
 
@@ -99,13 +99,13 @@ impl<'a> Examples<'a> {
     }
 
     /// `X' shrink(X B)`, in single precision. The n-by-p coefficients are never held at once.
-    pub fn pull(&self, basis: ArrayView2<'_, f64>, shrink: impl Shrink) -> Array2<f64> {
-        let mut pull = Array2::zeros(basis.dim());
+    pub fn gradient(&self, basis: ArrayView2<'_, f64>, shrink: impl Nonlinearity) -> Array2<f64> {
+        let mut gradient = Array2::zeros(basis.dim());
         if let Some(rows) = &self.sparse {
             let strips = basis.axis_chunks_iter(Axis(1), STRIP).into_par_iter();
-            strips.zip(pull.axis_chunks_iter_mut(Axis(1), STRIP)).for_each(|(strip, mut pull)| {
-                let sums = pull_strip(rows, strip, shrink);
-                for (row, sums) in pull.outer_iter_mut().zip(sums) {
+            strips.zip(gradient.axis_chunks_iter_mut(Axis(1), STRIP)).for_each(|(strip, mut gradient)| {
+                let sums = gradient_strip(rows, strip, shrink);
+                for (row, sums) in gradient.outer_iter_mut().zip(sums) {
                     row.into_iter().zip(sums.0).for_each(|(entry, sum)| *entry = sum.into());
                 }
             });
@@ -117,58 +117,57 @@ impl<'a> Examples<'a> {
                 let values = coefficients.as_slice_mut().expect("a product is contiguous");
                 vectorised!(|| values.iter_mut().for_each(|value| *value = shrink.apply(*value)),);
                 let sums = product_f32(batch.t(), coefficients.view());
-                pull.zip_mut_with(&sums, |entry, &sum| *entry += f64::from(sum));
+                gradient.zip_mut_with(&sums, |entry, &sum| *entry += f64::from(sum));
             }
         }
-        pull
+        gradient
     }
 }
 
-fn pull_strip(rows: &SparseRows, strip: ArrayView2<'_, f64>, shrink: impl Shrink) -> Vec<Lanes> {
-    let zeros = || vec![Lanes([0.0; STRIP]); strip.nrows()];
+fn gradient_strip(
+    rows: &SparseRows,
+    strip: ArrayView2<'_, f64>,
+    shrink: impl Nonlinearity,
+) -> Vec<BasisStrip> {
+    let zeros = || vec![BasisStrip([0.0; STRIP]); strip.nrows()];
     let (mut weights, mut sums) = (zeros(), zeros());
     for (sensor, lanes) in weights.iter_mut().enumerate() {
         lanes.0.iter_mut().zip(strip.slice(s![sensor, ..])).for_each(|(lane, &weight)| *lane = weight as f32);
     }
-    pulp::Arch::new().dispatch(Pull { rows, weights: &weights, sums: &mut sums, shrink });
+    vectorised!(|simd| add_examples(simd, rows, &weights, &mut sums, shrink));
     sums
 }
 
-struct Pull<'a, F> {
-    rows: &'a SparseRows,
-    weights: &'a [Lanes],
-    sums: &'a mut [Lanes],
-    shrink: F,
-}
-
-impl<F: Shrink> WithSimd for Pull<'_, F> {
-    type Output = ();
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        for example in 0..self.rows.rows() {
-            let mut responses = Lanes([0.0; STRIP]);
-            for (sensor, reading) in self.rows.entries(example) {
-                responses.add_scaled(simd, reading as f32, &self.weights[sensor]);
-            }
-            // Through memory, so that the compiler sees a plain loop here and whole registers on either side.
-            let mut shrunk = responses;
-            let mut survivors = 0;
-            for value in std::hint::black_box(&mut shrunk.0[..]) {
-                *value = self.shrink.apply(*value);
-                survivors += u32::from(*value != 0.0);
-            }
-            if survivors > 0 {
-                let coefficients = shrunk;
-                for (sensor, reading) in self.rows.entries(example) {
-                    self.sums[sensor].add_scaled(simd, reading as f32, &coefficients);
-                }
+#[inline(always)]
+fn add_examples<S: Simd>(
+    simd: S,
+    rows: &SparseRows,
+    weights: &[BasisStrip],
+    sums: &mut [BasisStrip],
+    shrink: impl Nonlinearity,
+) {
+    for example in 0..rows.rows() {
+        let mut responses = BasisStrip([0.0; STRIP]);
+        for (sensor, reading) in rows.entries(example) {
+            responses.add_scaled(simd, reading as f32, &weights[sensor]);
+        }
+        // Through memory, so that the compiler sees a plain loop here and whole registers on either side.
+        let mut shrunk = responses;
+        let mut survivors = 0;
+        for value in std::hint::black_box(&mut shrunk.0[..]) {
+            *value = shrink.apply(*value);
+            survivors += u32::from(*value != 0.0);
+        }
+        if survivors > 0 {
+            let coefficients = shrunk;
+            for (sensor, reading) in rows.entries(example) {
+                sums[sensor].add_scaled(simd, reading as f32, &coefficients);
             }
         }
     }
 }
 
-impl Lanes {
+impl BasisStrip {
     #[inline(always)]
     fn add_scaled<S: Simd>(&mut self, simd: S, scale: f32, other: &Self) {
         let scale = simd.splat_f32s(scale);

@@ -1,6 +1,6 @@
 //! The graph's own Fourier basis: the eigenvectors of its Laplacian, smoothest first.
 
-use ndarray::{Array1, Array2, ArrayView1, Axis, s};
+use ndarray::{Array1, Array2, ArrayView1, s};
 use sparsense_core::{Error, Progress, Result};
 use sparsense_linalg::{
     laplacian::{Laplacian, Spectrum},
@@ -32,13 +32,7 @@ pub struct Eigenbasis<'a> {
 impl<'a> Eigenbasis<'a> {
     /// The lowest `size` vectors, and any others tied with the last of them.
     pub fn at_least(laplacian: &'a Laplacian, size: usize, progress: &dyn Progress) -> Result<Self> {
-        if size == 0 {
-            return Err(Error::OutOfRange {
-                what: "a number of eigenvectors",
-                expected: "at least 1",
-                value: 0.0,
-            });
-        }
+        Error::check_range(size > 0, "a number of eigenvectors", "at least 1", 0.0)?;
         Error::check_size("a number of eigenvectors", size as u64, laplacian.vertices() as u64)?;
         let mut reach = if size <= laplacian.components().sizes.len() {
             size
@@ -91,12 +85,7 @@ impl<'a> Eigenbasis<'a> {
         &self.sizes
     }
 
-    /// The coefficients of a signal on the vectors that are not constant, in O(vertices size).
-    pub fn transform(&self, signal: ArrayView1<'_, f64>) -> Result<Array1<f64>> {
-        Ok(self.transform_all(&[signal])?.remove_axis(Axis(0)))
-    }
-
-    /// One row of those for each signal. Several cost little more than one.
+    /// One row for each signal: its coefficients on the vectors that are not constant, in O(vertices size).
     pub fn transform_all(&self, signals: &[ArrayView1<'_, f64>]) -> Result<Array2<f64>> {
         Ok(self.analyse(signals, self.size())?.1)
     }

@@ -14,7 +14,7 @@ const SPARE_STEPS: usize = 10_000_000;
 ///
 /// This is Wilson's (1996) method of loop-erased walks. Walks crawl on long thin graphs and behind
 /// very weak edges, so after 200 steps per vertex and ten million more they are given up for the
-/// minimum spanning tree under exponential lengths of rate `weight`. That tree has the same law on
+/// minimum spanning tree under exponential lengths of rate `weight`. That tree has the same distribution on
 /// paths, trees and evenly weighted rings, and a different one in general. Edges come back with weight 1.
 pub fn spanning_forest(graph: &Graph, seed: Seed) -> Graph {
     let (parents, _) = random_parents(graph, seed);
@@ -36,7 +36,7 @@ fn wilson(graph: &Graph, rng: &mut TrialRng) -> Option<Vec<u32>> {
     let mut parents: Vec<u32> = (0..vertices as u32).collect();
     let mut in_tree = vec![false; vertices];
     roots(graph).into_iter().for_each(|root| in_tree[root] = true);
-    let walk = Walk::new(graph);
+    let walk = RandomWalk::new(graph);
     let mut steps_left = STEPS_PER_VERTEX * vertices + SPARE_STEPS;
     for start in 0..vertices {
         // Remembering only the last exit from each vertex erases the loops.
@@ -54,7 +54,7 @@ fn wilson(graph: &Graph, rng: &mut TrialRng) -> Option<Vec<u32>> {
     Some(parents)
 }
 
-/// The heaviest vertex of each component. Any root gives the same law, and walks find this one soonest.
+/// The heaviest vertex of each component. Any root gives the same distribution, and walks find this one soonest.
 fn roots(graph: &Graph) -> Vec<usize> {
     let components = graph.components();
     let mut heaviest = vec![(0, -1.0); components.sizes.len()];
@@ -68,13 +68,13 @@ fn roots(graph: &Graph) -> Vec<usize> {
 }
 
 /// A random walk that leaves a vertex along each edge in proportion to its weight.
-struct Walk {
+struct RandomWalk {
     starts: Vec<usize>,
     /// Each neighbour, and the chance of leaving for it or an earlier one.
     exits: Vec<(u32, f32)>,
 }
 
-impl Walk {
+impl RandomWalk {
     fn new(graph: &Graph) -> Self {
         let (mut starts, mut exits) = (vec![0], Vec::with_capacity(2 * graph.edge_count()));
         for vertex in 0..graph.vertices() {

@@ -47,10 +47,7 @@ impl Sparsity {
     /// deviation of `t` by `exp(-2t²)`: once for a miss, and `2p` times for a false alarm. The paper
     /// omits the energy that the constant vector takes, and has the factor `2p` on misses too.
     pub fn haar_test(self, flip: f64) -> Result<HaarTest> {
-        if !(0.0..=0.5).contains(&flip) {
-            let (what, expected) = ("a flip probability", "from 0 to 0.5");
-            return Err(CoreError::OutOfRange { what, expected, value: flip }.into());
-        }
+        CoreError::check_range((0.0..=0.5).contains(&flip), "a flip probability", "from 0 to 0.5", flip)?;
         let sensors = self.sensors.max(1) as f64;
         let ratio = (1.0 - self.active as f64 / sensors) * self.ratio();
         let threshold = (0.5 - flip) * ratio.sqrt();
@@ -94,10 +91,8 @@ impl RatioBound {
     ) -> Result<Self> {
         Positive::new("a tree's degree less 1", degree as f64 - 1.0)?;
         Positive::new("a tree's depth", depth.into())?;
-        if !(alpha > 0.0 && alpha <= beta && beta <= 1.0) {
-            let (what, expected) = ("alpha", "above 0 and at most beta, itself at most 1");
-            return Err(CoreError::OutOfRange { what, expected, value: alpha }.into());
-        }
+        let inside = alpha > 0.0 && alpha <= beta && beta <= 1.0;
+        CoreError::check_range(inside, "alpha", "above 0 and at most beta, itself at most 1", alpha)?;
         let (degree, depth, slack) = (degree as f64, f64::from(depth), slack.get());
         let sensors = degree.powf(depth);
         let constant = 0.25f64.powf(1.0 / alpha - 1.0 / beta + 0.5);

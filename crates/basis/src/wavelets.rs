@@ -39,7 +39,7 @@ impl TreeWavelets {
 
 /// One vertex of a tree laid out in preorder, so that its subtree is the `size` entries from here.
 #[derive(Clone, Copy)]
-struct Entry {
+struct PreorderNode {
     vertex: u32,
     size: u32,
 }
@@ -47,13 +47,13 @@ struct Entry {
 /// The basis and pieces of the forest in which each vertex has this parent, a root being its own.
 pub(crate) fn decompose(parents: &[u32]) -> (Dendrogram, Vec<Piece>) {
     let mut forest = preorder(parents);
-    let mut cutter =
-        Cutter { merges: Merges::new(parents.len()), pieces: Vec::with_capacity(2 * parents.len()) };
-    cutter.piece(&mut forest, 0);
-    (cutter.merges.finish(), cutter.pieces)
+    let mut decomposition =
+        Decomposition { merges: Merges::new(parents.len()), pieces: Vec::with_capacity(2 * parents.len()) };
+    decomposition.piece(&mut forest, 0);
+    (decomposition.merges.finish(), decomposition.pieces)
 }
 
-fn preorder(parents: &[u32]) -> Vec<Entry> {
+fn preorder(parents: &[u32]) -> Vec<PreorderNode> {
     let vertices = parents.len();
     let is_root = |vertex: usize| parents[vertex] as usize == vertex;
     let links = (0..vertices)
@@ -70,17 +70,17 @@ fn preorder(parents: &[u32]) -> Vec<Entry> {
     for &vertex in order.iter().rev().filter(|&&vertex| !is_root(vertex)) {
         sizes[parents[vertex] as usize] += sizes[vertex];
     }
-    order.into_iter().map(|vertex| Entry { vertex: vertex as u32, size: sizes[vertex] }).collect()
+    order.into_iter().map(|vertex| PreorderNode { vertex: vertex as u32, size: sizes[vertex] }).collect()
 }
 
-struct Cutter {
+struct Decomposition {
     merges: Merges,
     pieces: Vec<Piece>,
 }
 
-impl Cutter {
+impl Decomposition {
     /// Decomposes a tree, or at depth 0 a forest, and returns its node.
-    fn piece(&mut self, mut entries: &mut [Entry], depth: usize) -> u32 {
+    fn piece(&mut self, mut entries: &mut [PreorderNode], depth: usize) -> u32 {
         let index = self.pieces.len();
         self.pieces.push(Piece { node: entries[0].vertex as usize, depth });
         if let [only] = entries {
@@ -103,14 +103,14 @@ impl Cutter {
 }
 
 /// Rearranges a tree of two or more vertices into the forest of its pieces.
-fn cut(tree: &mut [Entry]) {
+fn cut(tree: &mut [PreorderNode]) {
     let vertices = tree.len();
     if vertices == 2 {
         tree[0].size = 1;
         return;
     }
     // The subtrees that hold over half the vertices form a path from the root to the balancing vertex.
-    let is_heavy = |entry: &Entry| 2 * entry.size as usize > vertices;
+    let is_heavy = |entry: &PreorderNode| 2 * entry.size as usize > vertices;
     let centre = tree.iter().rposition(is_heavy).expect("the root is heavy");
     let below = tree[centre].size as usize;
     let (end, above) = (centre + below, vertices - below);

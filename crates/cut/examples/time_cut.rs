@@ -5,7 +5,7 @@
 
 use std::{error::Error, io, time::Instant};
 
-use sparsense_cut::{Link, Network, Workspace};
+use sparsense_cut::{FlowNetwork, Link, Workspace};
 
 const REPEATS: usize = 3;
 
@@ -21,7 +21,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         let link = |&[from, to]: &[f64; 2]| Link::new(from as u32, to as u32, capacity);
         let mut links: Vec<_> = ends.as_chunks().0.iter().map(link).collect();
         let mut workspace = Workspace::default();
-        let mut network = Network::new(gains.len(), &mut links, &mut workspace)?;
+        let mut network = FlowNetwork::new(gains.len(), &mut links, &mut workspace)?;
         let built = Instant::now();
         value = network.cut(gains)?.value;
         cutting = cutting.min(built.elapsed().as_secs_f64());

@@ -4,7 +4,7 @@ use crate::Link;
 
 /// One direction of a link.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Arc {
+pub(crate) struct HalfEdge {
     pub head: u32,
     /// Twice the link's index, plus one if the arc runs against it.
     pub slot: u32,
@@ -14,14 +14,14 @@ pub(crate) struct Arc {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Adjacency {
     starts: Vec<u32>,
-    arcs: Vec<Arc>,
+    arcs: Vec<HalfEdge>,
 }
 
 impl Adjacency {
     pub(crate) fn index(&mut self, vertices: usize, links: &[Link]) {
         self.starts.clear();
         self.starts.resize(vertices + 1, 0);
-        self.arcs.resize(2 * links.len(), Arc::default());
+        self.arcs.resize(2 * links.len(), HalfEdge::default());
         let (starts, arcs) = (&mut self.starts[..], &mut self.arcs[..]);
         for link in links {
             starts[link.from as usize] += 1;
@@ -35,13 +35,13 @@ impl Adjacency {
         for (index, link) in links.iter().enumerate().rev() {
             for (tail, head, against) in [(link.from, link.to, 0), (link.to, link.from, 1)] {
                 starts[tail as usize] -= 1;
-                arcs[starts[tail as usize] as usize] = Arc { head, slot: 2 * index as u32 + against };
+                arcs[starts[tail as usize] as usize] = HalfEdge { head, slot: 2 * index as u32 + against };
             }
         }
     }
 
     #[inline(always)]
-    pub(crate) fn leaving(&self, vertex: usize) -> &[Arc] {
+    pub(crate) fn leaving(&self, vertex: usize) -> &[HalfEdge] {
         &self.arcs[self.starts[vertex] as usize..self.starts[vertex + 1] as usize]
     }
 }

@@ -1,15 +1,15 @@
 //! Minimum cuts that reuse their flow from one problem to the next.
 //!
-//! A [`Network`] finds the set `S` that maximises `gain(S) - capacity(links that leave S)`. The flow
+//! A [`FlowNetwork`] finds the set `S` that maximises `gain(S) - capacity(links that leave S)`. The flow
 //! that proves it stays in the caller's [`Link`]s and is where the next solve starts, so a run of
 //! similar problems, or of problems on the parts of a graph already cut, costs little more than one.
 //!
 //! ```
-//! use sparsense_cut::{Link, Network, Workspace};
+//! use sparsense_cut::{Link, FlowNetwork, Workspace};
 //!
 //! let mut links = [Link::new(0, 1, 1.0), Link::new(1, 2, 1.0)];
 //! let mut workspace = Workspace::default();
-//! let mut network = Network::new(3, &mut links, &mut workspace)?;
+//! let mut network = FlowNetwork::new(3, &mut links, &mut workspace)?;
 //!
 //! let cut = network.cut(&[3.0, -0.5, -2.0])?;
 //! assert_eq!((cut.inside, cut.value), (&[true, false, false][..], 2.0));
@@ -18,15 +18,16 @@
 //! ```
 
 mod adjacency;
+mod forest;
 mod link;
 mod network;
+mod push_relabel;
 mod raster;
 mod spread;
-mod tree;
-mod waves;
 
 pub use link::Link;
-pub use network::{Cut, Network, Workspace};
+pub use network::{FlowNetwork, Workspace};
+pub use push_relabel::Cut;
 pub use raster::is_lattice;
 /// The sensors, graphs and other shared types that this crate takes and returns.
 pub use sparsense_core;

@@ -1,6 +1,13 @@
 use sparsense_core::{Error, Result};
 
-use crate::{Link, adjacency::Adjacency, raster, spread::spread, tree::Tree, waves::Waves};
+use crate::{
+    Link,
+    adjacency::Adjacency,
+    forest::SpanningForest,
+    push_relabel::{Cut, PushRelabel},
+    raster,
+    spread::spread,
+};
 
 /// Excess below this share of the largest gain is rounding error.
 const NEGLIGIBLE: f64 = 1e-13;
@@ -9,17 +16,17 @@ const STEPS_PER_ROUND: usize = 40;
 /// A flow has room to spare if at most one link in this many is full.
 const LINKS_PER_FULL: usize = 1000;
 
-/// Buffers that a [`Network`] borrows, so that many small networks allocate once.
+/// Buffers that a [`FlowNetwork`] borrows, so that many small networks allocate once.
 #[derive(Clone, Debug, Default)]
 pub struct Workspace {
     adjacency: Adjacency,
-    tree: Tree,
-    waves: Waves,
+    forest: SpanningForest,
+    push_relabel: PushRelabel,
 }
 
 /// Links wired up for cutting.
 #[derive(Debug)]
-pub struct Network<'a> {
+pub struct FlowNetwork<'a> {
     vertices: usize,
     links: &'a mut [Link],
     workspace: &'a mut Workspace,
@@ -27,18 +34,7 @@ pub struct Network<'a> {
     cold: bool,
 }
 
-/// The best set for some gains.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Cut<'a> {
-    /// Whether each vertex is in the set. Every link that leaves it is full, flowing outwards.
-    pub inside: &'a [bool],
-    /// The gain of the set less the capacity cut, which is the gain that the flow could not carry away.
-    pub value: f64,
-    /// Whether the set beats both the empty set and the whole by more than rounding error.
-    pub divides: bool,
-}
-
-impl<'a> Network<'a> {
+impl<'a> FlowNetwork<'a> {
     /// Checks the links and indexes them by vertex, in O(vertices + links).
     pub fn new(vertices: usize, links: &'a mut [Link], workspace: &'a mut Workspace) -> Result<Self> {
         Error::check_size("a network", vertices.max(links.len()) as u64, i32::MAX as u64)?;
@@ -54,7 +50,7 @@ impl<'a> Network<'a> {
             }
         }
         workspace.adjacency.index(vertices, links);
-        workspace.waves.fit(vertices, links.len());
+        workspace.push_relabel.fit(vertices, links.len());
         Ok(Self { vertices, links, workspace, cold })
     }
 
@@ -68,9 +64,9 @@ impl<'a> Network<'a> {
 
     /// Finds a set that maximises its gain less the capacity of the links that leave it.
     ///
-    /// The method is push-relabel (Goldberg and Tarjan, 1988), run in waves over the undecided vertices.
+    /// The method is push-relabel (Goldberg and Tarjan, 1988), run in passes over the undecided vertices.
     /// It starts from the flow that the links hold, after one round in which neighbours even out their excess.
-    /// A wave costs O(links), and few are needed in practice.
+    /// A pass costs O(links), and few are needed in practice.
     /// Their number is bounded by the square of the vertex count, whatever the capacities are.
     pub fn cut(&mut self, gains: &[f64]) -> Result<Cut<'_>> {
         let largest = self.check_gains(gains)?;
@@ -79,7 +75,7 @@ impl<'a> Network<'a> {
 
     /// Like [`cut`](Self::cut), after any number of `rounds` of evening out.
     ///
-    /// A round costs about a wave. A few pay off if the flow will go on to serve cuts of the same gains less
+    /// A round costs about a pass. A few pay off if the flow will go on to serve cuts of the same gains less
     /// other constants, since evening out prepares for all of those at once. On a [lattice](crate::is_lattice)
     /// they start afresh, and get much further.
     pub fn cut_after_spreading(&mut self, gains: &[f64], rounds: usize) -> Result<Cut<'_>> {
@@ -101,13 +97,12 @@ impl<'a> Network<'a> {
         let (total, largest) = gains.iter().fold((0.0, 0.0), |(total, largest), gain| {
             (total + gain.abs(), if gain.abs() > largest { gain.abs() } else { largest })
         });
-        let refused = Error::OutOfRange { what: "the sum of the gains", expected: "finite", value: total };
-        f64::is_finite(total).then_some(largest).ok_or(refused)
+        Error::check_range(f64::is_finite(total), "the sum of the gains", "finite", total).map(|()| largest)
     }
 
-    fn solve(&mut self, gains: &[f64], largest_gain: f64, rounds: usize, roomy: bool) -> Cut<'_> {
-        let Workspace { adjacency, tree, waves } = &mut *self.workspace;
-        let excess = &mut waves.excess[..];
+    fn solve(&mut self, gains: &[f64], largest_gain: f64, rounds: usize, has_slack: bool) -> Cut<'_> {
+        let Workspace { adjacency, forest, push_relabel } = &mut *self.workspace;
+        let excess = &mut push_relabel.excess[..];
         excess.copy_from_slice(gains);
         if !std::mem::take(&mut self.cold) {
             for link in self.links.iter_mut() {
@@ -116,12 +111,12 @@ impl<'a> Network<'a> {
                 excess[link.to as usize] += link.flow;
             }
         }
-        if roomy || Tree::suits(self.vertices, self.links.len()) {
-            tree.gather(adjacency, self.links, excess);
+        if has_slack || SpanningForest::suits(self.vertices, self.links.len()) {
+            forest.gather(adjacency, self.links, excess);
         } else {
             spread(self.links, excess, rounds);
         }
-        waves.solve(adjacency, self.links, NEGLIGIBLE * largest_gain)
+        push_relabel.solve(adjacency, self.links, NEGLIGIBLE * largest_gain)
     }
 }
 

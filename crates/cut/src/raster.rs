@@ -1,4 +1,4 @@
-//! A head start for the flow on a lattice numbered row by row, where it can be found with vector instructions.
+//! A warm start for the flow on a lattice numbered row by row, where it can be found with vector instructions.
 //!
 //! It runs the accelerated primal-dual method of Chambolle and Pock (2011) on the squared excess, in single
 //! precision, starting from the result on a lattice of half the side. That carries excess across the whole
@@ -8,6 +8,7 @@ use sparsense_core::vectorised;
 
 use crate::Link;
 
+// These constants were set by hand. Push-relabel finishes the flow exactly, so they affect only speed.
 /// The shortest side of a lattice that is worth it, and the longest of one that is not coarsened.
 const SIDE: usize = 8;
 /// At most one link in this many may lie off the lattice, as those that close a torus do.
@@ -44,7 +45,8 @@ struct Raster {
 
 /// Whether these links make a lattice or torus numbered row by row, perhaps with some missing or added.
 ///
-/// [`Network::cut_after_spreading`](crate::Network::cut_after_spreading) is quickest on one in that numbering.
+/// [`FlowNetwork::cut_after_spreading`](crate::FlowNetwork::cut_after_spreading) is quickest on one in that
+/// numbering.
 pub fn is_lattice(vertices: usize, links: &[Link]) -> bool {
     row_length(vertices, links).is_some()
 }

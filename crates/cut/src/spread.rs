@@ -1,14 +1,16 @@
-//! A head start for the flow: neighbours even out their excess, as far as their link allows.
+//! A warm start for the flow: neighbours even out their excess, as far as their link allows.
 //!
-//! This is over-relaxed coordinate descent on the squared excess. It has no branches and no search, and it
-//! cancels most of what opposite gains can cancel nearby. Its limit is a maximum flow for the gains less any
-//! constant, so it also prepares the cuts at other levels.
+//! This is over-relaxed coordinate descent (Young, 1954) on the squared excess `x`: a link's flow gains
+//! `ω (x_from - x_to) / 2`, within its capacity. It has no branches and no search, and cancels most of what
+//! opposite gains can cancel nearby. Its limit is a maximum flow for the gains less any constant, so
+//! it also prepares the cuts at other levels.
 
 use crate::Link;
 
+// These constants were set by hand. Push-relabel finishes the flow exactly, so they affect only speed.
 /// How far past equality a step goes. From 1 to 2; more carries excess further in a sweep.
 const OVER_RELAXATION: f64 = 1.6;
-/// The last sweeps go only as far as equality, which settles the ripples.
+/// The last sweeps go only as far as equality, which damps the oscillation.
 const SETTLING_SWEEPS: usize = 1;
 /// Links swept repeatedly while they are in the cache.
 const BLOCK: usize = 8 * 2001;

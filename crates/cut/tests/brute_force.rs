@@ -1,7 +1,7 @@
 //! The solver against a search of every subset, and on larger networks against its own flow.
 
 use proptest::{prelude::*, test_runner::RngSeed};
-use sparsense_cut::{Link, Network, Workspace, is_lattice};
+use sparsense_cut::{FlowNetwork, Link, Workspace, is_lattice};
 
 const VERTICES: usize = 9;
 
@@ -30,7 +30,7 @@ proptest! {
         run in prop::collection::vec((gains(), 0.1..3.0), 1..4),
     ) {
         let (mut carrying, mut workspace) = (links.clone(), Workspace::default());
-        let mut network = Network::new(VERTICES, &mut carrying, &mut workspace).unwrap();
+        let mut network = FlowNetwork::new(VERTICES, &mut carrying, &mut workspace).unwrap();
         for (gains, scale) in run {
             let scaled: Vec<_> = links.iter().map(|link| Link { capacity: scale * link.capacity, ..*link }).collect();
             network.set_capacities(scaled.iter().map(|link| link.capacity)).unwrap();
@@ -70,7 +70,7 @@ proptest! {
         links.iter_mut().for_each(|link| link.capacity += least);
         prop_assert!(is_lattice(gains.len(), &links));
         let mut workspace = Workspace::default();
-        let mut network = Network::new(gains.len(), &mut links, &mut workspace).unwrap();
+        let mut network = FlowNetwork::new(gains.len(), &mut links, &mut workspace).unwrap();
         let inside = network.cut_after_spreading(&gains, rounds).unwrap().inside.to_vec();
         let mut left = gains.clone();
         for link in &links {
@@ -90,7 +90,7 @@ fn a_long_path_carries_everything_to_its_far_end() {
     let mut gains = vec![-1.0; vertices as usize];
     gains[0] = f64::from(vertices);
     let mut workspace = Workspace::default();
-    let mut network = Network::new(gains.len(), &mut links, &mut workspace).unwrap();
+    let mut network = FlowNetwork::new(gains.len(), &mut links, &mut workspace).unwrap();
     let cut = network.cut(&gains).unwrap();
     assert!((cut.value - 1.0).abs() < 1e-6 && !cut.divides && cut.inside.iter().all(|&inside| inside));
 }
@@ -99,8 +99,8 @@ fn a_long_path_carries_everything_to_its_far_end() {
 fn bad_links_and_gains_are_refused() {
     let mut workspace = Workspace::default();
     for link in [Link::new(0, 2, 1.0), Link::new(0, 1, -1.0), Link::new(0, 1, f64::NAN)] {
-        assert!(Network::new(2, &mut [link], &mut workspace).is_err());
+        assert!(FlowNetwork::new(2, &mut [link], &mut workspace).is_err());
     }
-    let mut network = Network::new(2, &mut [], &mut workspace).unwrap();
+    let mut network = FlowNetwork::new(2, &mut [], &mut workspace).unwrap();
     assert!(network.cut(&[1.0]).is_err() && network.cut(&[1.0, f64::NAN]).is_err());
 }

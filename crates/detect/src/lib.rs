@@ -38,6 +38,4 @@ pub use mixture::{ExampleKind, Form, Learned, Learner, Mixture, Shapes};
 /// The sensors, graphs and other shared types that this crate takes and returns.
 pub use sparsense_core;
 pub use threshold::{Calibrate, Calibration, Sampling, Threshold};
-
-/// The most weights that a scan or a mixture may hold: about 6 GB with its working copies.
-pub const WEIGHT_LIMIT: u64 = 150_000_000;
+pub use weights::WEIGHT_LIMIT;

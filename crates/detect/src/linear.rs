@@ -18,7 +18,7 @@ use crate::{
     weights::{by_response, check_affordable, for_each_weight},
 };
 
-/// A sensor is named if it adds at least this share of what the leading sensor adds.
+/// A sensor is named if it adds at least this share of what the leading sensor adds. Set by hand.
 const NAMED_SHARE: f64 = 0.1;
 
 /// `max_k scale_k (a_k'y - centre_k)`, or the same of the absolute values.
@@ -27,7 +27,7 @@ const NAMED_SHARE: f64 = 0.1;
 /// Learning to Sparsify for Detection in Massive Noisy Sensor Networks" (2013), sections 5 and 6.
 /// A snapshot costs one pass over the weights of the sensors that do not read zero.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "Unchecked")]
+#[serde(try_from = "UncheckedLinear")]
 pub struct Linear {
     projection: Projection,
     centres: Vec<f64>,
@@ -40,17 +40,17 @@ pub struct Linear {
 }
 
 #[derive(Deserialize)]
-struct Unchecked {
+struct UncheckedLinear {
     projection: Projection,
     centres: Vec<f64>,
     scales: Vec<f64>,
     two_sided: bool,
 }
 
-impl TryFrom<Unchecked> for Linear {
+impl TryFrom<UncheckedLinear> for Linear {
     type Error = Error;
 
-    fn try_from(Unchecked { projection, centres, scales, two_sided }: Unchecked) -> Result<Self> {
+    fn try_from(UncheckedLinear { projection, centres, scales, two_sided }: UncheckedLinear) -> Result<Self> {
         if projection.sensors() == 0 {
             return Err(Error::Empty { what: "sensors" });
         }
@@ -83,9 +83,7 @@ impl Linear {
 
     /// The scan over each sensor with its nearest others, `size` in all: the paper's SS-k.
     pub fn nearest(metric: &Metric<'_>, size: usize, noise: &Noise) -> Result<Self> {
-        if size == 0 {
-            return Err(Error::OutOfRange { what: "a group's size", expected: "at least 1", value: 0.0 });
-        }
+        Error::check_range(size > 0, "a group's size", "at least 1", 0.0)?;
         let sensors = metric.sensors();
         check_members(sensors as u64 * size.min(sensors) as u64)?;
         let groups: Vec<_> =
@@ -146,7 +144,7 @@ impl Linear {
 
     fn uncentred(projection: Projection, scale: f64) -> Result<Self> {
         let (centres, scales) = (vec![0.0; projection.responses()], vec![scale; projection.responses()]);
-        Unchecked { projection, centres, scales, two_sided: false }.try_into()
+        UncheckedLinear { projection, centres, scales, two_sided: false }.try_into()
     }
 
     fn standardised(projection: Projection, noise: &Noise, two_sided: bool) -> Result<Self> {
@@ -161,7 +159,7 @@ impl Linear {
             });
         }
         let scale = |variance: f64| if variance > 0.0 { variance.sqrt().recip() } else { 0.0 };
-        Unchecked { projection, centres, scales: variances.into_iter().map(scale).collect(), two_sided }
+        UncheckedLinear { projection, centres, scales: variances.into_iter().map(scale).collect(), two_sided }
             .try_into()
     }
 
@@ -196,15 +194,6 @@ impl Linear {
         let terms =
             (0..self.scales.len()).flat_map(|response| sides.iter().map(move |&side| term(response, side)));
         Terms { weights: self.by_response(), terms: terms.collect() }
-    }
-
-    fn deviations<'a>(&'a self, responses: &'a [f64]) -> impl Iterator<Item = f64> + 'a {
-        let standards = self.centres.iter().zip(&self.scales);
-        responses.iter().zip(standards).map(|(response, (centre, scale))| (response - centre) * scale)
-    }
-
-    fn evidence(&self, deviation: f64) -> f64 {
-        if self.two_sided { deviation.abs() } else { deviation }
     }
 }
 
@@ -243,7 +232,7 @@ impl Detector for Linear {
                 raise(&mut best[lane], response, parts[1].1[lane], parts[2].1[lane]);
             }
             best.into_iter().fold(f64::NEG_INFINITY, larger)
-        },))
+        }))
     }
 
     /// The sensors whose readings push the winning response furthest.
@@ -251,11 +240,11 @@ impl Detector for Linear {
         Error::check_count("sensors", self.projection.sensors(), readings.len())?;
         let mut responses = vec![0.0; self.projection.responses()];
         self.respond(&readings.to_vec(), &mut responses)?;
-        let (winner, deviation) = (self.deviations(&responses).enumerate())
-            .max_by(|a, b| self.evidence(a.1).total_cmp(&self.evidence(b.1)))
-            .expect("there is at least one response");
-        let direction = if self.two_sided { deviation.signum() } else { 1.0 };
-        let pushes = self.projection.weights(winner) * readings * direction;
+        let deviation = |index: usize| (responses[index] - self.centres[index]) * self.scales[index];
+        let direction = |index| if self.two_sided { deviation(index).signum() } else { 1.0 };
+        let evidence = |index| direction(index) * deviation(index);
+        let winner = (0..responses.len()).max_by(|&a, &b| evidence(a).total_cmp(&evidence(b))).unwrap_or(0);
+        let pushes = self.projection.weights(winner) * readings * direction(winner);
         let least = NAMED_SHARE * pushes.fold(0.0, |most, &push| push.max(most));
         Ok((0..pushes.len()).filter(|&sensor| pushes[sensor] > least).collect())
     }

@@ -2,7 +2,8 @@
 
 use sparsense_core::{Error, Projection, Result, SparseRows, memory};
 
-use crate::WEIGHT_LIMIT;
+/// The most weights that a scan or a mixture may hold: about 6 GB with its working copies.
+pub const WEIGHT_LIMIT: u64 = 150_000_000;
 
 /// Fails if this many weights are past the limit, or if the process cannot have `bytes_each` for them.
 pub(crate) fn check_affordable(what: &'static str, weights: u64, bytes_each: u64) -> Result<()> {

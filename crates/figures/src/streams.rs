@@ -2,7 +2,7 @@
 
 use sparsense::{
     Progress, io,
-    models::quake::{Recording, Waves},
+    models::quake::{Scenario, Waves},
     picks::{self, Comparison, Evaluation, Training},
     simulate,
     stream::{Observation, replay},
@@ -28,10 +28,10 @@ fn day_of_picks(context: &FigureRun<'_>) -> Result<(LabelledPicks, &'static str)
     }
     let sensors = simulate::scatter(context.size(60, 25), 9.0, context.seed)?;
     let simulator = simulate::simulator(&sensors, Waves::default(), None, [2.8, 3.8])?;
-    let recording = Recording {
+    let recording = Scenario {
         duration: context.size(86_400.0, 3600.0),
         quakes_per_day: context.size(150.0, 500.0),
-        ..Recording::default()
+        ..Scenario::default()
     };
     let stream = simulator.stream(&recording, context.seed)?;
     let (quakes, picks) = (stream.quakes().to_vec(), stream.collect());
@@ -125,8 +125,8 @@ pub(crate) fn cost_per_pick(context: &FigureRun<'_>) -> Result<Figure> {
     for &count in context.size(&[1000, 10_000, 100_000, 1_000_000][..], &[100, 1000]) {
         let sensors = simulate::scatter(count, SPACING_KM, context.seed)?;
         let simulator = simulate::simulator(&sensors, Waves::default(), None, [2.5, 3.5])?;
-        let usual = Recording::default();
-        let recording = Recording {
+        let usual = Scenario::default();
+        let recording = Scenario {
             duration: wanted_picks * 3600.0 / (usual.false_picks_per_hour[0] * count as f64),
             ..usual
         };

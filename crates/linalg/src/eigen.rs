@@ -1,16 +1,7 @@
 use ndarray::{Array1, Array2, ArrayView2};
 use sparsense_core::Error as CoreError;
 
-use crate::{Error, Result, backend};
-
-/// The eigenvalues and eigenvectors of a symmetric matrix.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Eigen {
-    /// Ascending.
-    pub values: Array1<f64>,
-    /// Column `i` is the unit eigenvector of value `i`. Columns are contiguous in memory.
-    pub vectors: Array2<f64>,
-}
+use crate::{Eigen, Error, Result, backend};
 
 /// Decomposes a symmetric matrix by divide and conquer, in O(n³) on one thread.
 ///

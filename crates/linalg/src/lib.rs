@@ -18,11 +18,13 @@ mod backend;
 mod eigen;
 mod error;
 pub mod laplacian;
+mod operands;
 mod polar;
 mod product;
 
-pub use eigen::{Eigen, symmetric_eigen};
+pub use eigen::symmetric_eigen;
 pub use error::{Error, Result};
+pub use operands::Eigen;
 pub use polar::{polar, polar_within};
 pub use product::{gram, product, product_f32, sparse_gram};
 /// The sensors, graphs and other shared types that this crate takes and returns.

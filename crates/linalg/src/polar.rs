@@ -9,9 +9,9 @@ const FULL_ACCURACY: f64 = 1e-12;
 
 /// The orthonormal matrix nearest to `matrix`: `UV'`, where `USV'` is its singular value decomposition.
 ///
-/// It is computed as `M (M'M)^(-1/2)` and polished by a Newton-Schulz step, which is cheaper than the
-/// decomposition. A matrix too near rank deficiency for that is decomposed, and the result is then one
-/// of several equally near. A tall matrix gets orthonormal columns, and a wide one orthonormal rows.
+/// It is computed as `M (M'M)^(-1/2)` and polished by a Newton-Schulz step (Higham, 2008), which is cheaper
+/// than the decomposition. A matrix too near rank deficiency for that is decomposed, and the result is then
+/// one of several equally near. A tall matrix gets orthonormal columns, and a wide one orthonormal rows.
 /// Costs O(mn²). Fails unless the matrix is finite.
 pub fn polar(matrix: ArrayView2<'_, f64>) -> Result<Array2<f64>> {
     polar_within(matrix, FULL_ACCURACY)

@@ -2,22 +2,10 @@ use ndarray::{Array2, ArrayView2, Axis, LinalgScalar, s};
 use rayon::prelude::*;
 use sparsense_core::SparseRows;
 
-use crate::backend;
+use crate::{backend, operands::ProductBand};
 
 /// Rows of the result per task: enough to hide the cost of packing the right-hand factor.
 const BAND: usize = 256;
-
-/// One task: `out = left * right`, all row-major, on the first `columns` columns of `right` and `out`.
-pub(crate) struct Band<'a, T> {
-    pub left: &'a [T],
-    pub right: &'a [T],
-    pub out: &'a mut [T],
-    pub rows: usize,
-    pub inner: usize,
-    pub columns: usize,
-    /// The length of a row of `right` and of `out`.
-    pub stride: usize,
-}
 
 /// The matrix product, row-major, in parallel. The factors may have any layout.
 ///
@@ -75,7 +63,7 @@ fn in_bands<T: LinalgScalar + Send + Sync>(
     left: ArrayView2<'_, T>,
     right: ArrayView2<'_, T>,
     columns: impl Fn(usize) -> usize + Sync,
-    multiply: fn(Band<'_, T>),
+    multiply: fn(ProductBand<'_, T>),
 ) -> Array2<T> {
     let (inner, stride) = right.dim();
     assert_eq!(left.ncols(), inner, "the factors' shapes do not match");
@@ -91,7 +79,7 @@ fn in_bands<T: LinalgScalar + Send + Sync>(
         let left = left.slice(s![start..start + rows, ..]);
         let left = left.as_standard_layout();
         let left = left.as_slice().expect("standard layout is contiguous");
-        multiply(Band { left, right, out, rows, inner, columns: columns(start + rows), stride });
+        multiply(ProductBand { left, right, out, rows, inner, columns: columns(start + rows), stride });
     });
     result
 }

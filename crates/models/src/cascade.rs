@@ -18,7 +18,7 @@ use rand::{Rng, RngExt};
 use rand_distr::Exp1;
 use sparsense_core::{Digraph, Error, Result};
 
-/// The independent cascade model on one graph.
+/// The independent cascade model (Kempe, Kleinberg and Tardos, 2003) on one graph.
 #[derive(Clone, Copy, Debug)]
 pub struct Cascade<'a> {
     graph: &'a Digraph,
@@ -30,9 +30,7 @@ impl<'a> Cascade<'a> {
     /// Both numbers lie from 0 to 1. A `decay` of 1 gives the classical model.
     pub fn new(graph: &'a Digraph, first_hop: f64, decay: f64) -> Result<Self> {
         for (what, value) in [("an infection probability", first_hop), ("the decay per hop", decay)] {
-            if !(0.0..=1.0).contains(&value) {
-                return Err(Error::OutOfRange { what, expected: "from 0 to 1", value });
-            }
+            Error::check_range((0.0..=1.0).contains(&value), what, "from 0 to 1", value)?;
         }
         Ok(Self { graph, first_hop, decay })
     }
@@ -57,7 +55,7 @@ impl<'a> Cascade<'a> {
         is_new(source);
         let (mut infected, mut spent, mut probability) = (vec![source], 0, self.first_hop);
         while spent < infected.len() {
-            let mut successes = Successes::new(probability, rng);
+            let mut successes = BernoulliTrials::new(probability, rng);
             for index in std::mem::replace(&mut spent, infected.len())..infected.len() {
                 let (heads, _) = self.graph.adjacency().row(infected[index]);
                 successes.among(heads.len(), rng, |arc| {
@@ -73,12 +71,12 @@ impl<'a> Cascade<'a> {
 }
 
 /// A run of Bernoulli trials that draws the gaps between successes, so failures cost nothing.
-pub(crate) struct Successes {
+pub(crate) struct BernoulliTrials {
     gap_scale: f64,
     failures_left: usize,
 }
 
-impl Successes {
+impl BernoulliTrials {
     pub(crate) fn new(probability: f64, rng: &mut impl Rng) -> Self {
         let mut run = Self { gap_scale: (-probability).ln_1p().abs().recip(), failures_left: 0 };
         run.failures_left = run.gap(rng);

@@ -93,7 +93,7 @@ pub fn kronecker(base: &Graph, levels: u32, weakening: Positive) -> Result<Graph
     Graph::new(vertices, edges)
 }
 
-/// Joins each pair independently. Skips from edge to edge, so the cost is O(vertices + edges).
+/// Joins each pair independently, skipping from edge to edge in O(vertices + edges) (Batagelj and Brandes, 2005).
 pub fn erdos_renyi(vertices: usize, probability: Probability, rng: &mut impl Rng) -> Result<Graph> {
     check_size(vertices as f64, (vertices as f64).powi(2) * probability.get() / 2.0)?;
     let log_absent = (-probability.get()).ln_1p();

@@ -19,7 +19,7 @@ use std::collections::{BTreeSet, VecDeque};
 use rand::Rng;
 use sparsense_core::{Dendrogram, Error, Result, Sensors};
 
-use crate::cascade::Successes;
+use crate::cascade::BernoulliTrials;
 
 /// The latent tree model. Sensors that are neighbours in index share a branch.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,15 +34,10 @@ impl LatentTree {
     /// A tree of `p = degree^depth` sensors. Events reach about `p^(1 - alpha)` of them and have about
     /// `p^(1 - beta)` boundaries. Needs `0 <= alpha <= beta <= 1` and `beta > 0`.
     pub fn new(degree: usize, depth: u32, alpha: f64, beta: f64) -> Result<Self> {
-        let checks = [
-            (degree >= 2, "a tree's degree", "at least 2", degree as f64),
-            (depth >= 1, "a tree's depth", "at least 1", depth.into()),
-            (beta > 0.0 && beta <= 1.0, "beta", "above 0 and at most 1", beta),
-            ((0.0..=beta).contains(&alpha), "alpha", "from 0 to beta", alpha),
-        ];
-        if let Some((_, what, expected, value)) = checks.into_iter().find(|(holds, ..)| !holds) {
-            return Err(Error::OutOfRange { what, expected, value });
-        }
+        Error::check_range(degree >= 2, "a tree's degree", "at least 2", degree as f64)?;
+        Error::check_range(depth >= 1, "a tree's depth", "at least 1", depth.into())?;
+        Error::check_range(beta > 0.0 && beta <= 1.0, "beta", "above 0 and at most 1", beta)?;
+        Error::check_range((0.0..=beta).contains(&alpha), "alpha", "from 0 to beta", alpha)?;
         Error::check_size("a sensor count", (degree as u64).saturating_pow(depth), Sensors::LIMIT as u64)?;
         Ok(Self { degree, depth, alpha, beta })
     }
@@ -65,7 +60,7 @@ impl LatentTree {
                 let inherited: BTreeSet<_> =
                     active.iter().flat_map(|node| node * self.degree..(node + 1) * self.degree).collect();
                 let mut flipped = BTreeSet::new();
-                Successes::new(self.flip_probability(level), rng).among(
+                BernoulliTrials::new(self.flip_probability(level), rng).among(
                     self.degree.pow(level),
                     rng,
                     |node| {
@@ -103,7 +98,7 @@ impl LatentTree {
     /// The exact log likelihood ratio of an event against none: the most powerful test there is.
     ///
     /// `log_ratios[i]` is `ln p(y_i | active) - ln p(y_i | quiet)`, and 0 for a missing reading.
-    /// One upward pass of belief propagation sums over every event in O(p).
+    /// One upward pass of belief propagation (Pearl, 1988) sums over every event in O(p).
     pub fn log_likelihood_ratio(&self, log_ratios: &[f64]) -> Result<f64> {
         Error::check_count("sensors", self.sensors(), log_ratios.len())?;
         if let Some(sensor) = log_ratios.iter().position(|ratio| !ratio.is_finite()) {

@@ -30,21 +30,21 @@ pub fn block(shape: [usize; 2], corner: [usize; 2], size: [usize; 2]) -> Result<
 
 /// A vertex beside a growing patch. The greatest is the most tied to it, and then the first seen.
 #[derive(PartialEq)]
-struct Candidate {
+struct FrontierVertex {
     tied_share: f64,
     seen: usize,
     vertex: usize,
 }
 
-impl Eq for Candidate {}
+impl Eq for FrontierVertex {}
 
-impl Ord for Candidate {
+impl Ord for FrontierVertex {
     fn cmp(&self, other: &Self) -> Ordering {
         self.tied_share.total_cmp(&other.tied_share).then(other.seen.cmp(&self.seen))
     }
 }
 
-impl PartialOrd for Candidate {
+impl PartialOrd for FrontierVertex {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
@@ -60,9 +60,9 @@ pub fn low_cut_patch(graph: &Graph, centre: usize, size: usize) -> Result<Vec<us
     let mut inside = vec![false; graph.vertices()];
     let mut tied_shares = vec![0.0; graph.vertices()];
     let mut degrees = vec![None; graph.vertices()];
-    let mut frontier = BinaryHeap::from([Candidate { tied_share: 0.0, seen: 0, vertex: centre }]);
+    let mut frontier = BinaryHeap::from([FrontierVertex { tied_share: 0.0, seen: 0, vertex: centre }]);
     let mut members = Vec::with_capacity(size);
-    while let Some(Candidate { vertex, .. }) = frontier.pop().filter(|_| members.len() < size) {
+    while let Some(FrontierVertex { vertex, .. }) = frontier.pop().filter(|_| members.len() < size) {
         if std::mem::replace(&mut inside[vertex], true) {
             continue;
         }
@@ -71,7 +71,11 @@ pub fn low_cut_patch(graph: &Graph, centre: usize, size: usize) -> Result<Vec<us
             let degree: &mut f64 =
                 degrees[next].get_or_insert_with(|| graph.adjacency().row(next).1.iter().sum());
             tied_shares[next] += weight / *degree;
-            frontier.push(Candidate { tied_share: tied_shares[next], seen: members.len(), vertex: next });
+            frontier.push(FrontierVertex {
+                tied_share: tied_shares[next],
+                seen: members.len(),
+                vertex: next,
+            });
         }
     }
     members.sort_unstable();
@@ -98,8 +102,8 @@ pub fn gaussian_field(laplacian: &Laplacian, coupling: Positive, rng: &mut impl 
 
 /// A draw of zeros and ones from the Ising model with probability proportional to `exp(-coupling cut(x))`.
 ///
-/// Runs `sweeps` Swendsen-Wang updates, each O(edges), from independent coin flips. These flip whole
-/// clusters, so a few tens of sweeps do on lattices even where single flips would freeze.
+/// Runs `sweeps` updates of Swendsen and Wang (1987), each O(edges), from independent coin flips. These flip
+/// whole clusters, so a few tens of sweeps do on lattices even where single flips would freeze.
 pub fn ising(graph: &Graph, coupling: Positive, sweeps: usize, rng: &mut impl Rng) -> Result<Array1<f64>> {
     let mut active: Vec<bool> = (0..graph.vertices()).map(|_| rng.random()).collect();
     for _ in 0..sweeps {

@@ -9,7 +9,7 @@ use sparsense::{
         cascade::Cascade,
         latent_tree::LatentTree,
         noise::Noise,
-        quake::{Recording, Simulator, Waves},
+        quake::{Scenario, Simulator, Waves},
     },
     simulate::{self, Events},
 };
@@ -153,7 +153,7 @@ impl Quakes {
     ) -> Result<([Integers<'py>; 4], Vec<QuakeRow>)> {
         let duration = duration.parse::<Span>()?.get();
         let recording =
-            Recording { duration, quakes_per_day, false_picks_per_hour, daily_cycle, ..Recording::default() };
+            Scenario { duration, quakes_per_day, false_picks_per_hour, daily_cycle, ..Scenario::default() };
         let (columns, quakes) = run(py, |progress| {
             let (mut stream, mut columns) =
                 (self.0.stream(&recording, Seed(seed))?, [const { Vec::new() }; 4]);

@@ -21,5 +21,8 @@ pub enum Error {
     #[error("the budget of energy is already spent")]
     BudgetSpent,
     #[error("the instrument failed: {0}")]
-    Instrument(#[source] crate::compressive::InstrumentError),
+    Instrument(#[source] InstrumentError),
 }
+
+/// Whatever an [`Instrument`](crate::compressive::Instrument) has to report.
+pub type InstrumentError = Box<dyn std::error::Error + Send + Sync>;

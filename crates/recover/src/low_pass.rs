@@ -12,7 +12,8 @@ const FILLED_WEIGHT: f64 = 0.05;
 /// The relative residual at which a weighted fit stops.
 const TOLERANCE: f64 = 1e-10;
 const STEP_LIMIT: usize = 5000;
-/// The energy of the noise is known to within this many times the root of the vertices, in units of its variance.
+/// The noise's energy has a deviation of `sqrt(2 vertices)` variances; this times `sqrt(vertices)` is 3.5 of
+/// those.
 const NOISE_UNCERTAINTY: f64 = 5.0;
 
 /// The Laplacian eigenbasis estimator (Sharpnack and Singh, 2010), for one snapshot.
@@ -60,8 +61,8 @@ impl LowPass {
         })
     }
 
-    /// The `k` that minimises Mallows's unbiased estimate of the squared error: the energy left out plus
-    /// `2 k deviation²`.
+    /// The `k` that minimises the unbiased estimate of the squared error of Mallows (1973): the energy left
+    /// out plus `2 k deviation²`.
     pub fn best_size(&self, basis: &Eigenbasis<'_>, deviation: f64) -> Result<usize> {
         Ok(Self::choose_sizes(std::slice::from_ref(self), basis, &[deviation])?[0].size)
     }
@@ -121,8 +122,8 @@ impl LowPass {
         let Some(weights) = &self.weights else { return Ok(estimate) };
         let project = |signal: &Array1<f64>| basis.project(signal.view(), size);
         // Conjugate gradients on the normal equations, within the span of the vectors.
-        let pull = (&self.filled - &estimate) * weights;
-        let (mut residual, enough) = (project(&pull)?, TOLERANCE * TOLERANCE * pull.dot(&pull));
+        let gradient = (&self.filled - &estimate) * weights;
+        let (mut residual, enough) = (project(&gradient)?, TOLERANCE * TOLERANCE * gradient.dot(&gradient));
         let mut direction = residual.clone();
         for _ in 0..STEP_LIMIT {
             let error = residual.dot(&residual);

@@ -1,10 +1,12 @@
-use sparsense_core::Graph;
+use sparsense_core::{
+    Graph,
+    robust::{NORMAL_QUARTILE, quantile},
+};
 
 use crate::{Observations, Result};
 
-/// The median of the absolute value of a standard normal variable.
-const NORMAL_MEDIAN: f64 = 0.674_489_750_196_081_7;
-/// Readings are coarse if more than this share of the edges join equal ones.
+/// Readings are coarse if more than this share of the edges join equal ones, which continuous noise never
+/// does.
 const COARSE_SHARE: f64 = 0.05;
 
 /// How noisy a snapshot is, which is what the automatic settings depend on.
@@ -32,7 +34,7 @@ impl NoiseLevel {
         let step = |(from, to): (usize, usize)| {
             (readings[from] - readings[to]).abs() / (weights[from].recip() + weights[to].recip()).sqrt()
         };
-        let mut steps: Vec<f64> = observed.map(step).collect();
+        let steps: Vec<f64> = observed.map(step).collect();
         let count = steps.len();
         if count == 0 {
             return Ok(Self { deviation: 0.0, coarse: false });
@@ -41,7 +43,7 @@ impl NoiseLevel {
         let deviation = if coarse {
             (steps.iter().map(|step| step * step).sum::<f64>() / count as f64).sqrt()
         } else {
-            *steps.select_nth_unstable_by(count / 2, f64::total_cmp).1 / NORMAL_MEDIAN
+            quantile(steps, 0.5).unwrap_or(0.0) / NORMAL_QUARTILE
         };
         Ok(Self { deviation, coarse })
     }

@@ -11,8 +11,6 @@ pub enum Error {
     #[error(transparent)]
     Linalg(#[from] sparsense_linalg::Error),
     #[error(transparent)]
-    Models(#[from] sparsense_models::Error),
-    #[error(transparent)]
     Basis(#[from] sparsense_basis::Error),
     #[error(transparent)]
     Detect(#[from] sparsense_detect::Error),

@@ -20,7 +20,7 @@ use sparsense_models::{
     cascade::Cascade,
     latent_tree::LatentTree,
     noise::Noise,
-    quake::{Prior, Recording, Simulator, Waves},
+    quake::{Prior, Scenario, Simulator, Waves},
 };
 
 use crate::{CoreError, Error, Result};
@@ -74,7 +74,7 @@ pub fn write_recording(
     folder: &Path,
     sensors: &Sensors,
     simulator: &Simulator,
-    recording: &Recording,
+    recording: &Scenario,
     seed: Seed,
     progress: &dyn Progress,
 ) -> Result<Written> {

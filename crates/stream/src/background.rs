@@ -1,4 +1,7 @@
 //! How often noise alone reaches each score, measured on time slides.
+//!
+//! The rate is `(slid alarms above the score) / (slid time)`, as in searches for gravitational waves (Was et
+//! al., 2010). The constants are round numbers that trade sampling error against time.
 
 use std::ops::Range;
 
@@ -25,7 +28,7 @@ const KEPT_ALARMS: usize = 4096;
 /// Between them the false-alarm rate is counted. Past them, a likelihood ratio's rate is extended
 /// as `exp(-slope * score)`, with the slope that the slides show or the model's 1, whichever is gentler.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Unchecked")]
+#[serde(try_from = "UncheckedBackground")]
 pub struct Background {
     seconds: f64,
     peaks: NullTail,
@@ -33,16 +36,18 @@ pub struct Background {
 }
 
 #[derive(Deserialize)]
-struct Unchecked {
+struct UncheckedBackground {
     seconds: f64,
     peaks: NullTail,
     extendable: bool,
 }
 
-impl TryFrom<Unchecked> for Background {
+impl TryFrom<UncheckedBackground> for Background {
     type Error = CoreError;
 
-    fn try_from(Unchecked { seconds, peaks, extendable }: Unchecked) -> Result<Self, CoreError> {
+    fn try_from(
+        UncheckedBackground { seconds, peaks, extendable }: UncheckedBackground,
+    ) -> Result<Self, CoreError> {
         let finite = peaks.scores().iter().all(|peak| peak.is_finite());
         CoreError::check_consistent("background", finite && seconds > 0.0 && seconds.is_finite())?;
         Ok(Self { seconds, peaks, extendable })

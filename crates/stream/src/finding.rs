@@ -75,7 +75,8 @@ impl Finding {
 }
 
 impl Event {
-    pub(crate) fn raised_by(trigger: &Observation, score: f64, evidence: Vec<Observation>) -> Self {
+    /// A new event, raised by `trigger` on this evidence.
+    pub fn raised_by(trigger: &Observation, score: f64, evidence: Vec<Observation>) -> Self {
         Self {
             raised: trigger.time,
             trigger: trigger.sensor,

@@ -11,16 +11,17 @@ use sparsense_core::Time;
 
 use crate::{Finding, Observation, OrderKey, Trouble};
 
+// These limits are round numbers, set by hand.
 /// Messages that may wait, which bounds memory at about 400 MB. Past it the farthest ahead are shed.
 const MOST_WAITING: usize = 4_000_000;
-const MOST_VOTERS: usize = 15;
+const MOST_SAMPLES: usize = 15;
 /// A clock is reported when it is ahead by this much more than the allowance.
 const CLOCK_ERROR_S: f64 = 60.0;
 /// Each kind of trouble is reported at most once in this many seconds of the stream.
 const REPORT_EVERY_S: f64 = 600.0;
 
 #[derive(Clone, Copy, Debug)]
-struct Vote {
+struct ClockSample {
     sensor: u32,
     /// The message's time less the wall time at which it came.
     offset: i64,
@@ -54,8 +55,8 @@ pub(crate) struct Intake {
     allowance: f64,
     waiting: BTreeMap<OrderKey, Observation>,
     released: Option<OrderKey>,
-    votes: VecDeque<Vote>,
-    voters: usize,
+    samples: VecDeque<ClockSample>,
+    sample_size: usize,
     /// The median offset, once enough sensors have spoken.
     offset: Option<i64>,
     /// For late messages, wrong clocks and shed messages.
@@ -69,8 +70,8 @@ impl Intake {
             allowance,
             waiting: state.waiting.into_iter().map(|message| (message.key(), message)).collect(),
             released: state.released,
-            votes: VecDeque::new(),
-            voters: (sensors / 8).clamp(sensors.min(3), MOST_VOTERS) | 1,
+            samples: VecDeque::new(),
+            sample_size: (sensors / 8).clamp(sensors.min(3), MOST_SAMPLES) | 1,
             offset: None,
             throttles: Default::default(),
             dropped: 0,
@@ -112,22 +113,22 @@ impl Intake {
             shed.unreported = Some(Trouble::Shed { messages: before + 1 });
             self.dropped += 1;
         }
-        self.vote(Vote { sensor: message.sensor, offset: message.time.0 - wall.0 });
+        self.add_sample(ClockSample { sensor: message.sensor, offset: message.time.0 - wall.0 });
     }
 
-    fn vote(&mut self, vote: Vote) {
-        let replaced = self.votes.iter().position(|earlier| earlier.sensor == vote.sensor);
+    fn add_sample(&mut self, sample: ClockSample) {
+        let replaced = self.samples.iter().position(|earlier| earlier.sensor == sample.sensor);
         let retired = replaced
-            .or((self.votes.len() == self.voters).then_some(0))
-            .and_then(|place| self.votes.remove(place));
-        self.votes.push_back(vote);
-        let mut offsets = [0; MOST_VOTERS];
-        offsets.iter_mut().zip(&self.votes).for_each(|(offset, vote)| *offset = vote.offset);
-        let (count, middle) = (self.votes.len(), (self.votes.len() - 1) / 2);
+            .or((self.samples.len() == self.sample_size).then_some(0))
+            .and_then(|place| self.samples.remove(place));
+        self.samples.push_back(sample);
+        let mut offsets = [0; MOST_SAMPLES];
+        offsets.iter_mut().zip(&self.samples).for_each(|(offset, sample)| *offset = sample.offset);
+        let (count, middle) = (self.samples.len(), (self.samples.len() - 1) / 2);
         let median = *offsets[..count].select_nth_unstable(middle).1;
-        self.offset = (count > 1 || self.voters == 1).then_some(median);
-        // A vote that is still ahead after a full round of others was no mere gap in the feed.
-        if let Some(Vote { sensor, offset }) = retired.filter(|_| replaced.is_none()) {
+        self.offset = (count > 1 || self.sample_size == 1).then_some(median);
+        // A sample that is still ahead after a full round of others was no mere gap in the feed.
+        if let Some(ClockSample { sensor, offset }) = retired.filter(|_| replaced.is_none()) {
             let seconds = Time(offset).since(Time(median));
             if seconds > self.allowance + CLOCK_ERROR_S {
                 self.throttles[1].unreported = Some(Trouble::ClockAhead { sensor, seconds });

@@ -8,11 +8,12 @@ use sparsense_core::{Error as CoreError, Seed, Time};
 
 use crate::{Error, Observation, Result};
 
+// The lengths of time here were set by hand for regional seismic networks.
 /// A silence of this many mean intervals is a gap: chance gives one in e^40 intervals.
 const GAP_INTERVALS: f64 = 40.0;
 const SHORTEST_GAP_S: f64 = 30.0;
-/// Pieces shorter than this on average are bursts in a quiet network, not windows of a recording.
-const SHORTEST_MEAN_PIECE_S: f64 = 50.0;
+/// Segments shorter than this on average are bursts in a quiet network, not windows of a recording.
+const SHORTEST_MEAN_SEGMENT_S: f64 = 50.0;
 /// Slides stay within blocks of about this length, so that they keep daily cycles and outages.
 const BLOCK_S: f64 = 3600.0;
 /// Blocks grow until they hold this many messages per sensor, or they would keep events too.
@@ -30,11 +31,11 @@ pub struct Recording {
     sensors: usize,
     gap_seconds: f64,
     offset_step: i64,
-    blocks: Vec<Block>,
+    blocks: Vec<SlideBlock>,
 }
 
 #[derive(Clone, Debug)]
-struct Block {
+struct SlideBlock {
     rows: Range<usize>,
     start: Time,
     ticks: i64,
@@ -75,20 +76,20 @@ impl Recording {
     fn cut_into_blocks(&mut self, messages_per_sensor: f64) {
         self.blocks.clear();
         let mut first_row = 0;
-        for piece in self.observations.chunk_by(|a, b| b.time.since(a.time) <= self.gap_seconds) {
-            let (start, ticks) = (piece[0].time, piece[piece.len() - 1].time.0 - piece[0].time.0);
+        for segment in self.observations.chunk_by(|a, b| b.time.since(a.time) <= self.gap_seconds) {
+            let (start, ticks) = (segment[0].time, segment[segment.len() - 1].time.0 - segment[0].time.0);
             // One more mean interval, so that wrapping round does not join the last message to the first.
-            let ticks = ticks + ticks / piece.len() as i64 + 1;
+            let ticks = ticks + ticks / segment.len() as i64 + 1;
             let by_length = Time(ticks).seconds() / BLOCK_S;
-            let by_messages = piece.len() as f64 / (messages_per_sensor * self.sensors as f64);
+            let by_messages = segment.len() as f64 / (messages_per_sensor * self.sensors as f64);
             let count = (by_length.min(by_messages) as i64).max(1);
             let ticks = (ticks / count / self.offset_step + 1) * self.offset_step;
             for block in 0..count {
                 let start = Time(start.0 + block * ticks);
-                let row_at = |time: i64| first_row + piece.partition_point(|row| row.time.0 < time);
-                self.blocks.push(Block { rows: row_at(start.0)..row_at(start.0 + ticks), start, ticks });
+                let row_at = |time: i64| first_row + segment.partition_point(|row| row.time.0 < time);
+                self.blocks.push(SlideBlock { rows: row_at(start.0)..row_at(start.0 + ticks), start, ticks });
             }
-            first_row += piece.len();
+            first_row += segment.len();
         }
     }
 
@@ -138,7 +139,7 @@ impl Recording {
     }
 
     /// Time slide `index`: each sensor's messages shifted by its own random offset, wrapping round
-    /// within each block. That keeps every sensor's habits and destroys every event.
+    /// within each block. That keeps every sensor's own statistics and destroys every event.
     pub fn slide(&self, seed: Seed, index: u64) -> impl Iterator<Item = Observation> {
         let mut rng = seed.trial(index);
         let mut offsets = vec![(usize::MAX, 0); self.sensors];
@@ -167,17 +168,17 @@ fn gcd(a: i64, b: i64) -> i64 {
 fn gap_limit(observations: &[Observation]) -> f64 {
     let intervals = || observations.windows(2).map(|pair| pair[1].time.since(pair[0].time));
     let recorded = |limit: f64| {
-        intervals().fold((0.0, 0.0, 1.0), |(seconds, count, pieces), interval| match interval {
-            0.0 => (seconds, count, pieces),
-            _ if interval <= limit => (seconds + interval, count + 1.0, pieces),
-            _ => (seconds, count, pieces + 1.0),
+        intervals().fold((0.0, 0.0, 1.0), |(seconds, count, segments), interval| match interval {
+            0.0 => (seconds, count, segments),
+            _ if interval <= limit => (seconds + interval, count + 1.0, segments),
+            _ => (seconds, count, segments + 1.0),
         })
     };
     let (mut limit, (mut seconds, mut count, _)) = (f64::MAX, recorded(f64::MAX));
     loop {
         let lower = (GAP_INTERVALS * seconds / f64::max(count, 1.0)).max(SHORTEST_GAP_S);
-        let (fewer_seconds, fewer, pieces) = recorded(lower);
-        if lower >= limit || (pieces > 1.0 && fewer_seconds / pieces < SHORTEST_MEAN_PIECE_S) {
+        let (fewer_seconds, fewer, segments) = recorded(lower);
+        if lower >= limit || (segments > 1.0 && fewer_seconds / segments < SHORTEST_MEAN_SEGMENT_S) {
             return limit.min(seconds.max(lower));
         }
         (limit, seconds, count) = (lower, fewer_seconds, fewer);

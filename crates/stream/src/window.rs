@@ -8,7 +8,7 @@ use sparsense_core::{Detector, Error as CoreError, Phase, Positive, Time};
 
 use crate::{Error, Event, Finding, Observation, Result, Scorer, ScorerProperties, ScorerState};
 
-/// An event ends when the score has stayed under the threshold for this long, or half a window.
+/// An event ends when the score has stayed under the threshold for this long, or half a window. Set by hand.
 const LEAST_HOLD_S: f64 = 3.0;
 /// Running sums drift in their last digits; rounding scores to this keeps ties tied.
 const SCORE_STEP: f64 = 1e-7;

@@ -1,4 +1,4 @@
-//! Top-down clustering of points.
+//! Top-down clustering of points by 2-means (Lloyd, 1982): each split lowers `Σ |x - its mean|²`.
 
 use sparsense_core::{Dendrogram, Point};
 
@@ -9,16 +9,16 @@ const ROUNDS: usize = 6;
 /// The smaller side of a split holds at least this share, which keeps the depth logarithmic.
 const SMALLEST_SHARE: f64 = 1.0 / 32.0;
 
-type Sensor = (Point, u32);
+type IndexedPoint = (Point, u32);
 
 pub(super) fn hierarchy(points: &[Point]) -> Dendrogram {
     let mut merges = Merges::new(points.len());
-    let mut sensors: Vec<Sensor> = points.iter().copied().zip(0..).collect();
+    let mut sensors: Vec<IndexedPoint> = points.iter().copied().zip(0..).collect();
     cluster(&mut sensors, &mut merges);
     merges.finish()
 }
 
-fn cluster(sensors: &mut [Sensor], merges: &mut Merges) -> u32 {
+fn cluster(sensors: &mut [IndexedPoint], merges: &mut Merges) -> u32 {
     if let [(_, index)] = sensors {
         return *index;
     }
@@ -29,7 +29,7 @@ fn cluster(sensors: &mut [Sensor], merges: &mut Merges) -> u32 {
 }
 
 /// Moves one of two compact groups to the front, and returns its size.
-fn split(sensors: &mut [Sensor]) -> usize {
+fn split(sensors: &mut [IndexedPoint]) -> usize {
     let centre = mean(sensors);
     let spread = |axis: usize| sensors.iter().map(|(point, _)| (point[axis] - centre[axis]).powi(2)).sum();
     let spreads: [f64; 3] = std::array::from_fn(spread);
@@ -52,13 +52,13 @@ fn split(sensors: &mut [Sensor]) -> usize {
         return cut;
     }
     let half = sensors.len() / 2;
-    let along = |sensor: &Sensor| height(sensor.0, centre, normal);
+    let along = |sensor: &IndexedPoint| height(sensor.0, centre, normal);
     sensors.select_nth_unstable_by(half, |one, other| along(one).total_cmp(&along(other)));
     half
 }
 
 /// Moves the sensors below a plane to the front, and counts them.
-fn partition(sensors: &mut [Sensor], origin: Point, normal: Point) -> usize {
+fn partition(sensors: &mut [IndexedPoint], origin: Point, normal: Point) -> usize {
     let mut below = 0;
     for index in 0..sensors.len() {
         let is_below = height(sensors[index].0, origin, normal) < 0.0;
@@ -72,7 +72,7 @@ fn height(point: Point, origin: Point, normal: Point) -> f64 {
     (0..3).map(|axis| (point[axis] - origin[axis]) * normal[axis]).sum()
 }
 
-fn mean(sensors: &[Sensor]) -> Point {
-    let add = |sum: Point, (point, _): &Sensor| std::array::from_fn(|axis| sum[axis] + point[axis]);
+fn mean(sensors: &[IndexedPoint]) -> Point {
+    let add = |sum: Point, (point, _): &IndexedPoint| std::array::from_fn(|axis| sum[axis] + point[axis]);
     sensors.iter().fold([0.0; 3], add).map(|sum| sum / sensors.len() as f64)
 }

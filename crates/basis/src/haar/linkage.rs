@@ -1,4 +1,5 @@
-//! Average linkage by the nearest-neighbour chain, reading the matrix only along its rows.
+//! Average linkage by the nearest-neighbour chain (Murtagh, 1983), reading the matrix only along its rows.
+//! A merge of `A` and `B` sets `s(A ∪ B, C) = (|A| s(A, C) + |B| s(B, C)) / (|A| + |B|)`.
 //!
 //! The textbook update rewrites a column after each merge, at a cache miss per entry. Here a row is
 //! copied when the chain first reaches it, and catches up on the merges it missed at each visit.
@@ -13,7 +14,7 @@ const EXCLUDED: f64 = f64::NEG_INFINITY;
 
 /// A cluster, kept in the slot of one of its sensors.
 #[derive(Default)]
-struct Cluster {
+struct ActiveCluster {
     node: u32,
     size: usize,
     in_chain: bool,
@@ -38,7 +39,7 @@ impl Merge {
 
 struct Linkage<'a> {
     similarity: ArrayView2<'a, f64>,
-    clusters: Vec<Cluster>,
+    clusters: Vec<ActiveCluster>,
     log: Vec<Merge>,
     merges: Merges,
 }
@@ -46,7 +47,8 @@ struct Linkage<'a> {
 /// The matrix is square, not empty, symmetric up to rounding and finite off the diagonal.
 pub(super) fn average(similarity: ArrayView2<'_, f64>) -> Dendrogram {
     let sensors = similarity.nrows();
-    let clusters = (0..sensors as u32).map(|node| Cluster { node, size: 1, ..Cluster::default() }).collect();
+    let clusters =
+        (0..sensors as u32).map(|node| ActiveCluster { node, size: 1, ..ActiveCluster::default() }).collect();
     let mut linkage = Linkage { similarity, clusters, log: Vec::new(), merges: Merges::new(sensors) };
     let (mut chain, mut next) = (Vec::new(), 0);
     while linkage.log.len() + 1 < sensors {
@@ -68,7 +70,7 @@ pub(super) fn average(similarity: ArrayView2<'_, f64>) -> Dendrogram {
 
 impl Linkage<'_> {
     fn current_row(&mut self, slot: usize) -> &[f64] {
-        let Cluster { row, merges_seen, .. } = &mut self.clusters[slot];
+        let ActiveCluster { row, merges_seen, .. } = &mut self.clusters[slot];
         if row.is_empty() {
             *row = self.similarity.row(slot).to_vec();
             row[slot] = EXCLUDED;
@@ -94,7 +96,7 @@ impl Linkage<'_> {
             .for_each(|(kept, &gone)| *kept = merge.blend(*kept, gone)),);
         self.log.push(merge);
         let node = self.merges.join(cluster.node, absorbed.node);
-        *cluster = Cluster { node, size, in_chain: false, row, merges_seen: self.log.len() };
+        *cluster = ActiveCluster { node, size, in_chain: false, row, merges_seen: self.log.len() };
     }
 }
 
@@ -110,7 +112,7 @@ fn place_of_largest(row: &[f64]) -> usize {
             }
         }
         maxima
-    },);
+    });
     let largest = maxima.iter().chain(rest).copied().fold(EXCLUDED, f64::max);
     let lane = maxima.iter().position(|&maximum| maximum == largest);
     let (start, stride) = lane.map_or((row.len() - rest.len(), 1), |lane| (lane, LANES));

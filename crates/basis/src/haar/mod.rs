@@ -66,7 +66,7 @@ fn check_symmetric(matrix: ArrayView2<'_, f64>) -> Result<()> {
     const ROUNDING: f64 = 1e-6;
     let agree = |one: f64, other: f64| (one - other).abs() <= ROUNDING * one.abs().min(other.abs());
     let span = |start: usize| start..matrix.nrows().min(start + TILE);
-    let fault_in = |top: usize, left: usize| {
+    let mismatch_in = |top: usize, left: usize| {
         let mirror = matrix.slice(s![span(left), span(top)]).to_owned();
         let tile = matrix.slice(s![span(top), span(left)]);
         if Zip::from(tile).and(mirror.t()).all(|one, other| one - other == 0.0) {
@@ -78,8 +78,8 @@ fn check_symmetric(matrix: ArrayView2<'_, f64>) -> Result<()> {
         })
     };
     let tops = (0..matrix.nrows()).into_par_iter().step_by(TILE);
-    let fault =
-        tops.find_map_first(|top| (top..matrix.nrows()).step_by(TILE).find_map(|left| fault_in(top, left)));
+    let fault = tops
+        .find_map_first(|top| (top..matrix.nrows()).step_by(TILE).find_map(|left| mismatch_in(top, left)));
     let Some((first, second)) = fault else { return Ok(()) };
     let not_finite = [(first, second), (second, first)].into_iter().find(|&at| !matrix[at].is_finite());
     Err(not_finite.map_or(Error::Asymmetric { first, second }, |(row, column)| Error::NotFinite {

@@ -3,10 +3,10 @@ use std::str::FromStr;
 use ndarray::{Array2, ArrayView2, s};
 use sparsense_core::{Error as CoreError, Progress, Seed};
 
-use super::{Convergence, LearnedBasis, Stop, ascend, fit, prepare, starting_vectors};
+use super::ascent::{Convergence, LearnedBasis, Stop, ascend, fit, inner, prepare, starting_vectors};
 use crate::{
     Error, Result,
-    examples::{Examples, Shrink},
+    examples::{Examples, Nonlinearity},
 };
 
 /// How many copies of its vectors the one-unit form and its detector hold.
@@ -62,7 +62,7 @@ impl FromStr for Contrast {
     }
 }
 
-impl Shrink for Contrast {
+impl Nonlinearity for Contrast {
     /// The sum of `u²` is the same in every orthonormal basis, so minimising `G` is maximising the
     /// convex `u² / 2 - G`. This is its derivative.
     #[inline(always)]
@@ -128,17 +128,15 @@ impl Ica {
     ) -> Result<LearnedBasis> {
         self.stop.check()?;
         let examples = Examples::new(examples)?;
-        if !(1..=examples.sensors()).contains(&units) {
-            let (what, expected) = ("the number of units", "from 1 to the number of sensors");
-            return Err(CoreError::OutOfRange { what, expected, value: units as f64 }.into());
-        }
+        let (what, expected) = ("the number of units", "from 1 to the number of sensors");
+        CoreError::check_range((1..=examples.sensors()).contains(&units), what, expected, units as f64)?;
         Error::check_columns(examples.sensors(), COPIES * units)?;
         progress.begin("Learning ICA units", units as u64);
         let mut vectors = starting_vectors(&examples, units, seed);
         let mut slowest = Convergence { iterations: 0, converged: true, gain: 0.0 };
         for unit in 0..units {
             let constrain =
-                |pull: ArrayView2<'_, f64>| Ok(orthonormal_to(vectors.slice(s![.., ..unit]), pull));
+                |gradient: ArrayView2<'_, f64>| Ok(orthonormal_to(vectors.slice(s![.., ..unit]), gradient));
             let start = constrain(vectors.slice(s![.., unit..=unit]))?;
             let (vector, convergence) =
                 ascend(&examples, self.contrast, start, constrain, self.stop, || progress.advance(0))?;
@@ -156,7 +154,7 @@ fn orthonormal_to(earlier: ArrayView2<'_, f64>, column: ArrayView2<'_, f64>) -> 
     let remove = |column: ArrayView2<'_, f64>| &column - &earlier.dot(&earlier.t().dot(&column));
     // The second pass removes what rounding left of the first.
     let rest = remove(remove(column).view());
-    &rest / super::inner(&rest, &rest).sqrt()
+    &rest / inner(&rest, &rest).sqrt()
 }
 
 #[cfg(test)]

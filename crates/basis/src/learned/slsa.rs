@@ -1,15 +1,15 @@
 use ndarray::{ArrayView2, Axis};
 use sparsense_core::{Error as CoreError, Positive, Progress, Seed};
 
-use super::{LearnedBasis, Stop, fit, prepare};
+use super::ascent::{LearnedBasis, Stop, fit, prepare};
 use crate::{
     Error, Result,
-    examples::{Examples, Shrink},
+    examples::{Examples, Nonlinearity},
 };
 
-/// The default `lambda`, in units of the typical nonzero reading.
+/// In typical nonzero readings. The soft threshold is then 1, the most that one sensor gives alone.
 const DEFAULT_LAMBDA: f64 = 2.0;
-/// The values that validation tries, in the same units.
+/// The values that validation tries: doublings around the default.
 const CANDIDATE_LAMBDAS: [f64; 4] = [0.5, 1.0, 2.0, 4.0];
 /// Validation holds out the last of this many parts of the examples.
 const PARTS: usize = 5;
@@ -17,11 +17,11 @@ const PARTS: usize = 5;
 /// Settings for sparse latent semantic analysis (Faulkner, Liu and Krause 2013, equation 6).
 ///
 /// Minimises `|X - Z B'|² + lambda |Z|₁` over sparse codes `Z` and orthonormal `B` by alternating
-/// `Z = soft(X B, lambda / 2)` and `B = polar(X'Z)`. An iteration costs O(p² min(n, p)), plus O(p) for each nonzero
-/// reading. The printed Algorithm 2 has slips in both steps, which these formulas correct.
+/// `Z = soft(X B, lambda / 2)` and `B = polar(X'Z)`. An iteration costs O(p² min(n, p)), plus O(p) for each
+/// nonzero reading. The printed Algorithm 2 has slips in both steps, which these formulas correct.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Slsa {
-    /// The price of a coefficient, in the units of the readings. `None` means twice the root mean square
+    /// The penalty on a coefficient, in the units of the readings. `None` means twice the root mean square
     /// of the nonzero readings, which drops the coefficients that one sensor could give alone.
     pub lambda: Option<f64>,
     /// When to end.
@@ -31,7 +31,7 @@ pub struct Slsa {
 #[derive(Clone, Copy)]
 struct SoftThreshold(f32);
 
-impl Shrink for SoftThreshold {
+impl Nonlinearity for SoftThreshold {
     #[inline(always)]
     fn apply(self, coefficient: f32) -> f32 {
         (coefficient.abs() - self.0).max(0.0).copysign(coefficient)
@@ -70,10 +70,9 @@ impl Slsa {
         mut merit: impl FnMut(ArrayView2<'_, f64>, ArrayView2<'_, f64>) -> Result<f64, E>,
     ) -> Result<Self, E> {
         let count = examples.nrows();
-        if count < PARTS {
-            let (what, expected) = ("the number of examples to validate on", "at least 5");
-            return Err(Error::from(CoreError::OutOfRange { what, expected, value: count as f64 }).into());
-        }
+        let inside = count >= PARTS;
+        CoreError::check_range(inside, "the number of examples to validate on", "at least 5", count as f64)
+            .map_err(Error::from)?;
         let (training, held_out) = examples.split_at(Axis(0), count - count / PARTS);
         let prepared = prepare(training, self.stop)?;
         let limit = largest_lambda(&prepared);

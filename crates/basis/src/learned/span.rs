@@ -18,9 +18,9 @@ const SENSORS_PER_EXAMPLE: usize = 2;
 const NEGLIGIBLE: f64 = 1e-10;
 
 /// Orthonormal columns that span the examples.
-pub(super) struct Span(Array2<f64>);
+pub(super) struct ExampleSpan(Array2<f64>);
 
-impl Span {
+impl ExampleSpan {
     /// `None` if the examples are too many to gain by it.
     pub fn of(examples: &Examples<'_>) -> Result<Option<Self>> {
         if SENSORS_PER_EXAMPLE * examples.count() > examples.sensors() {
@@ -37,13 +37,14 @@ impl Span {
         Ok(Some(Self(product(columns.view(), weights.view()))))
     }
 
-    /// The part in this span of the orthonormal basis that is nearest to `pull` there.
-    pub fn polar(&self, pull: ArrayView2<'_, f64>, error: f64) -> Result<Array2<f64>> {
-        let inside = polar_within(product(self.0.t(), pull).t(), error)?;
+    /// The part in this span of the orthonormal basis that is nearest to `gradient` there.
+    pub fn polar(&self, gradient: ArrayView2<'_, f64>, error: f64) -> Result<Array2<f64>> {
+        let inside = polar_within(product(self.0.t(), gradient).t(), error)?;
         Ok(product(self.0.view(), inside.t()))
     }
 
-    /// A matrix of full rank whose nearest orthonormal basis has this `part` in the span, and is random outside it.
+    /// A matrix of full rank whose nearest orthonormal basis has this `part` in the span, and is random
+    /// outside it.
     pub fn completed(&self, part: Array2<f64>, seed: Seed) -> Array2<f64> {
         let (mut rng, scale) =
             (seed.derive("rest of the basis").trial(0), (part.nrows() as f64).sqrt().recip());
@@ -69,10 +70,10 @@ mod tests {
             |rows| Array2::from_shape_simple_fn((rows, 30), || rng.sample::<f64, _>(StandardNormal));
         let mut readings = random(8);
         readings.row_mut(3).fill(0.0);
-        let pull = readings.t().dot(&random(8));
-        let span = Span::of(&Examples::new(readings.view()).unwrap()).unwrap().unwrap();
-        let completed = span.completed(span.polar(pull.view(), 1e-12).unwrap(), Seed(2));
-        let gap = readings.dot(&(polar(completed.view()).unwrap() - polar(pull.view()).unwrap()));
+        let gradient = readings.t().dot(&random(8));
+        let span = ExampleSpan::of(&Examples::new(readings.view()).unwrap()).unwrap().unwrap();
+        let completed = span.completed(span.polar(gradient.view(), 1e-12).unwrap(), Seed(2));
+        let gap = readings.dot(&(polar(completed.view()).unwrap() - polar(gradient.view()).unwrap()));
         assert!(gap.iter().all(|gap| gap.abs() < 1e-8), "{gap}");
     }
 }

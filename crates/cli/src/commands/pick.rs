@@ -4,7 +4,7 @@ use anyhow::anyhow;
 use sparsense::{
     FalseAlarmRate, Phase, Progress, Span, Time,
     io::{self, Chunk, OpenEewParser, PickWriter, WaveformLayout},
-    stream::picker::{Pickers, Settings, Threshold},
+    stream::picker::{PickerSettings, Pickers, Trigger},
 };
 use sparsense_live::{Feed, FeedEvent, Mqtt};
 
@@ -38,7 +38,7 @@ pub struct Args {
     #[arg(long, value_name = "TIME", default_value = "10s")]
     lta: Span,
     /// The corner of the high-pass filter; 0 for none
-    #[arg(long, value_name = "HZ", default_value_t = Settings::default().high_pass)]
+    #[arg(long, value_name = "HZ", default_value_t = PickerSettings::default().high_pass)]
     high_pass: f64,
     /// The sensor's id, if there is no sensor column [default: the file's name]
     #[arg(long, value_name = "ID", help_heading = "Tables")]
@@ -55,9 +55,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
-    let threshold = args.threshold.map_or(Threshold::Rate(args.pick_rate.get()), Threshold::Fixed);
+    let threshold = args.threshold.map_or(Trigger::Rate(args.pick_rate.get()), Trigger::Fixed);
     let settings =
-        Settings { short: args.sta.get(), long: args.lta.get(), high_pass: args.high_pass, threshold };
+        PickerSettings { short: args.sta.get(), long: args.lta.get(), high_pass: args.high_pass, threshold };
     let mut pickers = Pickers::new(settings);
     let mut writer = PickWriter::create(&args.output, false)?;
     let take = |chunk: Chunk<'_>| -> anyhow::Result<()> {

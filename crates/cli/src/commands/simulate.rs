@@ -7,7 +7,7 @@ use sparsense::{
         cascade::Cascade,
         latent_tree::LatentTree,
         noise::Noise,
-        quake::{Recording, Simulator, Waves},
+        quake::{Scenario, Simulator, Waves},
     },
     simulate::{self, Events},
 };
@@ -94,16 +94,16 @@ struct Picks {
     #[arg(long, value_name = "TIME", default_value = "1day")]
     duration: Span,
     /// When it starts
-    #[arg(long, value_name = "TIME", value_parser = io::parse_time, default_value_t = Recording::default().start)]
+    #[arg(long, value_name = "TIME", value_parser = io::parse_time, default_value_t = Scenario::default().start)]
     start: Time,
     /// The mean rate of quakes
-    #[arg(long, value_name = "COUNT", default_value_t = Recording::default().quakes_per_day)]
+    #[arg(long, value_name = "COUNT", default_value_t = Scenario::default().quakes_per_day)]
     quakes_per_day: f64,
     /// Each sensor's mean rate of false picks
-    #[arg(long, value_name = "COUNT", default_value_t = Recording::default().false_picks_per_hour[0])]
+    #[arg(long, value_name = "COUNT", default_value_t = Scenario::default().false_picks_per_hour[0])]
     false_picks_per_hour: f64,
     /// How many times more false picks there are at noon than at midnight
-    #[arg(long, value_name = "RATIO", default_value_t = Recording::default().daily_cycle)]
+    #[arg(long, value_name = "RATIO", default_value_t = Scenario::default().daily_cycle)]
     daily_cycle: f64,
     /// Leave out the P and S labels
     #[arg(long)]
@@ -200,7 +200,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
 impl Picks {
     fn write(self, context: &Context) -> anyhow::Result<()> {
         let (sensors, simulator) = self.network.build(context)?;
-        let recording = Recording {
+        let recording = Scenario {
             start: self.start,
             duration: self.duration.get(),
             quakes_per_day: self.quakes_per_day,

@@ -3,12 +3,14 @@
 use std::slice::ChunksExact;
 
 use ndarray::{Array1, ArrayView2};
-use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
-use sparsense_core::{Detector, Projection, Reading, Result, SparseRows, score_in_blocks, vectorised};
+use sparsense_core::{
+    Detector, Projection, Reading, Result, SparseRows, score_in_blocks, simd::Simd, vectorised,
+};
 
-use super::rows::rows_of;
+use super::rows::{Strip, rows_of};
 
+// These constants were set by hand, and affect only speed.
 /// Snapshots projected at once.
 pub(crate) const LANES: usize = 16;
 
@@ -35,7 +37,7 @@ pub(crate) fn in_lanes<'a, T: Reading>(
     by_response: impl Fn() -> &'a SparseRows + Sync,
     usable: impl Fn(f64) -> bool + Sync,
 ) -> Result<Array1<f64>> {
-    score_in_blocks(detector, snapshots, LANES, |lanes: &mut Block, block| {
+    score_in_blocks(detector, snapshots, LANES, |lanes: &mut LaneBlock, block| {
         let (nonzero, all_usable) = vectorised!(|| {
             let mut survey = (0, true);
             for &stored in block.as_slice().unwrap_or_default() {
@@ -44,7 +46,7 @@ pub(crate) fn in_lanes<'a, T: Reading>(
                 survey.1 &= reading.is_finite() & usable(reading);
             }
             survey
-        },);
+        });
         if !all_usable || !is_full(nonzero, block.ncols()) {
             return None;
         }
@@ -69,35 +71,31 @@ pub(crate) fn map_sparse_rows<'a, T: Send>(
         };
         return chosen.par_iter().map_init(|| vec![0.0; projection.responses()], one).collect();
     }
-    let several = |lanes: &mut Block, chosen: &[usize]| {
+    let several = |lanes: &mut LaneBlock, chosen: &[usize]| {
         lanes.readings.clear();
-        lanes.readings.resize(rows.columns(), Lanes::default());
+        lanes.readings.resize(rows.columns(), Strip::<LANES>::ZERO);
         for (lane, &row) in chosen.iter().enumerate() {
             rows.entries(row).for_each(|(sensor, reading)| lanes.readings[sensor].0[lane] = reading);
         }
         lanes.project(by_response()).take(chosen.len()).map(&visit).collect::<Vec<_>>()
     };
-    chosen.par_chunks(LANES).map_init(Block::default, several).flatten_iter().collect()
+    chosen.par_chunks(LANES).map_init(LaneBlock::default, several).flatten_iter().collect()
 }
-
-#[derive(Clone, Copy, Default)]
-#[repr(align(64))]
-struct Lanes([f64; LANES]);
 
 /// Room for [`LANES`] snapshots and their responses. Reuse it: fresh memory costs as much as the sums.
 #[derive(Default)]
-pub(crate) struct Block {
-    readings: Vec<Lanes>,
+pub(crate) struct LaneBlock {
+    readings: Vec<Strip<LANES>>,
     responses: Vec<f64>,
 }
 
-impl Block {
+impl LaneBlock {
     /// Takes up to [`LANES`] rows in standard layout.
     pub fn load<T: Reading>(&mut self, block: ArrayView2<'_, T>) {
         /// Sensors filled at a time, which fit the first cache.
         const RUN: usize = 128;
 
-        self.readings.resize(block.ncols(), Lanes::default());
+        self.readings.resize(block.ncols(), Strip::<LANES>::ZERO);
         for (index, run) in self.readings.chunks_mut(RUN).enumerate() {
             for (lane, row) in rows_of(block).enumerate().take(LANES) {
                 run.iter_mut()
@@ -110,31 +108,19 @@ impl Block {
     /// The responses of every lane, one lane after another. `weights` has one row per response.
     pub fn project(&mut self, weights: &SparseRows) -> ChunksExact<'_, f64> {
         self.responses.resize(LANES * weights.rows(), 0.0);
-        pulp::Arch::new().dispatch(Kernel { block: self, weights });
+        vectorised!(|simd| self.fill_responses(simd, weights));
         self.responses.chunks_exact(weights.rows())
     }
-}
-
-struct Kernel<'a> {
-    block: &'a mut Block,
-    weights: &'a SparseRows,
-}
-
-impl WithSimd for Kernel<'_> {
-    type Output = ();
 
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        let (Block { readings, responses }, count) = (self.block, self.weights.rows());
-        let mut tile = [Lanes::default(); TILE];
+    fn fill_responses<S: Simd>(&mut self, simd: S, weights: &SparseRows) {
+        let (Self { readings, responses }, count) = (self, weights.rows());
+        let mut tile = [Strip::<LANES>::ZERO; TILE];
         for first in (0..count).step_by(TILE) {
             for (slot, response) in tile.iter_mut().zip(first..count) {
-                let mut sums = Lanes::default();
-                for (sensor, weight) in self.weights.entries(response) {
-                    let (weight, lanes) = (simd.splat_f64s(weight), S::as_simd_f64s(&readings[sensor].0).0);
-                    for (sum, &reading) in S::as_mut_simd_f64s(&mut sums.0).0.iter_mut().zip(lanes) {
-                        *sum = simd.add_f64s(*sum, simd.mul_f64s(reading, weight));
-                    }
+                let mut sums = Strip::<LANES>::ZERO;
+                for (sensor, weight) in weights.entries(response) {
+                    sums.add_scaled(simd, weight, &readings[sensor]);
                 }
                 *slot = sums;
             }

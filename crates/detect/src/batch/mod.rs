@@ -7,5 +7,5 @@ mod lanes;
 mod panels;
 mod rows;
 
-pub(crate) use lanes::{Block, LANES, in_lanes, map_sparse_rows};
+pub(crate) use lanes::{LANES, LaneBlock, in_lanes, map_sparse_rows};
 pub(crate) use panels::Panels;

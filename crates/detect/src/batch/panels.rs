@@ -4,11 +4,11 @@
 //! do. Each panel serves the whole block before the next is loaded, with its sums held in registers.
 
 use ndarray::ArrayView2;
-use pulp::{Simd, WithSimd};
-use sparsense_core::{Reading, vectorised};
+use sparsense_core::{Reading, simd::Simd, vectorised};
 
-use super::rows::rows_of;
+use super::rows::{Strip, rows_of};
 
+// These constants were set by hand, and affect only speed.
 /// Columns in a panel: 330 kB at 1,296 sensors.
 const WIDTH: usize = 32;
 
@@ -21,22 +21,18 @@ const DENSE_BLOCK_ROWS: usize = 64;
 /// A block is sparse if at most one reading in this many is not zero.
 const SPARSE_ONE_IN: usize = 4;
 
-#[derive(Clone, Copy, Debug)]
-#[repr(align(64))]
-struct Strip([f64; WIDTH]);
-
 #[derive(Clone, Debug)]
-struct Panel {
+struct WeightPanel {
     /// One strip per sensor.
-    weights: Vec<Strip>,
-    centres: Strip,
-    scales: Strip,
+    weights: Vec<Strip<WIDTH>>,
+    centres: Strip<WIDTH>,
+    scales: Strip<WIDTH>,
 }
 
 /// A dense linear detector, laid out for speed.
 #[derive(Clone, Debug)]
 pub(crate) struct Panels {
-    panels: Vec<Panel>,
+    panels: Vec<WeightPanel>,
     two_sided: bool,
 }
 
@@ -65,7 +61,7 @@ impl Panels {
         let panel = |first: usize| {
             // The last panel is filled with copies of the last column, which leave the maximum alone.
             let columns: [usize; WIDTH] = std::array::from_fn(|lane| (first + lane).min(matrix.ncols() - 1));
-            Panel {
+            WeightPanel {
                 weights: matrix.outer_iter().map(|row| Strip(columns.map(|column| row[column]))).collect(),
                 centres: Strip(columns.map(|column| centres[column])),
                 scales: Strip(columns.map(|column| scales[column])),
@@ -79,22 +75,72 @@ impl Panels {
         let finite = |readings: &[f64]| readings.iter().fold(true, |all, reading| all & reading.is_finite());
         if let Some(nonzero) = Nonzero::of(block) {
             if nonzero.readings.iter().fold(true, |all, &reading| all & (reading == 1.0)) {
-                return Some(self.run(Rows::Picks(&nonzero), block.nrows()));
+                return Some(self.run(BlockReadings::Picks(&nonzero), block.nrows()));
             }
-            return finite(&nonzero.readings).then(|| self.run(Rows::Sparse(&nonzero), block.nrows()));
+            return finite(&nonzero.readings)
+                .then(|| self.run(BlockReadings::Sparse(&nonzero), block.nrows()));
         }
         let mut scores = Vec::with_capacity(block.nrows());
         for rows in block.as_slice()?.chunks(DENSE_BLOCK_ROWS * block.ncols()) {
             let mut readings: Vec<f64> = rows.iter().map(|&reading| reading.into()).collect();
             let count = rows.len() / block.ncols();
             readings.resize(count.next_multiple_of(DENSE_ROWS) * block.ncols(), 0.0);
-            scores.extend(finite(&readings).then(|| self.run(Rows::Dense(&readings), count))?);
+            scores.extend(finite(&readings).then(|| self.run(BlockReadings::Dense(&readings), count))?);
         }
         Some(scores)
     }
 
-    fn run(&self, rows: Rows<'_>, count: usize) -> Vec<f64> {
-        pulp::Arch::new().dispatch(Kernel { detector: self, rows, count })
+    fn run(&self, rows: BlockReadings<'_>, count: usize) -> Vec<f64> {
+        vectorised!(|simd| self.largest_responses(simd, &rows, count))
+    }
+
+    #[inline(always)]
+    fn largest_responses<S: Simd>(&self, simd: S, rows: &BlockReadings<'_>, count: usize) -> Vec<f64> {
+        let mut best = vec![simd.splat_f64s(f64::NEG_INFINITY); count.next_multiple_of(DENSE_ROWS)];
+        for panel in &self.panels {
+            panel.preload();
+            match *rows {
+                BlockReadings::Picks(nonzero) | BlockReadings::Sparse(nonzero) => {
+                    let mut start = 0;
+                    for (best, &end) in best.iter_mut().zip(&nonzero.ends) {
+                        let (mut sums, sensors) = (Strip::ZERO, &nonzero.sensors[start..end]);
+                        if matches!(rows, BlockReadings::Picks(_)) {
+                            for &sensor in sensors {
+                                sums.add(simd, &panel.weights[sensor as usize]);
+                            }
+                        } else {
+                            for (&sensor, &reading) in sensors.iter().zip(&nonzero.readings[start..end]) {
+                                sums.add_scaled(simd, reading, &panel.weights[sensor as usize]);
+                            }
+                        }
+                        panel.raise(simd, best, &sums, self.two_sided);
+                        start = end;
+                    }
+                }
+                BlockReadings::Dense(readings) => {
+                    let sensors = panel.weights.len();
+                    for (best, rows) in best.chunks_mut(DENSE_ROWS).zip(readings.chunks(DENSE_ROWS * sensors))
+                    {
+                        let rows: [_; DENSE_ROWS] =
+                            std::array::from_fn(|row| &rows[row * sensors..][..sensors]);
+                        let mut sums = [Strip::ZERO; DENSE_ROWS];
+                        for (sensor, weights) in panel.weights.iter().enumerate() {
+                            for row in 0..DENSE_ROWS {
+                                sums[row].add_scaled(simd, rows[row][sensor], weights);
+                            }
+                        }
+                        for row in 0..DENSE_ROWS {
+                            panel.raise(simd, &mut best[row], &sums[row], self.two_sided);
+                        }
+                    }
+                }
+            }
+        }
+        let mut scores = Vec::with_capacity(count);
+        for &best in &best[..count] {
+            scores.push(simd.reduce_max_f64s(best));
+        }
+        scores
     }
 }
 
@@ -116,7 +162,7 @@ impl Nonzero {
                 }
             }
             Some(found)
-        },)
+        })
     }
 
     #[inline(always)]
@@ -134,7 +180,7 @@ impl Nonzero {
     }
 }
 
-enum Rows<'a> {
+enum BlockReadings<'a> {
     /// Every reading is 1.
     Picks(&'a Nonzero),
     Sparse(&'a Nonzero),
@@ -142,96 +188,7 @@ enum Rows<'a> {
     Dense(&'a [f64]),
 }
 
-struct Kernel<'a> {
-    detector: &'a Panels,
-    rows: Rows<'a>,
-    count: usize,
-}
-
-impl WithSimd for Kernel<'_> {
-    type Output = Vec<f64>;
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) -> Vec<f64> {
-        let two_sided = self.detector.two_sided;
-        let mut best = vec![simd.splat_f64s(f64::NEG_INFINITY); self.count.next_multiple_of(DENSE_ROWS)];
-        for panel in &self.detector.panels {
-            panel.preload();
-            match self.rows {
-                Rows::Picks(nonzero) => {
-                    let mut start = 0;
-                    for (best, &end) in best.iter_mut().zip(&nonzero.ends) {
-                        let mut sums = Strip([0.0; WIDTH]);
-                        for &sensor in &nonzero.sensors[start..end] {
-                            sums.add(simd, &panel.weights[sensor as usize]);
-                        }
-                        panel.raise(simd, best, &sums, two_sided);
-                        start = end;
-                    }
-                }
-                Rows::Sparse(nonzero) => {
-                    let mut start = 0;
-                    for (best, &end) in best.iter_mut().zip(&nonzero.ends) {
-                        let mut sums = Strip([0.0; WIDTH]);
-                        for (&sensor, &reading) in
-                            nonzero.sensors[start..end].iter().zip(&nonzero.readings[start..end])
-                        {
-                            sums.add_scaled(simd, reading, &panel.weights[sensor as usize]);
-                        }
-                        panel.raise(simd, best, &sums, two_sided);
-                        start = end;
-                    }
-                }
-                Rows::Dense(readings) => {
-                    let sensors = panel.weights.len();
-                    for (best, rows) in best.chunks_mut(DENSE_ROWS).zip(readings.chunks(DENSE_ROWS * sensors))
-                    {
-                        let rows: [_; DENSE_ROWS] =
-                            std::array::from_fn(|row| &rows[row * sensors..][..sensors]);
-                        let mut sums = [Strip([0.0; WIDTH]); DENSE_ROWS];
-                        for (sensor, weights) in panel.weights.iter().enumerate() {
-                            for row in 0..DENSE_ROWS {
-                                sums[row].add_scaled(simd, rows[row][sensor], weights);
-                            }
-                        }
-                        for row in 0..DENSE_ROWS {
-                            panel.raise(simd, &mut best[row], &sums[row], two_sided);
-                        }
-                    }
-                }
-            }
-        }
-        let mut scores = Vec::with_capacity(self.count);
-        for &best in &best[..self.count] {
-            scores.push(simd.reduce_max_f64s(best));
-        }
-        scores
-    }
-}
-
-impl Strip {
-    #[inline(always)]
-    fn vectors<S: Simd>(&self) -> &[S::f64s] {
-        S::as_simd_f64s(&self.0).0
-    }
-
-    #[inline(always)]
-    fn add<S: Simd>(&mut self, simd: S, other: &Self) {
-        for (sum, &weight) in S::as_mut_simd_f64s(&mut self.0).0.iter_mut().zip(other.vectors::<S>()) {
-            *sum = simd.add_f64s(*sum, weight);
-        }
-    }
-
-    #[inline(always)]
-    fn add_scaled<S: Simd>(&mut self, simd: S, scale: f64, other: &Self) {
-        let scale = simd.splat_f64s(scale);
-        for (sum, &weight) in S::as_mut_simd_f64s(&mut self.0).0.iter_mut().zip(other.vectors::<S>()) {
-            *sum = simd.add_f64s(*sum, simd.mul_f64s(scale, weight));
-        }
-    }
-}
-
-impl Panel {
+impl WeightPanel {
     /// Reads each cache line in order, which memory serves far faster than the order of the picks.
     #[inline(always)]
     fn preload(&self) {
@@ -243,7 +200,7 @@ impl Panel {
 
     /// Raises `best` to the evidence in this panel's responses.
     #[inline(always)]
-    fn raise<S: Simd>(&self, simd: S, best: &mut S::f64s, responses: &Strip, two_sided: bool) {
+    fn raise<S: Simd>(&self, simd: S, best: &mut S::f64s, responses: &Strip<WIDTH>, two_sided: bool) {
         let standards = self.centres.vectors::<S>().iter().zip(self.scales.vectors::<S>());
         for (&response, (&centre, &scale)) in responses.vectors::<S>().iter().zip(standards) {
             let deviation = simd.mul_f64s(simd.sub_f64s(response, centre), scale);

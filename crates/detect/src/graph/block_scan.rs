@@ -3,7 +3,10 @@ use serde::{Deserialize, Serialize};
 use sparsense_core::{Dendrogram, Detector, Error, Projection, Result};
 use sparsense_models::noise::Noise;
 
-use super::{checked, first_best, higher_criticism::standardised, sorted};
+use super::{
+    common::{checked, first_best, sorted},
+    higher_criticism::standardised,
+};
 
 /// A scan over nested pieces of a graph, such as those of a spanning tree (Sharpnack, Krishnamurthy and
 /// Singh, 2013).
@@ -12,16 +15,16 @@ use super::{checked, first_best, higher_criticism::standardised, sorted};
 /// the noise and `N` counts the pieces at `P`'s depth. It is the average at the top of the hierarchy and the
 /// maximum at the bottom, and costs O(vertices).
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "Stored", into = "Stored")]
+#[serde(try_from = "StoredBlockScan", into = "StoredBlockScan")]
 pub struct BlockScan {
-    stored: Stored,
+    stored: StoredBlockScan,
     identity: Projection,
     /// The scale and the penalty of each piece.
     terms: Vec<(f64, f64)>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Stored {
+struct StoredBlockScan {
     hierarchy: Dendrogram,
     /// Each piece's node and depth.
     pieces: Vec<(usize, usize)>,
@@ -35,7 +38,7 @@ impl BlockScan {
         pieces: impl IntoIterator<Item = (usize, usize)>,
         noise: &Noise,
     ) -> Result<Self> {
-        Stored { hierarchy, pieces: pieces.into_iter().collect(), noise: noise.clone() }.try_into()
+        StoredBlockScan { hierarchy, pieces: pieces.into_iter().collect(), noise: noise.clone() }.try_into()
     }
 
     /// The node of the best piece, and its score.
@@ -65,11 +68,11 @@ impl Detector for BlockScan {
     }
 }
 
-impl TryFrom<Stored> for BlockScan {
+impl TryFrom<StoredBlockScan> for BlockScan {
     type Error = Error;
 
-    fn try_from(stored: Stored) -> Result<Self> {
-        let Stored { hierarchy, pieces, noise } = &stored;
+    fn try_from(stored: StoredBlockScan) -> Result<Self> {
+        let StoredBlockScan { hierarchy, pieces, noise } = &stored;
         noise.check_sensors(hierarchy.sensors())?;
         if pieces.is_empty() {
             return Err(Error::Empty { what: "pieces" });
@@ -89,7 +92,7 @@ impl TryFrom<Stored> for BlockScan {
     }
 }
 
-impl From<BlockScan> for Stored {
+impl From<BlockScan> for StoredBlockScan {
     fn from(scan: BlockScan) -> Self {
         scan.stored
     }

@@ -1,8 +1,8 @@
 use serde::{Deserialize, Serialize};
-use sparsense_core::{Error, Graph, Result};
+use sparsense_core::{Error, Graph, Result, robust::quantile};
 use sparsense_models::patterns::{cut_size, low_cut_patch};
 
-use super::check_budget;
+use super::common::check_budget;
 
 /// How many patches are grown to find a typical cut.
 const PATCHES: usize = 15;
@@ -29,10 +29,8 @@ impl PatternClass {
         let centres =
             (0..PATCHES).filter_map(|patch| linked.get((2 * patch + 1) * linked.len() / (2 * PATCHES)));
         let cuts = centres.map(|&centre| Ok(cut_size(graph, &low_cut_patch(graph, centre, size)?)));
-        let mut cuts = cuts.collect::<Result<Vec<_>>>()?;
-        cuts.retain(|&cut| cut > 0.0);
-        cuts.sort_by(f64::total_cmp);
-        Ok(Self { size, cut: cuts.get(cuts.len() / 2).copied().unwrap_or(0.0) })
+        let cuts = cuts.collect::<Result<Vec<_>>>()?.into_iter().filter(|&cut| cut > 0.0);
+        Ok(Self { size, cut: quantile(cuts, 0.5).unwrap_or(0.0) })
     }
 
     /// The `rho` at which the spectral scans admit this class: `cut n / (size (n - size))`, the roughness
@@ -45,9 +43,7 @@ impl PatternClass {
 
 pub(super) fn check_pattern(vertices: usize, size: Option<usize>, cut: f64) -> Result<()> {
     if let Some(size) = size {
-        if size == 0 {
-            return Err(Error::OutOfRange { what: "a pattern size", expected: "at least 1", value: 0.0 });
-        }
+        Error::check_range(size > 0, "a pattern size", "at least 1", 0.0)?;
         Error::check_size("a pattern size", size as u64, vertices as u64)?;
     }
     check_budget("cut", cut)

@@ -2,7 +2,10 @@ use ndarray::ArrayView1;
 use serde::{Deserialize, Serialize};
 use sparsense_core::{Detector, Error, Graph, Projection, Result};
 
-use super::{checked, class::StoredPattern, first_best};
+use super::{
+    class::StoredPattern,
+    common::{checked, first_best},
+};
 
 /// A cut may pass its budget by this share, so that the order of a sum decides nothing.
 const ROUNDING: f64 = 1e-12;

@@ -4,8 +4,8 @@ use sparsense_core::{Batch, Detector, Error, Graph, Projection, Result, with_row
 use sparsense_linalg::laplacian::{Laplacian, Tridiagonal};
 
 use super::{
-    checked,
-    smooth::{Centred, Smoothness, Stored, within},
+    common::checked,
+    smooth::{Centred, Smoothness, StoredSpectral, within},
 };
 
 /// Quadrature stops when the estimate has twice in a row moved by less than this share.
@@ -24,13 +24,13 @@ const STIFFNESS_LIMIT: f64 = 1e5;
 /// Up to [`Laplacian::QUICK_SPECTRUM`] vertices it is exact, in O(vertices²) a snapshot. Past that it is
 /// approximate: Lanczos quadrature, good to about 1e-4, since the filter's corner allows no bounds.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "Stored", into = "Stored")]
+#[serde(try_from = "StoredSpectral")]
 pub struct FourierScan(Smoothness);
 
 impl FourierScan {
     /// A scan that passes eigenvalues up to `rho` in full. `rho` may be 0.
     pub fn new(graph: &Graph, rho: f64) -> Result<Self> {
-        Stored { graph: graph.clone(), rho }.try_into()
+        StoredSpectral { graph: graph.clone(), rho }.try_into()
     }
 
     /// Whether scores come from the whole spectrum.
@@ -115,16 +115,10 @@ impl Detector for FourierScan {
     }
 }
 
-impl TryFrom<Stored> for FourierScan {
+impl TryFrom<StoredSpectral> for FourierScan {
     type Error = Error;
 
-    fn try_from(stored: Stored) -> Result<Self> {
+    fn try_from(stored: StoredSpectral) -> Result<Self> {
         Smoothness::new(stored, Laplacian::QUICK_SPECTRUM).map(Self)
-    }
-}
-
-impl From<FourierScan> for Stored {
-    fn from(scan: FourierScan) -> Self {
-        scan.0.stored()
     }
 }

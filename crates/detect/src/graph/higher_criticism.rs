@@ -6,7 +6,7 @@ use sparsense_core::{Detector, Error, Projection, Result, Sensors};
 use sparsense_models::noise::Noise;
 use statrs::function::erf::erfc;
 
-use super::{checked, descending, first_best, sorted};
+use super::common::{checked, descending, first_best, sorted};
 
 /// The smallest tail probability used, which keeps the score finite. It is reached at 37 deviations.
 const TAIL_FLOOR: f64 = 1e-300;
@@ -21,16 +21,16 @@ const BINS_PER_ROOT: f64 = 10.0;
 /// `sqrt(n) (i/n - p_i) / sqrt(p_i (1 - p_i))` over `i ≤ n/2`. It uses no graph. Only the readings that
 /// could give the score are sorted, so it usually costs O(n).
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "Stored", into = "Stored")]
+#[serde(try_from = "StoredCriticism", into = "StoredCriticism")]
 pub struct HigherCriticism {
     identity: Projection,
     noise: Noise,
     /// The tail at each edge of a bin, from the highest deviation down.
-    edges: Vec<Tail>,
+    edges: Vec<NormalTail>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
+struct StoredCriticism {
     sensors: usize,
     noise: Noise,
 }
@@ -45,13 +45,17 @@ impl HigherCriticism {
         noise.check_sensors(sensors)?;
         let bins = (BINS_PER_ROOT * (sensors as f64).sqrt()) as usize;
         let inner = (0..=bins).map(|edge| BINNED[1] - (BINNED[1] - BINNED[0]) * edge as f64 / bins as f64);
-        let edges =
-            [f64::INFINITY].into_iter().chain(inner).chain([f64::NEG_INFINITY]).map(Tail::new).collect();
+        let edges = [f64::INFINITY]
+            .into_iter()
+            .chain(inner)
+            .chain([f64::NEG_INFINITY])
+            .map(NormalTail::new)
+            .collect();
         Ok(Self { identity: Projection::Identity { sensors }, noise: noise.clone(), edges })
     }
 
     /// The number of highest readings that gives the score, and the score.
-    fn criticise(&self, deviations: &[f64]) -> (usize, f64) {
+    fn maximise(&self, deviations: &[f64]) -> (usize, f64) {
         let (total, half, bins) =
             (deviations.len() as f64, (deviations.len() / 2).max(1), self.edges.len() - 1);
         let density = (bins - 2) as f64 / (BINNED[1] - BINNED[0]);
@@ -78,20 +82,20 @@ impl HigherCriticism {
         contenders.sort_unstable_by(|a, b| b.total_cmp(a));
         let ranks = occupied.iter().flat_map(|&(_, above, last)| above + 1..=last);
         let score =
-            |(rank, deviation)| (rank, total.sqrt() * Tail::new(deviation).excess(rank as f64 / total));
+            |(rank, deviation)| (rank, total.sqrt() * NormalTail::new(deviation).excess(rank as f64 / total));
         first_best(ranks.zip(contenders).map(score)).expect("the bin that attains the bound contends")
     }
 }
 
 /// The chance that noise is above some deviation.
 #[derive(Clone, Copy, Debug)]
-struct Tail {
+struct NormalTail {
     above: f64,
     /// The standard deviation of whether it is.
     spread: f64,
 }
 
-impl Tail {
+impl NormalTail {
     fn new(deviation: f64) -> Self {
         let tail = (erfc(deviation.abs() / SQRT_2) / 2.0).max(TAIL_FLOOR);
         Self { above: if deviation >= 0.0 { tail } else { 1.0 - tail }, spread: (tail * (1.0 - tail)).sqrt() }
@@ -121,25 +125,25 @@ impl Detector for HigherCriticism {
     }
 
     fn reduce(&self, responses: &[f64]) -> Result<f64> {
-        Ok(self.criticise(&standardised(&self.noise, responses)).1)
+        Ok(self.maximise(&standardised(&self.noise, responses)).1)
     }
 
     /// The `i` highest readings.
     fn sensors_behind(&self, readings: ArrayView1<'_, f64>) -> Result<Vec<usize>> {
         let deviations = standardised(&self.noise, &checked(self.identity.sensors(), readings)?);
-        Ok(sorted(&descending(&deviations)[..self.criticise(&deviations).0]))
+        Ok(sorted(&descending(&deviations)[..self.maximise(&deviations).0]))
     }
 }
 
-impl TryFrom<Stored> for HigherCriticism {
+impl TryFrom<StoredCriticism> for HigherCriticism {
     type Error = Error;
 
-    fn try_from(stored: Stored) -> Result<Self> {
+    fn try_from(stored: StoredCriticism) -> Result<Self> {
         Self::new(stored.sensors, &stored.noise)
     }
 }
 
-impl From<HigherCriticism> for Stored {
+impl From<HigherCriticism> for StoredCriticism {
     fn from(detector: HigherCriticism) -> Self {
         Self { sensors: detector.identity.sensors(), noise: detector.noise }
     }

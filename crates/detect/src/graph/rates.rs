@@ -5,7 +5,7 @@ use rand::RngExt;
 use sparsense_core::{Detector, Graph, Progress, Result, Seed};
 use sparsense_linalg::laplacian::Laplacian;
 
-use super::{FourierScan, PatternClass, class::check_pattern, descending};
+use super::{FourierScan, PatternClass, class::check_pattern, common::descending};
 
 /// Random vectors behind each estimate on a graph too large for its spectrum.
 const DRAWS: NonZeroUsize = NonZeroUsize::new(128).unwrap();

@@ -1,17 +1,23 @@
 //! What the two spectral scans share: a Laplacian, a budget of roughness, and centred readings.
 
 use ndarray::{Array1, ArrayView1, ArrayView2};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use sparsense_core::{Detector, Error, Graph, Projection, Reading, Result, score_in_blocks};
 use sparsense_linalg::laplacian::{LANES, Laplacian, Spectrum};
 
-use super::{check_budget, descending, first_best, sorted};
+use super::common::{check_budget, descending, first_best, sorted};
 
 /// A spectral scan as a model file holds it.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Stored {
+pub(super) struct StoredSpectral {
     pub graph: Graph,
     pub rho: f64,
+}
+
+impl Serialize for Smoothness {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        StoredSpectral { graph: self.laplacian.graph().clone(), rho: self.rho }.serialize(serializer)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -38,11 +44,9 @@ impl Centred {
     /// A squared statistic, back in the unit of the readings.
     pub fn rescale(&self, energy: f64) -> Result<f64> {
         let value = energy * self.unit * self.unit;
-        value.is_finite().then_some(value).ok_or(Error::OutOfRange {
-            what: "the spread of the readings",
-            expected: "small enough to square",
-            value: self.unit,
-        })
+        let inside = value.is_finite();
+        Error::check_range(inside, "the spread of the readings", "small enough to square", self.unit)?;
+        Ok(value)
     }
 }
 
@@ -55,16 +59,12 @@ pub(super) fn within(snapshots: &[Centred]) -> Vec<&[f64]> {
 
 impl Smoothness {
     /// Decomposes the Laplacian if the graph has at most `dense_limit` vertices.
-    pub fn new(Stored { graph, rho }: Stored, dense_limit: usize) -> Result<Self> {
+    pub fn new(StoredSpectral { graph, rho }: StoredSpectral, dense_limit: usize) -> Result<Self> {
         check_budget("rho", rho)?;
         let identity = Projection::Identity { sensors: graph.vertices() };
         let laplacian = Laplacian::new(graph);
         let spectrum = (laplacian.vertices() <= dense_limit).then(|| laplacian.spectrum()).transpose()?;
         Ok(Self { laplacian, rho, identity, spectrum })
-    }
-
-    pub fn stored(&self) -> Stored {
-        Stored { graph: self.laplacian.graph().clone(), rho: self.rho }
     }
 
     pub fn centre(&self, readings: &[f64]) -> Centred {

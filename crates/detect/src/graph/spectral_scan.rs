@@ -4,8 +4,8 @@ use sparsense_core::{Batch, Detector, Error, Graph, Projection, Result, with_row
 use sparsense_linalg::laplacian::Tridiagonal;
 
 use super::{
-    checked,
-    smooth::{Centred, Energies, Smoothness, Stored, within},
+    common::checked,
+    smooth::{Centred, Energies, Smoothness, StoredSpectral, within},
 };
 
 /// Up to this many vertices, a product with the eigenvectors is quicker than Lanczos steps.
@@ -35,7 +35,7 @@ const FLAT: f64 = 1e-12;
 /// Singh (2013) uses the cut size for `rho`, which admits far too much. See
 /// [`PatternClass::laplacian_budget`](super::PatternClass::laplacian_budget).
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "Stored", into = "Stored")]
+#[serde(try_from = "StoredSpectral")]
 pub struct SpectralScan(Smoothness);
 
 /// The minimum of the dual.
@@ -48,7 +48,7 @@ struct Minimum {
 impl SpectralScan {
     /// A scan that admits roughness up to `rho`, which may be 0.
     pub fn new(graph: &Graph, rho: f64) -> Result<Self> {
-        Stored { graph: graph.clone(), rho }.try_into()
+        StoredSpectral { graph: graph.clone(), rho }.try_into()
     }
 
     /// A lower and an upper bound on the score after at most `steps` Lanczos steps, for a quick look.
@@ -134,7 +134,8 @@ impl SpectralScan {
         self.minimise(centred, |shift, scale| Ok(rule.resolvent_bounds(shift, scale)[side]))
     }
 
-    /// Searches the dual by golden sections. `form(shift, scale)` is `y' (shift I + scale L)⁻¹ y` within components.
+    /// Searches the dual by golden sections. `form(shift, scale)` is `y' (shift I + scale L)⁻¹ y` within
+    /// components.
     fn minimise(&self, centred: &Centred, form: impl Fn(f64, f64) -> Result<f64>) -> Result<Minimum> {
         let at = |place: f64| -> Result<Minimum> {
             let value = centred.between / (1.0 - place) + form(1.0 - place, place / self.0.rho)?;
@@ -183,16 +184,10 @@ impl Detector for SpectralScan {
     }
 }
 
-impl TryFrom<Stored> for SpectralScan {
+impl TryFrom<StoredSpectral> for SpectralScan {
     type Error = Error;
 
-    fn try_from(stored: Stored) -> Result<Self> {
+    fn try_from(stored: StoredSpectral) -> Result<Self> {
         Smoothness::new(stored, DENSE_LIMIT).map(Self)
-    }
-}
-
-impl From<SpectralScan> for Stored {
-    fn from(scan: SpectralScan) -> Self {
-        scan.0.stored()
     }
 }

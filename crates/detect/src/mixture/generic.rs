@@ -9,6 +9,7 @@ use sparsense_models::noise::{Noise, NoiseKind};
 use super::{Form, Shapes};
 use crate::weights::check_affordable;
 
+// These constants were set by hand. Any prior gives a valid test, so they affect power and cost only.
 /// The log likelihood ratio that a typical threshold asks for. Between 3 and 18 lie false-alarm
 /// probabilities from 1e-2 to 1e-9, and power changes little with this choice.
 const EVIDENCE: f64 = 6.0;
@@ -122,7 +123,8 @@ fn ranks_by_region(metric: &Metric<'_>) -> Vec<usize> {
 fn balls(metric: &Metric<'_>, size: usize, overlap: usize, ranks: &[usize]) -> Vec<Vec<usize>> {
     // Cores chosen greedily overlap about twofold themselves.
     let overlap = (overlap as f64 / 2.0).min(size as f64);
-    // Round a hub, every core is the same few sensors. The cap bounds that, and the scrambled order spreads its loss.
+    // Round a hub, every core is the same few sensors. The cap bounds that, and the scrambled order spreads
+    // its loss.
     let most = (3.0 * overlap * metric.sensors() as f64 / size as f64).ceil() as usize;
     let mut centres: Vec<_> = (0..metric.sensors()).collect();
     centres.sort_unstable_by_key(|sensor| sensor.reverse_bits());

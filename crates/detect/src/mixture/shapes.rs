@@ -15,7 +15,7 @@ pub enum Form {
     One,
     /// Each shape is a patch, present with probability `w_k` whatever the others do:
     /// `sum_k log(1 - w_k + w_k exp(z_k))`. Patches on much the same sensors form a site and are
-    /// rivals, so their odds add inside one logarithm. A shape that spans several sites is an event of its
+    /// mutually exclusive, so their odds add inside one logarithm. A shape that spans sites is an event of its
     /// own, whose `w_k exp(z_k)` is added to the product. The ratio is exact if no two sites share a sensor.
     Several,
 }
@@ -37,7 +37,7 @@ impl FromStr for Form {
 /// A shape is each sensor's mean signal: the probability of being active for a binary sensor, the
 /// shift of a Gaussian one, and the extra count of a Poisson one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Unchecked")]
+#[serde(try_from = "UncheckedShapes")]
 pub struct Shapes {
     signals: SparseRows,
     weights: Vec<f64>,
@@ -46,29 +46,25 @@ pub struct Shapes {
 }
 
 #[derive(Deserialize)]
-struct Unchecked {
+struct UncheckedShapes {
     signals: SparseRows,
     weights: Vec<f64>,
     form: Form,
     sites: Vec<u32>,
 }
 
-impl TryFrom<Unchecked> for Shapes {
+impl TryFrom<UncheckedShapes> for Shapes {
     type Error = Error;
 
-    fn try_from(Unchecked { signals, weights, form, sites }: Unchecked) -> Result<Self> {
+    fn try_from(UncheckedShapes { signals, weights, form, sites }: UncheckedShapes) -> Result<Self> {
         if signals.rows() == 0 || signals.columns() == 0 {
             return Err(Error::Empty { what: "event shapes" });
         }
         Error::check_size("a sensor count", signals.columns() as u64, Sensors::LIMIT as u64)?;
         Error::check_count("shape weights", signals.rows(), weights.len())?;
         let inside = |weight: f64| weight > 0.0 && (weight < 1.0 || weight == 1.0 && form == Form::One);
-        if let Some(&value) = weights.iter().find(|&&weight| !inside(weight)) {
-            return Err(Error::OutOfRange {
-                what: "a shape's weight",
-                expected: "above 0 and below 1",
-                value,
-            });
+        for &weight in &weights {
+            Error::check_range(inside(weight), "a shape's weight", "above 0 and below 1", weight)?;
         }
         let ascending = (0..signals.rows()).all(|shape| signals.row(shape).0.is_sorted_by(|a, b| a < b));
         Error::check_consistent("order of sensors in an event shape", ascending)?;
@@ -89,7 +85,7 @@ impl Shapes {
         }
         Error::check_count("shape weights", signals.rows(), weights.len())?;
         let sites = if form == Form::Several { sites(&signals, &weights) } else { Vec::new() };
-        Unchecked { signals, weights, form, sites }.try_into()
+        UncheckedShapes { signals, weights, form, sites }.try_into()
     }
 
     /// One row per shape and one column per sensor.
@@ -127,7 +123,7 @@ impl Shapes {
             return Self::new(self.signals, weights, self.form);
         }
         self.sites.resize(self.signals.rows(), SPANNING);
-        Unchecked { signals: self.signals, weights, form: self.form, sites: self.sites }.try_into()
+        UncheckedShapes { signals: self.signals, weights, form: self.form, sites: self.sites }.try_into()
     }
 
     /// The same shapes and weights in another form.
@@ -139,7 +135,7 @@ impl Shapes {
     }
 
     /// The same shapes with the signals of each multiplied by its `factor`.
-    pub(super) fn faded(&self, factor: impl Fn(usize) -> f64) -> Self {
+    pub(super) fn damped(&self, factor: impl Fn(usize) -> f64) -> Self {
         let signals = scaled(&self.signals, factor);
         Self { signals, weights: self.weights.clone(), form: self.form, sites: self.sites.clone() }
     }

@@ -1,16 +1,17 @@
 //! Sorts patches into sites: sets of patches that lie on much the same sensors.
 //!
-//! Patches on one site are rivals, of which at most one is present. Taken as independent, each would
-//! count the same readings again, and noise on a crowded site would raise the threshold for all. For
-//! the same reason a patch that spans several sites belongs to none, and is a rival of them all together.
+//! Patches on one site are mutually exclusive. Taken as independent, each would count the same readings
+//! again, and noise on a crowded site would raise the threshold for all. For the same reason a patch
+//! that spans several sites belongs to none, and excludes them all.
 
 use sparsense_core::SparseRows;
 
+// These constants were set by hand, and are tested on simulated events.
 /// Stands for the site of a shape that has none.
 pub(crate) const SPANNING: u32 = u32::MAX;
 
 /// A patch spans sites if more than this share of it lies on others than its own.
-const MOST_STRAY: f64 = 0.3;
+const MOST_OUTSIDE: f64 = 0.3;
 
 /// A patch joins a site if they share this much of the smaller one...
 const LEAST_OVERLAP: f64 = 0.5;
@@ -34,20 +35,20 @@ pub(super) fn sites(signals: &SparseRows, weights: &[f64]) -> Vec<u32> {
             signals.entries(patch).filter(|entry| entry.1.abs() >= least).map(|entry| entry.0).collect();
         let mut met: Vec<u32> = core.iter().flat_map(|&sensor| &sites_of_sensor[sensor]).copied().collect();
         met.sort_unstable();
-        let likeness = |meetings: &[u32]| {
+        let overlap = |meetings: &[u32]| {
             let (shared, own, site): (_, _, f64) =
                 (meetings.len() as f64, core.len() as f64, site_sizes[meetings[0] as usize]);
             let fits =
                 shared >= LEAST_OVERLAP * own.min(site) && own.max(site) <= WIDEST_RATIO * own.min(site);
             fits.then_some((meetings[0], shared / site.sqrt()))
         };
-        sites[patch] = match met.chunk_by(u32::eq).filter_map(likeness).max_by(|a, b| a.1.total_cmp(&b.1)) {
+        sites[patch] = match met.chunk_by(u32::eq).filter_map(overlap).max_by(|a, b| a.1.total_cmp(&b.1)) {
             Some((site, _)) => {
-                let strays = |&&sensor: &&usize| {
+                let is_outside = |&&sensor: &&usize| {
                     let sites: &Vec<u32> = &sites_of_sensor[sensor];
                     !sites.is_empty() && !sites.contains(&site)
                 };
-                if core.iter().filter(strays).count() as f64 > MOST_STRAY * core.len() as f64 {
+                if core.iter().filter(is_outside).count() as f64 > MOST_OUTSIDE * core.len() as f64 {
                     SPANNING
                 } else {
                     site

@@ -86,7 +86,7 @@ pub(crate) fn log_sum_exp(first: &[f64], second: &[f64]) -> f64 {
             |x| exp(x - top),
             |a, b| a + b,
         )
-    },);
+    });
     top + sum.ln()
 }
 
@@ -120,7 +120,7 @@ pub(crate) fn total_log_site_sums(first: &[f64], second: &[f64], sites: &[u32], 
             }
             sites.iter().zip(&terms).for_each(|(&site, term)| sums[count.min(site as usize)] += term);
         }
-    },);
+    });
     let (mut total, mut product, full) = (0.0, 1.0, exp(SAFE_EXPONENT));
     for sum in &sums[..count] {
         product *= sum;

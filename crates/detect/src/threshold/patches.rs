@@ -1,4 +1,4 @@
-//! Noise tilted towards several patches at once, which is how it fools the product form.
+//! Noise tilted towards several patches at once, which is how it raises false alarms in the product form.
 //!
 //! Each sensor is given to one site, and each patch is cut down to its own site's sensors. Sites are then
 //! independent, so a proposal that tilts towards at most one patch on each has a likelihood ratio of the
@@ -18,17 +18,18 @@ use crate::{
     },
 };
 
+// These constants were set by hand. The weights are exact, so they affect only cost and standard error.
 /// The proposal is the noise reweighted by about the likelihood ratio to one of these powers.
 const POWERS: [f64; 4] = [1.0, 1.35, 1.9, 2.8];
 
 /// About how many patches a draw holds, and the share of the threshold that none is tilted past.
 const SPLITS: [(f64, f64); 4] = [(1.5, 0.6), (2.5, 0.35), (4.0, 0.2), (8.0, 0.1)];
 
-/// The least likely patches of a rung are left out of it, up to this share of its total chance.
+/// The least likely patches of a grid point are left out of it, up to this share of its total chance.
 const NEGLECTED_SHARE: f64 = 0.01;
 
 /// One point of the grid.
-struct Rung {
+struct GridPoint {
     /// The patches that it tilts towards, site by site. The other fields follow their order.
     patches: Vec<usize>,
     /// Their sites, numbered afresh.
@@ -37,7 +38,7 @@ struct Rung {
     strengths: Vec<f64>,
     /// A patch's weighted likelihood ratio is `exp(strength * response + constant)`.
     constants: Vec<f64>,
-    /// The probability of each patch, given that its rivals exclude it.
+    /// The probability of each patch, given that those on one site exclude each other.
     chances: Vec<f64>,
     log_normaliser: f64,
 }
@@ -51,7 +52,7 @@ struct Tilted {
     cumulant: f64,
 }
 
-impl Rung {
+impl GridPoint {
     /// Scales the odds to add up to `count`.
     fn new(mut tilted: Vec<Tilted>, sites: &[u32], count: f64) -> Self {
         let parts = |tilted: &[Tilted]| tilted.iter().map(|one| (one.constant, one.cumulant)).unzip();
@@ -69,7 +70,7 @@ impl Rung {
         let by_site = tilted.chunk_by(|a, b| sites[a.patch] == sites[b.patch]);
         let site_count = by_site.clone().count();
         let sites: Vec<_> =
-            by_site.zip(0..).flat_map(|(rivals, site)| rivals.iter().map(move |_| site)).collect();
+            by_site.zip(0..).flat_map(|(members, site)| members.iter().map(move |_| site)).collect();
         let (constants, cumulants): (Vec<_>, Vec<_>) = parts(&tilted);
         let totals = log_site_sums(&constants, &cumulants, &sites, site_count);
         let chance =
@@ -90,7 +91,7 @@ impl Rung {
         self.sites.last().map_or(0, |&last| last as usize + 1)
     }
 
-    /// The probability of a draw under this rung, over that under the noise.
+    /// The probability of a draw under this grid point, over that under the noise.
     fn ratio(&self, responses: &[f64]) -> f64 {
         let exponents: Vec<_> = self
             .patches
@@ -104,14 +105,14 @@ impl Rung {
     }
 }
 
-pub(super) struct Patches<'a> {
+pub(super) struct PatchProposal<'a> {
     /// One row per patch.
     pub weights: SparseRows,
     noise: &'a Noise,
-    rungs: Vec<Rung>,
+    grid: Vec<GridPoint>,
 }
 
-impl<'a> Patches<'a> {
+impl<'a> PatchProposal<'a> {
     pub fn new(mixture: &'a Mixture, noise: &'a Noise, budget: Probability) -> Self {
         let (shapes, slopes) = (mixture.shapes(), mixture.terms().weights);
         let sites = shapes.sites();
@@ -138,7 +139,7 @@ impl<'a> Patches<'a> {
         };
         let terms: Vec<_> =
             (0..sites.len()).into_par_iter().filter(|&patch| sites[patch] != SPANNING).map(term).collect();
-        let mut rungs = Vec::new();
+        let mut grid = Vec::new();
         for (count, share) in SPLITS {
             // No likelihood ratio's threshold is above minus the log of its budget.
             let aim = Aim::Peak { peak: -share * budget.get().ln(), reach: 1.0 };
@@ -154,21 +155,21 @@ impl<'a> Patches<'a> {
                     let constant = power * (response + term.shift) - strength * response;
                     Tilted { patch, strength, constant, cumulant: cumulant(patch, strength) }
                 };
-                rungs.push(Rung::new(terms.par_iter().zip(&limits).map(tilted).collect(), sites, count));
+                grid.push(GridPoint::new(terms.par_iter().zip(&limits).map(tilted).collect(), sites, count));
             }
         }
-        Self { weights, noise, rungs }
+        Self { weights, noise, grid }
     }
 
     /// Turns a draw of plain noise into a draw of this proposal.
     pub fn tilt(&self, readings: &mut [f64], rng: &mut impl Rng) {
-        let rung = &self.rungs[rng.random_range(0..self.rungs.len())];
-        let mut places: Vec<f64> = (0..rung.site_count()).map(|_| rng.random()).collect();
-        for (index, (&site, &chance)) in rung.sites.iter().zip(&rung.chances).enumerate() {
+        let point = &self.grid[rng.random_range(0..self.grid.len())];
+        let mut places: Vec<f64> = (0..point.site_count()).map(|_| rng.random()).collect();
+        for (index, (&site, &chance)) in point.sites.iter().zip(&point.chances).enumerate() {
             let place = &mut places[site as usize];
             if (0.0..chance).contains(place) {
-                let weights = self.weights.entries(rung.patches[index]);
-                redraw(readings, weights, rung.strengths[index], self.noise, rng);
+                let weights = self.weights.entries(point.patches[index]);
+                redraw(readings, weights, point.strengths[index], self.noise, rng);
             }
             *place -= chance;
         }
@@ -176,6 +177,6 @@ impl<'a> Patches<'a> {
 
     /// The probability of a draw under this proposal, over that under the noise.
     pub fn ratio(&self, responses: &[f64]) -> f64 {
-        self.rungs.iter().map(|rung| rung.ratio(responses)).sum::<f64>() / self.rungs.len() as f64
+        self.grid.iter().map(|point| point.ratio(responses)).sum::<f64>() / self.grid.len() as f64
     }
 }

@@ -1,4 +1,4 @@
-//! Plain Monte Carlo.
+//! Plain Monte Carlo: the tail probability is the share of draws above the level.
 
 use sparsense_core::{
     Detector, Seed,
@@ -11,7 +11,7 @@ use crate::{Error, Result};
 /// False alarms expected among the draws, for a standard error of 5%.
 const ALARMS: f64 = 400.0;
 
-/// The fewest that still give a usable threshold.
+/// The fewest that still give a usable threshold, with an error of 10%.
 const FEWEST_ALARMS: f64 = 100.0;
 
 const MOST_DRAWS: f64 = 1e7;

@@ -1,4 +1,4 @@
-//! Noise tilted towards a false alarm.
+//! Noise tilted towards a false alarm, as a mixture of exponential tilts (Sadowsky and Bucklew, 1990).
 //!
 //! A detector's score is large when one of its terms `u_k = scale_k a_k'y + shift_k` is. Tilting the
 //! noise by `exp(t u_k)` moves the mean of that term to a chosen aim and leaves the sensors independent.
@@ -13,7 +13,8 @@ use sparsense_models::noise::{Noise, NoiseKind};
 
 use crate::mixture::sums::log_sum_exp;
 
-/// This share of draws is plain noise, which bounds every weight.
+// These constants were set by hand. The weights are exact, so they affect only cost and standard error.
+/// This share of draws is plain noise, which bounds every weight by 20 (Hesterberg, 1995).
 const PLAIN_SHARE: f64 = 0.05;
 
 /// A term is solved from this many of its weights at either end, and as many samples of the rest.
@@ -147,19 +148,19 @@ pub(super) fn redraw(
 
 /// Sensors with one weight and one level of noise, for which any of them can stand.
 #[derive(Clone, Copy)]
-struct Run {
+struct EqualWeights {
     first: usize,
     weight: f64,
     sensors: f64,
 }
 
 /// A term's weights. Those of a scan or of a ball are all equal, and make a single run.
-fn runs(weights: &SparseRows, term: &Term, noise: &Noise) -> Vec<Run> {
+fn runs(weights: &SparseRows, term: &Term, noise: &Noise) -> Vec<EqualWeights> {
     let ((sensors, values), mut start) = (weights.row(term.response), 0);
     let run = |equal: &[f64]| {
         let first = sensors[start] as usize;
         start += equal.len();
-        Run { first, weight: term.scale * equal[0], sensors: equal.len() as f64 }
+        EqualWeights { first, weight: term.scale * equal[0], sensors: equal.len() as f64 }
     };
     let shared_level = noise.levels().len() == 1;
     values.chunk_by(|a, b| shared_level && a == b).map(run).collect()
@@ -195,18 +196,20 @@ pub(super) fn tilt(weights: &SparseRows, term: &Term, noise: &Noise, aim: Aim) -
 }
 
 /// The steepness at which the mean of the weighted sum rises by `rise`, by bisection of its logarithm.
-fn solve(mut runs: Vec<Run>, noise: &Noise, rise: f64, guess: f64) -> Option<f64> {
+fn solve(mut runs: Vec<EqualWeights>, noise: &Noise, rise: f64, guess: f64) -> Option<f64> {
     const BISECTIONS: usize = 11;
 
     runs.sort_by(|a, b| a.weight.total_cmp(&b.weight));
     let steepest = STEEPEST / runs.first()?.weight.abs().max(runs.last()?.weight.abs());
     let ends = SKETCH.min(runs.len() / 2);
     let rest: Vec<_> = runs.drain(ends..runs.len() - ends).collect();
-    let sample =
-        |like: &[Run]| Run { sensors: like.iter().map(|run| run.sensors).sum(), ..like[like.len() / 2] };
+    let sample = |like: &[EqualWeights]| EqualWeights {
+        sensors: like.iter().map(|run| run.sensors).sum(),
+        ..like[like.len() / 2]
+    };
     runs.extend(rest.chunks(rest.len().div_ceil(SKETCH).max(1)).map(sample));
     let risen = |steepness: f64| -> f64 {
-        let rise_of = |&Run { first, weight, sensors }| {
+        let rise_of = |&EqualWeights { first, weight, sensors }| {
             sensors * weight * (noise.tilted_mean(first, steepness * weight) - noise.mean(first))
         };
         runs.iter().map(rise_of).sum()

@@ -1,4 +1,4 @@
-//! Multilevel splitting, also called subset simulation.
+//! Multilevel splitting, also called subset simulation (Au and Beck, 2001).
 //!
 //! A population of noise snapshots is cut to its highest-scoring quarter, which multiplies its probability
 //! by a quarter. The survivors are copied, and moved by redrawing some of their sensors whenever that keeps
@@ -14,7 +14,8 @@ use sparsense_models::noise::NoiseKind;
 
 use super::{Calibration, Sampling, Threshold, tail};
 
-/// The population doubles from the first of these to the last, until the error is small enough.
+// These constants were set by hand. They affect the cost and the standard error, which is measured.
+/// The population grows from the first of these to the last, until the error is small enough.
 const POPULATIONS: [usize; 3] = [256, 1024, 4096];
 
 /// One snapshot in this many survives each cut.
@@ -45,7 +46,8 @@ pub(super) fn threshold(
         calibration.progress.begin("setting the threshold", RUNS as u64);
         let run = |run: usize| {
             let rng = calibration.seed.derive("splitting").trial((population + run) as u64);
-            let draws = Climb { detector, calibration, population, rng, redrawn_share: 0.5 }.run(run)?;
+            let draws =
+                SplittingRun { detector, calibration, population, rng, redrawn_share: 0.5 }.run(run)?;
             calibration.progress.advance(1).map(|()| draws)
         };
         let mut draws = (0..RUNS).into_par_iter().map(run).collect::<Result<Vec<_>>>()?.concat();
@@ -57,7 +59,7 @@ pub(super) fn threshold(
     Ok(None)
 }
 
-struct Climb<'a> {
+struct SplittingRun<'a> {
     detector: &'a dyn Detector,
     calibration: &'a Calibration<'a>,
     population: usize,
@@ -65,7 +67,7 @@ struct Climb<'a> {
     redrawn_share: f64,
 }
 
-impl Climb<'_> {
+impl SplittingRun<'_> {
     /// Every snapshot that was cut, with the probability that it stood for.
     fn run(mut self, run: usize) -> Result<Vec<WeightedScore>> {
         let mut responses = vec![0.0; self.detector.projection().responses()];
@@ -138,7 +140,7 @@ impl Climb<'_> {
         let renewed = if noise.kind() == NoiseKind::Binary { 1.0 } else { self.redrawn_share.sqrt() };
         for _ in 0..(self.redrawn_share / renewed * sensors as f64).ceil() as usize {
             let sensor = self.rng.random_range(0..sensors);
-            let reading = noise.nudge(sensor, particle.readings[sensor], renewed, &mut self.rng);
+            let reading = noise.markov_step(sensor, particle.readings[sensor], renewed, &mut self.rng);
             let before = std::mem::replace(&mut particle.readings[sensor], reading);
             if reading != before {
                 self.detector.projection().add_sensor(sensor, reading - before, responses);

@@ -1,4 +1,4 @@
-//! Importance sampling from tilted noise, aimed by the cross-entropy method.
+//! Importance sampling from tilted noise, aimed by the cross-entropy method (Rubinstein, 1997).
 //!
 //! Short pilot rounds walk the aim out to the threshold. The threshold itself comes from fresh draws.
 
@@ -14,12 +14,13 @@ use sparsense_core::{
 
 use super::{
     Calibration, Sampling, Threshold,
-    patches::Patches,
+    patches::PatchProposal,
     proposal::{Aim, Proposal, Terms},
     tail,
 };
-use crate::batch::{Block, LANES};
+use crate::batch::{LANES, LaneBlock};
 
+// These constants were set by hand. They affect the cost and the standard error, which is measured.
 /// A pilot round has as many draws within these limits as its multiplications allow.
 const PILOT_DRAWS: (usize, usize) = (128, 512);
 const PILOT_WORK: usize = 500_000_000;
@@ -43,18 +44,18 @@ const SHORT_REACH: f64 = 0.85;
 const PATCHES_SHARE: f64 = 0.6;
 
 /// A draw, with the largest of the detector's terms on it.
-type Peaked = (WeightedScore, f64);
+type DrawWithPeak = (WeightedScore, f64);
 
 /// `None` if the tilts do not find the ways in which noise reaches the threshold.
 pub(super) fn threshold(
     detector: &dyn Detector,
     terms: &Terms<'_>,
-    patches: Option<&Patches<'_>>,
+    patches: Option<&PatchProposal<'_>>,
     ceiling: f64,
     calibration: &Calibration<'_>,
 ) -> crate::Result<Option<Threshold>> {
     let Calibration { noise, budget, seed, progress } = *calibration;
-    let read_off = |peaked: &[Peaked]| {
+    let read_off = |peaked: &[DrawWithPeak]| {
         let share = RUNS as f64 / peaked.len() as f64;
         let mut draws: Vec<_> =
             peaked.iter().map(|(draw, _)| WeightedScore { weight: draw.weight * share, ..*draw }).collect();
@@ -109,13 +110,13 @@ pub(super) fn threshold(
 struct Sampler<'a> {
     detector: &'a dyn Detector,
     terms: &'a Terms<'a>,
-    patches: Option<&'a Patches<'a>>,
+    patches: Option<&'a PatchProposal<'a>>,
     calibration: &'a Calibration<'a>,
 }
 
 impl Sampler<'_> {
-    fn draw(&self, proposal: &Proposal<'_>, trials: Range<usize>, seed: Seed) -> Result<Vec<Peaked>> {
-        let room = || (Array2::zeros((LANES, self.terms.weights.columns())), Block::default());
+    fn draw(&self, proposal: &Proposal<'_>, trials: Range<usize>, seed: Seed) -> Result<Vec<DrawWithPeak>> {
+        let room = || (Array2::zeros((LANES, self.terms.weights.columns())), LaneBlock::default());
         let block =
             |(readings, lanes): &mut _, first| self.draw_block(proposal, first, seed, readings, lanes);
         let blocks = trials.into_par_iter().step_by(LANES).map_init(room, block);
@@ -128,8 +129,8 @@ impl Sampler<'_> {
         first: usize,
         seed: Seed,
         readings: &mut Array2<f64>,
-        lanes: &mut Block,
-    ) -> Result<Vec<Peaked>> {
+        lanes: &mut LaneBlock,
+    ) -> Result<Vec<DrawWithPeak>> {
         self.calibration.progress.advance(0)?;
         readings.fill(0.0);
         for (mut row, trial) in readings.outer_iter_mut().zip(first..) {
@@ -158,7 +159,7 @@ impl Sampler<'_> {
 }
 
 /// Where to aim next, and whether enough of these draws were alarms to tell.
-fn aims(mut draws: Vec<Peaked>, found: &Threshold) -> ([Aim; 2], bool) {
+fn aims(mut draws: Vec<DrawWithPeak>, found: &Threshold) -> ([Aim; 2], bool) {
     const ALARMS_ONE_IN: usize = 20;
     const LEADERS: usize = 5;
 

@@ -8,17 +8,20 @@ use faer::{
 };
 use ndarray::{Array2, ArrayView2, ShapeBuilder};
 
-use crate::{Eigen, product::Band};
+use crate::operands::{Eigen, ProductBand};
 
-pub(crate) fn multiply_f64(band: Band<'_, f64>) {
+pub(crate) fn multiply_f64(band: ProductBand<'_, f64>) {
     multiply(band, 1.0);
 }
 
-pub(crate) fn multiply_f32(band: Band<'_, f32>) {
+pub(crate) fn multiply_f32(band: ProductBand<'_, f32>) {
     multiply(band, 1.0);
 }
 
-fn multiply<T: ComplexField>(Band { left, right, out, rows, inner, columns, stride }: Band<'_, T>, one: T) {
+fn multiply<T: ComplexField>(
+    ProductBand { left, right, out, rows, inner, columns, stride }: ProductBand<'_, T>,
+    one: T,
+) {
     let left = MatRef::from_row_major_slice(left, rows, inner);
     let right = MatRef::from_row_major_slice(right, inner, stride).subcols(0, columns);
     let out = MatMut::from_row_major_slice_mut(out, rows, stride).subcols_mut(0, columns);

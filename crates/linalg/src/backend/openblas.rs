@@ -11,7 +11,7 @@ use ndarray::{Array2, ArrayView2, ShapeBuilder};
 use ndarray_linalg::{JobSvd, SVDDC};
 use openblas_src as _;
 
-use crate::{Eigen, product::Band};
+use crate::operands::{Eigen, ProductBand};
 
 unsafe extern "C" {
     safe fn openblas_set_num_threads(threads: c_int);
@@ -24,7 +24,9 @@ fn use_one_thread() {
 
 macro_rules! multiply {
     ($name:ident, $number:ty, $gemm:ident) => {
-        pub(crate) fn $name(Band { left, right, out, rows, inner, columns, stride }: Band<'_, $number>) {
+        pub(crate) fn $name(
+            ProductBand { left, right, out, rows, inner, columns, stride }: ProductBand<'_, $number>,
+        ) {
             use_one_thread();
             assert!(columns <= stride);
             assert_eq!([left.len(), right.len(), out.len()], [rows * inner, inner * stride, rows * stride]);

@@ -1,4 +1,5 @@
-//! The exact factors of `L + shift I`, by faer's supernodal Cholesky in order of approximate minimum degree.
+//! The exact factors of `L + shift I`, by faer's supernodal Cholesky in order of approximate minimum degree
+//! (Amestoy, Davis and Duff, 1996).
 //!
 //! They stay sparse on trees, meshes and maps, where they beat any iteration. On expanders they fill in, so
 //! their cost is counted before they are made.
@@ -18,12 +19,12 @@ use faer::{
         },
     },
 };
-use sparsense_core::SparseRows;
+use sparsense_core::{SparseRows, memory};
 
 use super::elimination::Factor;
 
 /// Where the factors of a Laplacian are not zero.
-pub(super) struct Plan<'a> {
+pub(super) struct SymbolicFactor<'a> {
     adjacency: &'a SparseRows,
     /// The upper triangle, with each column's diagonal entry last.
     pattern: SymbolicSparseColMat<usize>,
@@ -34,7 +35,7 @@ fn above(adjacency: &SparseRows, column: usize) -> impl Iterator<Item = (usize, 
     adjacency.entries(column).filter(move |&(row, _)| row < column)
 }
 
-impl<'a> Plan<'a> {
+impl<'a> SymbolicFactor<'a> {
     /// `None` if there is not the memory.
     pub fn new(adjacency: &'a SparseRows) -> Option<Self> {
         let (size, mut starts, mut rows) = (adjacency.rows(), vec![0], Vec::new());
@@ -84,7 +85,7 @@ impl<'a> Plan<'a> {
         };
         let entries: Vec<f64> = (0..size).flat_map(column).collect();
         let mut values = Vec::new();
-        values.try_reserve_exact(self.entries()).ok()?;
+        memory::reserve(&mut values, self.entries()).ok()?;
         values.resize(self.entries(), 0.0);
         let scratch = self.symbolic.factorize_numeric_llt_scratch::<f64>(Par::Seq, Default::default());
         self.symbolic

@@ -7,7 +7,7 @@
 use rand::{Rng, RngExt};
 use sparsense_core::{Graph, Seed, SparseRows};
 
-use super::lanes::Entry;
+use super::lanes::Element;
 
 /// The factors of a matrix close to `L + shift I`.
 #[derive(Clone, Debug)]
@@ -19,11 +19,11 @@ pub(super) struct Factor {
 }
 
 /// The graph on the vertices not yet eliminated. Edges to the others are dropped when next met.
-struct Remainder {
+struct SchurComplement {
     edges: Vec<Vec<(usize, f64)>>,
     degrees: Vec<usize>,
     /// What the diagonal holds beyond the weighted degree.
-    grounding: Vec<f64>,
+    diagonal_excess: Vec<f64>,
     eliminated: Vec<bool>,
 }
 
@@ -31,10 +31,10 @@ impl Factor {
     pub(super) fn new(graph: &Graph, shift: f64) -> Self {
         let vertices = graph.vertices();
         let edges: Vec<Vec<_>> = (0..vertices).map(|vertex| graph.neighbours(vertex).collect()).collect();
-        let mut remainder = Remainder {
+        let mut schur = SchurComplement {
             degrees: edges.iter().map(Vec::len).collect(),
             edges,
-            grounding: vec![shift; vertices],
+            diagonal_excess: vec![shift; vertices],
             eliminated: vec![false; vertices],
         };
         let mut factor = Self { pivots: Vec::with_capacity(vertices), shares: SparseRows::new(vertices) };
@@ -42,14 +42,14 @@ impl Factor {
         let mut rng = Seed::default().trial(0);
         let (mut waiting, mut tails): (Vec<usize>, _) = ((0..vertices).collect(), Vec::new());
         while !waiting.is_empty() {
-            let ends: usize = waiting.iter().map(|&vertex| remainder.degrees[vertex]).sum();
+            let ends: usize = waiting.iter().map(|&vertex| schur.degrees[vertex]).sum();
             let limit = ends.div_ceil(waiting.len()).max(2);
             waiting.retain(|&vertex| {
-                if remainder.degrees[vertex] > limit {
+                if schur.degrees[vertex] > limit {
                     return true;
                 }
-                let star = remainder.take_star(vertex);
-                let pivot = remainder.join(vertex, &star, &mut tails, &mut rng);
+                let star = schur.take_star(vertex);
+                let pivot = schur.join(vertex, &star, &mut tails, &mut rng);
                 let inverse = if pivot > 0.0 { pivot.recip() } else { 0.0 };
                 factor.pivots.push((vertex, inverse));
                 factor.shares.push_row(star.iter().map(|&(other, weight)| (other, weight * inverse)));
@@ -61,7 +61,7 @@ impl Factor {
 
     /// Replaces `vector` with the solution of the factored system.
     #[inline(always)]
-    pub(super) fn solve<E: Entry>(&self, vector: &mut [E]) {
+    pub(super) fn solve<E: Element>(&self, vector: &mut [E]) {
         for (step, &(vertex, _)) in self.pivots.iter().enumerate() {
             let own = vector[vertex];
             for (other, share) in self.shares.entries(step) {
@@ -69,16 +69,16 @@ impl Factor {
             }
         }
         for (step, &(vertex, inverse)) in self.pivots.iter().enumerate().rev() {
-            let mut pulled = E::default();
+            let mut sum = E::default();
             for (other, share) in self.shares.entries(step) {
-                pulled = pulled + vector[other] * share;
+                sum = sum + vector[other] * share;
             }
-            vector[vertex] = vector[vertex] * inverse + pulled;
+            vector[vertex] = vector[vertex] * inverse + sum;
         }
     }
 }
 
-impl Remainder {
+impl SchurComplement {
     /// Removes a vertex, and returns its edges with repeats merged, lightest first.
     fn take_star(&mut self, vertex: usize) -> Vec<(usize, f64)> {
         let mut star = std::mem::take(&mut self.edges[vertex]);
@@ -108,10 +108,10 @@ impl Remainder {
         for place in (0..star.len()).rev() {
             tails[place] = tails[place + 1] + star[place].1;
         }
-        let pivot = tails[0] + self.grounding[vertex];
+        let pivot = tails[0] + self.diagonal_excess[vertex];
         for (place, &(first, weight)) in star.iter().enumerate() {
             let (share, heavier) = (weight / pivot, tails[place + 1]);
-            self.grounding[first] += share * self.grounding[vertex];
+            self.diagonal_excess[first] += share * self.diagonal_excess[vertex];
             if share * heavier > 0.0 {
                 let drawn = heavier * rng.random::<f64>();
                 let (second, _) = star[place + 1 + tails[place + 2..].partition_point(|&tail| tail > drawn)];

@@ -8,10 +8,10 @@ pub const LANES: usize = 8;
 /// One entry of each of [`LANES`] vectors.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(align(64))]
-pub(super) struct Lanes(pub [f64; LANES]);
+pub(super) struct BlockRow(pub [f64; LANES]);
 
 /// An entry of one vector or of several. Each lane gets the same arithmetic as a vector alone would.
-pub(super) trait Entry:
+pub(super) trait Element:
     Copy
     + Default
     + Send
@@ -28,7 +28,7 @@ pub(super) trait Entry:
     fn lane(&self, lane: usize) -> f64;
 }
 
-impl Entry for f64 {
+impl Element for f64 {
     const COUNT: usize = 1;
 
     #[inline(always)]
@@ -42,7 +42,7 @@ impl Entry for f64 {
     }
 }
 
-impl Entry for Lanes {
+impl Element for BlockRow {
     const COUNT: usize = LANES;
 
     #[inline(always)]
@@ -58,7 +58,7 @@ impl Entry for Lanes {
 
 macro_rules! lane_by_lane {
     ($($operator:ident $method:ident),*) => {$(
-        impl $operator for Lanes {
+        impl $operator for BlockRow {
             type Output = Self;
 
             #[inline(always)]
@@ -74,7 +74,7 @@ macro_rules! lane_by_lane {
 
 lane_by_lane!(Add add, Sub sub, Mul mul);
 
-impl Mul<f64> for Lanes {
+impl Mul<f64> for BlockRow {
     type Output = Self;
 
     #[inline(always)]

@@ -14,7 +14,8 @@ const BATCH: usize = 16;
 
 impl Laplacian {
     /// The effective resistance of each of [`Graph::edges`](sparsense_core::Graph::edges), from the whole
-    /// [`spectrum`](Self::spectrum). Times the weight, it is the chance that a random spanning tree uses the edge.
+    /// [`spectrum`](Self::spectrum). Times the weight, it is the chance that a random spanning tree uses the
+    /// edge.
     pub fn resistances(&self) -> Result<Array1<f64>> {
         let spectrum = self.spectrum()?;
         let places = spectrum.vectors / spectrum.values.mapv(f64::sqrt);

@@ -1,14 +1,20 @@
 use ndarray::{Array1, ArrayView1};
+use rayon::prelude::*;
 use sparsense_core::{Error, Result, simd::add_scaled};
 
-use super::{Laplacian, dot, elimination::Factor, failure};
+use super::{
+    elimination::Factor,
+    lanes::Element,
+    operator::{Laplacian, dot, failure},
+};
 
 /// The relative error, in the norm of the matrix, at which a solve stops.
 const TOLERANCE: f64 = 1e-10;
 /// Tens of steps are usual, whatever the graph and its weights.
 const STEP_LIMIT: usize = 2000;
 
-/// Solves `(L + shift I) x = b` by conjugate gradients, preconditioned by approximate elimination.
+/// Solves `(L + shift I) x = b` by conjugate gradients (Hestenes and Stiefel, 1952), preconditioned by
+/// approximate elimination.
 ///
 /// Preparing it and each solve take time nearly linear in the edges, on long thin graphs and with very
 /// uneven weights too.
@@ -23,13 +29,8 @@ impl Laplacian {
     /// Prepares to solve with `L + shift I`, for a shift of 0 or more.
     pub fn solver(&self, shift: f64) -> Result<Solver<'_>> {
         self.check_scale()?;
-        if !(0.0..f64::INFINITY).contains(&shift) {
-            return Err(Error::OutOfRange {
-                what: "a shift",
-                expected: "finite and not negative",
-                value: shift,
-            });
-        }
+        let inside = (0.0..f64::INFINITY).contains(&shift);
+        Error::check_range(inside, "a shift", "finite and not negative", shift)?;
         Ok(Solver { laplacian: self, shift, factor: Factor::new(&self.graph, shift) })
     }
 }
@@ -65,5 +66,21 @@ impl Solver<'_> {
         Err(failure(
             "a solve with the graph's Laplacian did not converge; are its weights or the values extreme?",
         ))
+    }
+
+    /// The solution for each lane, in the reordered numbering.
+    pub(super) fn solve_lanes<E: Element>(&self, right: &[E]) -> Result<Vec<E>> {
+        let reordered = self.laplacian.reordered();
+        let solve = |lane: usize| {
+            let mut single = Array1::zeros(right.len());
+            reordered
+                .order
+                .iter()
+                .zip(right)
+                .for_each(|(&vertex, entry)| single[vertex as usize] = entry.lane(lane));
+            Ok(self.solve(single.view())?.to_vec())
+        };
+        let solutions = (0..E::COUNT).into_par_iter().map(solve).collect::<Result<Vec<_>>>()?;
+        Ok(reordered.gather(&solutions.iter().map(Vec::as_slice).collect::<Vec<_>>()))
     }
 }

@@ -2,7 +2,7 @@
 
 use sparsense_core::Result;
 
-use super::failure;
+use super::operator::failure;
 
 /// A coupling below this share of the first diagonal entry means that the Krylov space is complete.
 const BREAKDOWN: f64 = 1e-14;
@@ -58,8 +58,9 @@ impl Tridiagonal {
 
     /// The rule's value of `q' min(I, corner L⁻¹) q`, for a positive corner, in O(steps).
     ///
-    /// That function of `λ` is the mean of `(corner - z) / (λ - z)` round the circle `|z| = corner`. The points
-    /// are even in the logarithm of the tangent of half the angle, so they crowd where the circle meets the spectrum.
+    /// That function of `λ` is the mean of `(corner - z) / (λ - z)` round the circle `|z| = corner`. The
+    /// points are even in the logarithm of the tangent of half the angle, so they crowd where the circle
+    /// meets the spectrum.
     pub fn low_pass(&self, corner: f64) -> f64 {
         let places: [f64; POINTS] =
             std::array::from_fn(|point| SPACING * (point as f64 - (POINTS - 1) as f64 / 2.0));

@@ -31,9 +31,10 @@ impl Noise {
 
     /// Draws a quiet reading like `reading`, with a share `renewed` (0 to 1) of its randomness drawn afresh.
     ///
-    /// The step is reversible, and takes a draw of the noise to a draw of the noise.
+    /// The step is reversible, and takes a draw of the noise to a draw of the noise. It is
+    /// `sqrt(1 - renewed) y + sqrt(renewed) e` for Gaussian noise, and binomial thinning for counts.
     #[inline]
-    pub fn nudge(&self, sensor: usize, reading: f64, renewed: f64, rng: &mut impl Rng) -> f64 {
+    pub fn markov_step(&self, sensor: usize, reading: f64, renewed: f64, rng: &mut impl Rng) -> f64 {
         match self.kind {
             NoiseKind::Binary if rng.random::<f64>() < renewed => self.read(sensor, 0.0, rng),
             NoiseKind::Binary => reading,

@@ -1,18 +1,19 @@
 //! Noise from snapshots that are mostly quiet.
 
 use ndarray::ArrayView2;
-use sparsense_core::{Error, Result};
+use sparsense_core::{
+    Error, Result,
+    robust::{NORMAL_QUARTILE, quantile},
+};
 
 use super::{Noise, NoiseKind};
 
-/// With fewer snapshots than this, all sensors share one level.
+/// With fewer snapshots than this, all sensors share one level. At 200, a Gaussian level errs by about 8%.
 const ROWS_FOR_OWN_LEVELS: usize = 200;
 
-/// A sensor's own level is pulled towards the shared one as if by this many readings, or by one count.
+/// A sensor's level is shrunk towards the shared one as if by this many readings (set by hand), or by one
+/// count.
 const PRIOR_READINGS: f64 = 20.0;
-
-/// The median absolute value of a standard normal variable.
-const NORMAL_MEDIAN: f64 = 0.674_489_750_196_081_7;
 
 impl Noise {
     /// The noise of snapshots in which events are rare. NaN is a missing reading.
@@ -56,17 +57,17 @@ impl Noise {
 }
 
 /// The level of some readings, and their number.
-fn measure(kind: NoiseKind, mut readings: Vec<f64>) -> (f64, f64) {
-    let (middle, count) = (readings.len() / 2, readings.len() as f64);
+fn measure(kind: NoiseKind, readings: Vec<f64>) -> (f64, f64) {
+    let count = readings.len() as f64;
     if readings.is_empty() {
         return (0.0, 0.0);
     }
     if kind != NoiseKind::Gaussian {
         return (readings.iter().sum::<f64>() / count, count);
     }
-    let median = readings.select_nth_unstable_by(middle, |a, b| a.abs().total_cmp(&b.abs())).1.abs();
+    let median = quantile(readings.iter().map(|reading| reading.abs()), 0.5).unwrap_or(0.0);
     let root_mean_square = || (readings.iter().map(|reading| reading * reading).sum::<f64>() / count).sqrt();
-    (if median > 0.0 { median / NORMAL_MEDIAN } else { root_mean_square() }, count)
+    (if median > 0.0 { median / NORMAL_QUARTILE } else { root_mean_square() }, count)
 }
 
 #[cfg(test)]

@@ -46,12 +46,12 @@ fn the_ratio_and_the_tilt_reweight_noise_into_signal() {
 }
 
 #[test]
-fn nudging_leaves_the_noise_as_it_was() {
+fn a_markov_step_leaves_the_noise_as_it_was() {
     let mut rng = Seed(3).trial(0);
     for noise in KINDS.map(|text| text.parse::<Noise>().unwrap()) {
         let mut reading = 0.0;
         let spread = average(|| {
-            reading = noise.nudge(1, reading, 0.4, &mut rng);
+            reading = noise.markov_step(1, reading, 0.4, &mut rng);
             (reading - noise.mean(1)).powi(2)
         });
         assert!((spread.sqrt() / noise.deviation(1) - 1.0).abs() < 0.02, "{noise}");

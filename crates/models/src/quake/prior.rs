@@ -3,8 +3,6 @@
 use rand::{Rng, RngExt};
 use sparsense_core::{Error, Frame, Positions, Quake, Result, Time};
 
-use super::check_within;
-
 /// Uniform sources cover the sensors' bounding box, grown on each side by this share of its size.
 const MARGIN: f64 = 0.1;
 
@@ -41,38 +39,28 @@ impl Prior {
 
 /// A checked prior, laid over a network.
 #[derive(Debug)]
-pub(super) enum Sources {
+pub(super) enum SourceSampler {
     Boxed { frame: Frame, sides: [[f64; 2]; 2], magnitudes: [f64; 2], depths: [f64; 2] },
     Listed(Vec<Quake>),
 }
 
-impl Sources {
+impl SourceSampler {
     pub fn new(prior: Prior, positions: &Positions) -> Result<Self> {
         if positions.coordinates().is_empty() {
             return Err(Error::Empty { what: "sensors" });
         }
         match prior {
             Prior::Uniform { magnitudes, depths } => {
-                check_within("the least magnitude", "from -5 to 10", -5.0..=10.0, magnitudes[0])?;
-                check_within(
-                    "the greatest magnitude",
-                    "from the least to 10",
-                    magnitudes[0]..=10.0,
-                    magnitudes[1],
-                )?;
-                check_within("the least depth", "from 0 to 1000 km", 0.0..=1000.0, depths[0])?;
-                check_within(
-                    "the greatest depth",
-                    "from the least to 1000 km",
-                    depths[0]..=1000.0,
-                    depths[1],
-                )?;
-                Ok(Self::Boxed {
-                    frame: positions.frame(),
-                    sides: bounding_box(positions),
-                    magnitudes,
-                    depths,
-                })
+                for (value, range, what, expected) in [
+                    (magnitudes[0], -5.0..=10.0, "the least magnitude", "from -5 to 10"),
+                    (magnitudes[1], magnitudes[0]..=10.0, "the greatest magnitude", "from the least to 10"),
+                    (depths[0], 0.0..=1000.0, "the least depth", "from 0 to 1000 km"),
+                    (depths[1], depths[0]..=1000.0, "the greatest depth", "from the least to 1000 km"),
+                ] {
+                    Error::check_range(range.contains(&value), what, expected, value)?;
+                }
+                let (frame, sides) = (positions.frame(), bounding_box(positions));
+                Ok(Self::Boxed { frame, sides, magnitudes, depths })
             }
             Prior::Catalogue(quakes) => {
                 quakes
@@ -108,7 +96,7 @@ impl Sources {
                 [sine.asin().to_degrees(), around(0.0, between(second))]
             }
         };
-        // The Gutenberg-Richter law with b = 1, by inversion.
+        // The law of Gutenberg and Richter (1944), `log10 N = a - b M`, with b = 1, by inversion.
         let magnitude = least - between([1.0, 10f64.powf(least - greatest)]).log10();
         Quake {
             time: Time(0),

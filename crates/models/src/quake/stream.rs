@@ -6,7 +6,7 @@ use rand::RngExt;
 use rand_distr::{Exp1, weighted::WeightedAliasIndex};
 use sparsense_core::{Error, Phase, Pick, Quake, Result, Seed, Span, Time, TrialRng};
 
-use super::{Simulator, check_within};
+use super::Simulator;
 
 const HOUR: f64 = 3600.0;
 const DAY: f64 = 24.0 * HOUR;
@@ -15,9 +15,9 @@ const MOST_PICKS: u64 = 1_000_000_000_000;
 /// 2025-01-01T00:00:00Z.
 const USUAL_START: Time = Time(1_735_689_600 * Time::PER_SECOND);
 
-/// What to record.
+/// What a simulated recording holds.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Recording {
+pub struct Scenario {
     /// When it starts.
     pub start: Time,
     /// How long it lasts, in seconds.
@@ -32,7 +32,7 @@ pub struct Recording {
     pub labelled: bool,
 }
 
-impl Default for Recording {
+impl Default for Scenario {
     fn default() -> Self {
         Self {
             start: USUAL_START,
@@ -47,19 +47,21 @@ impl Default for Recording {
 
 impl Simulator {
     /// A recording with quakes from the prior.
-    pub fn stream(&self, recording: &Recording, seed: Seed) -> Result<PickStream<'_>> {
-        let duration = Span::new("the duration in seconds", recording.duration)?.get();
-        check_within("the number of quakes a day", "0 or more", 0.0..=f64::MAX, recording.quakes_per_day)?;
-        let rate = recording.quakes_per_day / DAY;
+    pub fn stream(&self, scenario: &Scenario, seed: Seed) -> Result<PickStream<'_>> {
+        let duration = Span::new("the duration in seconds", scenario.duration)?.get();
+        let daily = scenario.quakes_per_day;
+        let inside = (0.0..=f64::MAX).contains(&daily);
+        Error::check_range(inside, "the number of quakes a day", "0 or more", daily)?;
+        let rate = daily / DAY;
         Error::check_size("a quake count", (rate * duration) as u64, MOST_QUAKES)?;
         let mut rng = seed.derive("quakes").trial(0);
         let (mut quakes, mut elapsed) = (Vec::new(), 0.0);
         loop {
             elapsed += rng.sample::<f64, _>(Exp1) / rate.abs();
             if elapsed >= duration {
-                return self.stream_of(quakes, recording, seed);
+                return self.stream_of(quakes, scenario, seed);
             }
-            quakes.push(Quake { time: recording.start.plus(elapsed), ..self.source(&mut rng) });
+            quakes.push(Quake { time: scenario.start.plus(elapsed), ..self.source(&mut rng) });
         }
     }
 
@@ -67,11 +69,11 @@ impl Simulator {
     pub fn stream_of(
         &self,
         mut quakes: Vec<Quake>,
-        recording: &Recording,
+        scenario: &Scenario,
         seed: Seed,
     ) -> Result<PickStream<'_>> {
         quakes.sort_by_key(|quake| quake.time);
-        let mut false_picks = FalsePicks::new(recording, self.sensors(), seed)?;
+        let mut false_picks = FalsePicks::new(scenario, self.sensors(), seed)?;
         Ok(PickStream {
             simulator: self,
             quakes,
@@ -139,7 +141,8 @@ impl Iterator for PickStream<'_> {
     }
 }
 
-/// One Poisson process for the whole network, thinned to the daily cycle and dealt out to the sensors.
+/// One Poisson process for the whole network, thinned to the daily cycle (Lewis and Shedler, 1979) and shared
+/// among the sensors.
 #[derive(Debug)]
 struct FalsePicks {
     start: Time,
@@ -148,22 +151,23 @@ struct FalsePicks {
     elapsed: f64,
     /// Picks per second at the top of the cycle.
     peak_rate: f64,
-    /// The rate is the mean times `1 + swing * cos(phase)`.
-    swing: f64,
+    /// The rate is the mean times `1 + amplitude * cos(phase)`.
+    amplitude: f64,
     sensors: u32,
     shares: Option<WeightedAliasIndex<f64>>,
     rng: TrialRng,
 }
 
 impl FalsePicks {
-    fn new(recording: &Recording, sensors: usize, seed: Seed) -> Result<Self> {
-        let &Recording { start, duration, false_picks_per_hour: ref rates, daily_cycle, labelled, .. } =
-            recording;
+    fn new(scenario: &Scenario, sensors: usize, seed: Seed) -> Result<Self> {
+        let &Scenario { start, duration, false_picks_per_hour: ref rates, daily_cycle, labelled, .. } =
+            scenario;
         Time::from_seconds(start.seconds() + Span::new("the duration in seconds", duration)?.get())?;
-        check_within("the daily cycle", "from 1 to 1e6", 1.0..=1e6, daily_cycle)?;
-        rates
-            .iter()
-            .try_for_each(|&rate| check_within("false picks an hour", "from 0 to 1e6", 0.0..=1e6, rate))?;
+        let inside = (1.0..=1e6).contains(&daily_cycle);
+        Error::check_range(inside, "the daily cycle", "from 1 to 1e6", daily_cycle)?;
+        rates.iter().try_for_each(|&rate| {
+            Error::check_range((0.0..=1e6).contains(&rate), "false picks an hour", "from 0 to 1e6", rate)
+        })?;
         let (per_hour, shares) = match rates[..] {
             [each] => (each * sensors as f64, None),
             _ => {
@@ -173,15 +177,16 @@ impl FalsePicks {
             }
         };
         Error::check_size("a pick count", (per_hour * duration / HOUR) as u64, MOST_PICKS)?;
-        let swing = (daily_cycle - 1.0) / (daily_cycle + 1.0);
-        let (peak_rate, rng) = (per_hour.abs() / HOUR * (1.0 + swing), seed.derive("false picks").trial(0));
+        let amplitude = (daily_cycle - 1.0) / (daily_cycle + 1.0);
+        let (peak_rate, rng) =
+            (per_hour.abs() / HOUR * (1.0 + amplitude), seed.derive("false picks").trial(0));
         Ok(Self {
             start,
             duration,
             labelled,
             elapsed: 0.0,
             peak_rate,
-            swing,
+            amplitude,
             sensors: sensors as u32,
             shares,
             rng,
@@ -195,8 +200,8 @@ impl FalsePicks {
                 return None;
             }
             let time = self.start.plus(self.elapsed);
-            let level = || 1.0 - self.swing * (TAU * time.seconds().rem_euclid(DAY) / DAY).cos();
-            if self.swing == 0.0 || self.rng.random::<f64>() * (1.0 + self.swing) < level() {
+            let level = || 1.0 - self.amplitude * (TAU * time.seconds().rem_euclid(DAY) / DAY).cos();
+            if self.amplitude == 0.0 || self.rng.random::<f64>() * (1.0 + self.amplitude) < level() {
                 break time;
             }
         };

@@ -1,4 +1,4 @@
-use sparsense_core::Seed;
+use sparsense_core::{Frame, Phase, Pick, Positions, Quake, Seed, Time};
 
 use super::*;
 
@@ -56,12 +56,12 @@ fn a_stream_is_ordered_and_keeps_its_rates_and_cycle() {
     let simulator = Simulator::new(&grid(), Waves::default(), Prior::uniform()).unwrap();
     let mut rates = vec![50.0; 100];
     (rates[0], rates[1]) = (0.0, 500.0);
-    let recording = Recording { false_picks_per_hour: rates, daily_cycle: 5.0, ..Recording::default() };
-    let stream = simulator.stream(&recording, Seed(5)).unwrap();
+    let scenario = Scenario { false_picks_per_hour: rates, daily_cycle: 5.0, ..Scenario::default() };
+    let stream = simulator.stream(&scenario, Seed(5)).unwrap();
     let quakes = stream.quakes().to_vec();
     let picks: Vec<_> = stream.collect();
     assert!(picks.is_sorted_by_key(|pick| pick.time));
-    assert!(simulator.stream(&recording, Seed(5)).unwrap().eq(picks.iter().copied()));
+    assert!(simulator.stream(&scenario, Seed(5)).unwrap().eq(picks.iter().copied()));
     let (noise, felt): (Vec<&Pick>, Vec<_>) = picks.iter().partition(|pick| pick.tag == 0);
     assert!(felt.len() > 10 * quakes.len());
     assert!(
@@ -70,19 +70,19 @@ fn a_stream_is_ordered_and_keeps_its_rates_and_cycle() {
     let of_sensor = |sensor| noise.iter().filter(|pick| pick.sensor == sensor).count();
     assert!(of_sensor(0) == 0 && (11_600..12_400).contains(&of_sensor(1)));
     let in_hour =
-        |hour| noise.iter().filter(|pick| (pick.time.since(recording.start) / 3600.0) as u32 == hour).count();
+        |hour| noise.iter().filter(|pick| (pick.time.since(scenario.start) / 3600.0) as u32 == hour).count();
     assert!((4.4..5.4).contains(&(in_hour(12) as f64 / in_hour(0) as f64)));
 }
 
 #[test]
 fn a_silent_recording_ends_and_bad_settings_are_refused() {
     let simulator = Simulator::new(&grid(), Waves::default(), Prior::uniform()).unwrap();
-    let silent = Recording { quakes_per_day: 0.0, false_picks_per_hour: vec![0.0], ..Recording::default() };
+    let silent = Scenario { quakes_per_day: 0.0, false_picks_per_hour: vec![0.0], ..Scenario::default() };
     assert_eq!(simulator.stream(&silent, Seed(0)).unwrap().count(), 0);
     for bad in [
-        Recording { duration: f64::NAN, ..silent.clone() },
-        Recording { quakes_per_day: 1e30, ..silent.clone() },
-        Recording { false_picks_per_hour: vec![1.0; 3], ..silent.clone() },
+        Scenario { duration: f64::NAN, ..silent.clone() },
+        Scenario { quakes_per_day: 1e30, ..silent.clone() },
+        Scenario { false_picks_per_hour: vec![1.0; 3], ..silent.clone() },
     ] {
         assert!(simulator.stream(&bad, Seed(0)).is_err());
     }

@@ -5,11 +5,14 @@ use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 use sparsense_core::{Error as CoreError, Positive, Sensors};
 
-use super::{Meter, halving_energies, halvings, highest};
+use super::{
+    Meter,
+    halving::{halving_energies, halvings, highest},
+};
 use crate::Result;
 
 /// The adaptive search's shares of the energy. The first two are spent on four tilings and the others on two
-/// axes, which makes 1.
+/// axes, which makes 1. The split is ours, not the paper's, and was checked on simulated blocks.
 const HALVING_SHARE: f64 = 1.0 / 8.0;
 const SURVIVOR_SHARE: f64 = 1.0 / 40.0;
 const LINE_SHARE: f64 = 1.0 / 15.0;

@@ -7,9 +7,10 @@ use std::collections::VecDeque;
 
 use sparsense_core::{Dendrogram, Error as CoreError, Positive};
 
-use super::{Meter, highest};
+use super::{Meter, halving::highest};
 use crate::Result;
 
+// The numbers of passes are ours, not the paper's, and were checked on simulated paths.
 /// The exact search plans for this many passes over all sensors, times `log2(2 cut)`.
 const EXACT_PASSES: f64 = 3.0;
 /// The approximate search plans for this many passes over all sensors.
@@ -26,9 +27,7 @@ pub fn exact_search(
     level: Positive,
     cut: usize,
 ) -> Result<Vec<usize>> {
-    if cut == 0 {
-        return Err(CoreError::OutOfRange { what: "cut", expected: "at least 1", value: 0.0 }.into());
-    }
+    CoreError::check_range(cut > 0, "cut", "at least 1", 0.0)?;
     let passes = EXACT_PASSES * (2.0 * cut as f64).log2();
     let each = meter.allowance(hierarchy.sensors())? / (passes * hierarchy.sensors() as f64);
     let one_sensor = level.get() * each.sqrt();

@@ -2,13 +2,10 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use sparsense_core::{Error as CoreError, Positive, TrialRng};
 
-use crate::{Error, Result};
+use crate::{Error, Result, error::InstrumentError};
 
 /// Spending may pass the budget by this share of it, which is the rounding of shares that add up to it.
 const ROUNDING: f64 = 1e-9;
-
-/// Whatever an [`Instrument`] has to report.
-pub type InstrumentError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Something that measures weighted sums of its sensors.
 pub trait Instrument {

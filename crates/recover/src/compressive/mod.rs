@@ -20,6 +20,7 @@
 //! ```
 
 mod block;
+mod halving;
 mod hierarchy;
 mod instrument;
 mod unstructured;
@@ -27,28 +28,7 @@ mod unstructured;
 pub use self::{
     block::BlockSearch,
     hierarchy::{approximate_search, exact_search},
-    instrument::{Instrument, InstrumentError, Meter, Simulated},
+    instrument::{Instrument, Meter, Simulated},
     unstructured::{detect, direct_search, sequential_search},
 };
-
-/// Shares `energy` between the steps of a halving search, step `s` in proportion to `s / 2^s`. Early steps
-/// need the most, since they spread it over the most sensors (Malloy and Nowak, 2012).
-fn halving_energies(energy: f64, steps: u32) -> impl Iterator<Item = f64> {
-    let shares = (1..=steps).map(|step| f64::from(step) / f64::from(step).exp2());
-    let total: f64 = shares.clone().sum();
-    shares.map(move |share| energy * share / total)
-}
-
-/// How many halvings reduce `count` things to one.
-fn halvings(count: usize) -> u32 {
-    count.next_power_of_two().ilog2()
-}
-
-/// The first place of the largest value, or 0 if there is none.
-fn highest(values: impl IntoIterator<Item = f64>) -> usize {
-    values
-        .into_iter()
-        .enumerate()
-        .reduce(|best, next| if next.1 > best.1 { next } else { best })
-        .map_or(0, |best| best.0)
-}
+pub use crate::error::InstrumentError;

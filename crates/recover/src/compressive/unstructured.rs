@@ -3,7 +3,10 @@
 use rand::{Rng, RngExt};
 use sparsense_core::{Error as CoreError, Positive};
 
-use super::{Meter, halving_energies, halvings};
+use super::{
+    Meter,
+    halving::{halving_energies, halvings},
+};
 use crate::Result;
 
 /// Buckets per active sensor, so that most buckets hold none.

@@ -2,15 +2,16 @@ use std::iter::successors;
 
 use rand::RngExt;
 use rand_distr::StandardNormal;
-use sparsense_core::{Graph, Progress, Seed};
+use sparsense_core::{Graph, Progress, Seed, robust::quantile};
 
 use super::{EdgeLasso, Segmentation, boundary};
 use crate::{NoiseLevel, Observations, Result, unmetered::Unmetered};
 
+// These constants of the search were set by hand, to trade solves against the fineness of `lambda`.
 /// The factor between the penalties tried.
 const STEP: f64 = 1.4;
 /// The first penalty moves a lone vertex by this many deviations of the noise.
-const FIRST_PULL: f64 = 1.0;
+const FIRST_SHIFT: f64 = 1.0;
 /// The search goes this many penalties past the best, since the estimate of the risk is itself noisy.
 const PATIENCE: usize = 2;
 /// Edges this much lighter than a typical vertex's total answer only to much higher penalties, so the risk can
@@ -69,12 +70,12 @@ fn least_risk(
     let degrees = (0..graph.vertices()).map(|vertex| graph.adjacency().row(vertex).1.iter().sum());
     let (degree, lightest) =
         (positive_median(degrees), graph.edges().map(|edge| edge.weight).fold(f64::MAX, f64::min));
-    let pull = FIRST_PULL * deviation * positive_median(observations.weights.iter().copied()).sqrt();
-    let mut best = trial(pull / degree)?;
+    let shift = FIRST_SHIFT * deviation * positive_median(observations.weights.iter().copied()).sqrt();
+    let mut best = trial(shift / degree)?;
     if degree > UNEVEN * lightest {
         let strides =
-            successors(Some(STRIDE * pull / degree), |lambda| Some(STRIDE * lambda)).take(TRIAL_LIMIT);
-        for lambda in strides.take_while(|lambda| lambda * lightest < STRIDE * pull) {
+            successors(Some(STRIDE * shift / degree), |lambda| Some(STRIDE * lambda)).take(TRIAL_LIMIT);
+        for lambda in strides.take_while(|lambda| lambda * lightest < STRIDE * shift) {
             let tried = trial(lambda)?;
             let flat = boundary(graph, tried.1.values.view()).next().is_none();
             if tried.0 < best.0 {
@@ -105,7 +106,5 @@ fn least_risk(
 
 /// The median of the positive values, of which there must be one.
 fn positive_median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values: Vec<f64> = values.filter(|&value| value > 0.0).collect();
-    let middle = values.len() / 2;
-    *values.select_nth_unstable_by(middle, f64::total_cmp).1
+    quantile(values.filter(|&value| value > 0.0), 0.5).expect("one is positive")
 }

@@ -3,7 +3,7 @@
 use rand::RngExt;
 use sparsense_core::{Frame, Positions, Progress, Seed, Sensors};
 use sparsense_io::Catalogue;
-use sparsense_models::quake::{Prior, Recording, Simulator, Waves};
+use sparsense_models::quake::{Prior, Scenario, Simulator, Waves};
 use sparsense_stream::Observation;
 
 use super::{Comparison, Network, Record, Training, evaluate, train};
@@ -43,12 +43,12 @@ pub fn demo(seed: Seed, progress: &dyn Progress) -> Result<(String, Comparison)>
         Prior::uniform_between([2.7, 3.7]),
     )?;
     let network = Network::from(Sensors::at(positions)?);
-    let recording = Recording {
+    let recording = Scenario {
         duration: HOURS * 3600.0,
         quakes_per_day: 200.0,
         false_picks_per_hour: vec![FALSE_PICKS_PER_HOUR],
         labelled: false,
-        ..Recording::default()
+        ..Scenario::default()
     };
     let earlier: Vec<Observation> =
         simulator.stream(&recording, seed.derive("earlier"))?.map(Into::into).collect();

@@ -1,14 +1,17 @@
-//! Finds wrong clocks by lining up each sensor's picks with the moments its neighbours agree on.
+//! Finds wrong clocks by lining up each sensor's picks with its neighbours' coincident picks.
+//! The peak of that cross-correlogram must pass a binomial test, with a Bonferroni correction for lags and
+//! sensors.
 
 use rayon::prelude::*;
-use sparsense_core::{NeighbourIndex, Progress, Result, Sensors, Time};
+use sparsense_core::{NeighbourIndex, Progress, Result, Sensors, Time, robust::quantile};
 use statrs::distribution::{Binomial, DiscreteCDF};
 
-use super::{CHANCE, Tracks};
+use super::pick_times::{PickTimes, SIGNIFICANCE};
 
+// These constants were set by hand, and checked on clock errors planted in simulated and recorded picks.
 const NEIGHBOURS: usize = 12;
 const LEAST_AGREEING: usize = 4;
-const MOST_MOMENTS: usize = 200;
+const MOST_COINCIDENCES: usize = 200;
 const LEAST_MATCHES: u32 = 5;
 /// A little over an hour, for clocks that miss daylight saving or a neighbouring time zone.
 const GREATEST_OFFSET_SECONDS: f64 = 4000.0;
@@ -25,11 +28,11 @@ const SENSORS_PER_TASK: usize = 256;
 
 /// For each sensor, how many seconds its clock is ahead, if it is clearly wrong.
 pub(super) fn mistimed(
-    tracks: &Tracks<'_>,
+    by_sensor: &PickTimes<'_>,
     sensors: &Sensors,
     progress: &dyn Progress,
 ) -> Result<Vec<Option<f64>>> {
-    let active: Vec<_> = (0..tracks.sensors()).filter(|&sensor| tracks.count(sensor) > 0).collect();
+    let active: Vec<_> = (0..by_sensor.sensors).filter(|&sensor| by_sensor.count(sensor) > 0).collect();
     let points = sensors.positions().map(|positions| positions.points());
     let index = points
         .as_ref()
@@ -48,17 +51,17 @@ pub(super) fn mistimed(
             nearest.filter(|&(other, _)| other != sensor).take(NEIGHBOURS).unzip();
         (others, (distances.last().unwrap_or(&0.0) / SLOW_WAVE).clamp(WINDOW_SECONDS[0], WINDOW_SECONDS[1]))
     };
-    let era = Era::of(tracks, &active);
+    let span = RecordingSpan::of(by_sensor, &active);
     let offset = |sensor: usize| {
-        let times = tracks.times(sensor);
-        era.offset(times).or_else(|| {
+        let times = by_sensor.times(sensor);
+        span.offset(times).or_else(|| {
             let (others, window) = (times.len() >= LEAST_MATCHES as usize).then(|| neighbourhood(sensor))?;
-            lag(times, &moments(tracks, &others, window), window, CHANCE / active.len() as f64)
+            lag(times, &coincidences(by_sensor, &others, window), window, SIGNIFICANCE / active.len() as f64)
         })
     };
 
-    progress.begin("checking clocks", tracks.sensors() as u64);
-    let mut offsets = vec![None; tracks.sensors()];
+    progress.begin("checking clocks", by_sensor.sensors as u64);
+    let mut offsets = vec![None; by_sensor.sensors];
     offsets.par_chunks_mut(SENSORS_PER_TASK).enumerate().try_for_each(|(task, offsets)| {
         offsets.iter_mut().zip(task * SENSORS_PER_TASK..).for_each(|(slot, sensor)| *slot = offset(sensor));
         progress.advance(offsets.len() as u64)
@@ -67,12 +70,12 @@ pub(super) fn mistimed(
 }
 
 /// The median sensor's first and last pick.
-struct Era([Time; 2]);
+struct RecordingSpan([Time; 2]);
 
-impl Era {
-    fn of(tracks: &Tracks<'_>, active: &[usize]) -> Self {
+impl RecordingSpan {
+    fn of(by_sensor: &PickTimes<'_>, active: &[usize]) -> Self {
         let median = |end: fn(&[Time]) -> Option<&Time>| {
-            let mut ends: Vec<_> = active.iter().filter_map(|&sensor| end(tracks.times(sensor))).collect();
+            let mut ends: Vec<_> = active.iter().filter_map(|&sensor| end(by_sensor.times(sensor))).collect();
             **ends.select_nth_unstable(active.len() / 2).1
         };
         Self([median(<[Time]>::first), median(<[Time]>::last)])
@@ -88,11 +91,11 @@ impl Era {
 }
 
 /// The middles of the windows in which the most of these sensors pick.
-fn moments(tracks: &Tracks<'_>, sensors: &[usize], window: f64) -> Vec<Time> {
+fn coincidences(by_sensor: &PickTimes<'_>, sensors: &[usize], window: f64) -> Vec<Time> {
     let labelled = sensors
         .iter()
         .zip(0..)
-        .flat_map(|(&sensor, label)| tracks.times(sensor).iter().map(move |&time| (time, label)));
+        .flat_map(|(&sensor, label)| by_sensor.times(sensor).iter().map(move |&time| (time, label)));
     let mut picks: Vec<(Time, usize)> = labelled.collect();
     picks.sort_by_key(|&(time, _)| time);
     let mut found: Vec<(usize, Time)> = Vec::new();
@@ -107,36 +110,36 @@ fn moments(tracks: &Tracks<'_>, sensors: &[usize], window: f64) -> Vec<Time> {
             start += 1;
         }
         if agreeing >= LEAST_AGREEING {
-            let moment = (agreeing, picks[start.midpoint(end)].0);
+            let coincidence = (agreeing, picks[start.midpoint(end)].0);
             match found.last_mut() {
-                Some(last) if moment.1.since(last.1) < 2.0 * window => {
-                    *last = if agreeing > last.0 { moment } else { *last }
+                Some(last) if coincidence.1.since(last.1) < 2.0 * window => {
+                    *last = if agreeing > last.0 { coincidence } else { *last }
                 }
-                _ => found.push(moment),
+                _ => found.push(coincidence),
             }
         }
     }
     found.sort_by_key(|&(agreeing, _)| std::cmp::Reverse(agreeing));
-    found.iter().take(MOST_MOMENTS).map(|&(_, time)| time).collect()
+    found.iter().take(MOST_COINCIDENCES).map(|&(_, time)| time).collect()
 }
 
-/// The lag at which picks follow the moments, if that is not travel time and has less than `chance` of
-/// being luck.
-fn lag(times: &[Time], moments: &[Time], window: f64, chance: f64) -> Option<f64> {
-    if moments.len() < LEAST_MATCHES as usize {
+/// The lag at which picks follow the coincidences, if that is not travel time and has less than `chance` of
+/// arising by chance.
+fn lag(times: &[Time], coincidences: &[Time], window: f64, chance: f64) -> Option<f64> {
+    if coincidences.len() < LEAST_MATCHES as usize {
         return None;
     }
     let step = window / 2.0;
     let zero = (GREATEST_OFFSET_SECONDS / step) as usize;
-    let lags_from = |moment: Time, reach: [f64; 2]| {
-        let first = times.partition_point(|time| time.since(moment) < reach[0]);
-        times[first..].iter().map(move |time| time.since(moment)).take_while(move |&lag| lag < reach[1])
+    let lags_from = |coincidence: Time, reach: [f64; 2]| {
+        let first = times.partition_point(|time| time.since(coincidence) < reach[0]);
+        times[first..].iter().map(move |time| time.since(coincidence)).take_while(move |&lag| lag < reach[1])
     };
-    // Entry `i` counts the moments that have a pick within one step of lag `(i - zero) * step`.
+    // Entry `i` counts the coincidences that have a pick within one step of lag `(i - zero) * step`.
     let mut matches = vec![0u32; 2 * zero + 2];
-    for &moment in moments {
+    for &coincidence in coincidences {
         let mut uncounted = 0;
-        for lag in lags_from(moment, [-(zero as f64) * step, zero as f64 * step]) {
+        for lag in lags_from(coincidence, [-(zero as f64) * step, zero as f64 * step]) {
             let below = (lag / step + zero as f64) as usize;
             matches[below.max(uncounted)..below + 2].iter_mut().for_each(|count| *count += 1);
             uncounted = below + 2;
@@ -151,19 +154,19 @@ fn lag(times: &[Time], moments: &[Time], window: f64, chance: f64) -> Option<f64
         [(peak + TRAVEL_STEPS).min(matches.len())..(peak + TRAVEL_STEPS + FLANK_STEPS).min(matches.len())];
     let background = mean(before).max(mean(after)).max(mean(&matches));
     let on_time = f64::from(*matches[zero - 1..=zero + 1].iter().max()?);
-    let luck = Binomial::new(background / moments.len() as f64, moments.len() as u64)
+    let p_value = Binomial::new(background / coincidences.len() as f64, coincidences.len() as u64)
         .ok()?
         .sf(u64::from(best.checked_sub(1)?));
     let is_clear = best >= LEAST_MATCHES
         && peak.abs_diff(zero) > TRAVEL_STEPS
         && f64::from(best) - background > 2.0 * (on_time - background)
-        && luck * (matches.len() as f64) < chance;
+        && p_value * (matches.len() as f64) < chance;
     if !is_clear {
         return None;
     }
     let centre = (peak as f64 - zero as f64) * step;
-    let mut near: Vec<_> =
-        moments.iter().flat_map(|&moment| lags_from(moment, [centre - step, centre + step])).collect();
-    near.sort_unstable_by(f64::total_cmp);
-    near.get(near.len() / 2).copied()
+    quantile(
+        coincidences.iter().flat_map(|&coincidence| lags_from(coincidence, [centre - step, centre + step])),
+        0.5,
+    )
 }

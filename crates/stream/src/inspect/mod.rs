@@ -15,18 +15,20 @@
 //! ```
 
 mod clocks;
+mod pick_times;
 
 use rustc_hash::FxHashMap;
-use sparsense_core::{Error, Pick, Progress, Result, Sensors, Span, Time};
+use sparsense_core::{Pick, Progress, Result, Sensors, Span, Time};
 
+use self::pick_times::{PickTimes, SIGNIFICANCE};
+
+// These limits are round numbers, set by hand so that only gross faults are named.
 /// With fewer picks than this from the usual sensor, having none means little.
 const LEAST_USUAL_PICKS: usize = 10;
 const CHATTY_TIMES_USUAL: f64 = 10.0;
 const LEAST_CHATTY_PICKS: usize = 30;
 /// A silence is reported if at least this share of the other sensors' picks falls inside it.
 const LEAST_SILENT_SHARE: f64 = 0.2;
-/// The chance that a test names any sensor of a healthy network.
-const CHANCE: f64 = 1e-4;
 const LEAST_SHARED_PICKS: usize = 5;
 
 /// What is wrong with a sensor.
@@ -87,7 +89,7 @@ impl Fault {
 
 /// One fault of one sensor.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Finding {
+pub struct SensorFault {
     /// The sensor's index.
     pub sensor: usize,
     /// How many picks it has.
@@ -97,99 +99,54 @@ pub struct Finding {
 }
 
 /// The faults in picks that are in order of time, sensor by sensor.
-pub fn inspect(picks: &[Pick], sensors: &Sensors, progress: &dyn Progress) -> Result<Vec<Finding>> {
-    let tracks = Tracks::new(picks, sensors.count())?;
+pub fn inspect(picks: &[Pick], sensors: &Sensors, progress: &dyn Progress) -> Result<Vec<SensorFault>> {
+    let by_sensor = PickTimes::new(picks, sensors.count())?;
     let mut counts: Vec<_> =
-        (0..sensors.count()).map(|sensor| tracks.count(sensor)).filter(|&count| count > 0).collect();
+        (0..sensors.count()).map(|sensor| by_sensor.count(sensor)).filter(|&count| count > 0).collect();
     let middle = counts.len().saturating_sub(1) / 2;
     let usual = *counts.select_nth_unstable(middle).1;
 
-    let mut faults = duplicates(&tracks);
-    let mistimed = clocks::mistimed(&tracks, sensors, progress)?;
+    let mut faults = duplicates(&by_sensor);
+    let mistimed = clocks::mistimed(&by_sensor, sensors, progress)?;
     for (sensor, offset) in mistimed.into_iter().enumerate() {
-        let count = tracks.count(sensor);
+        let count = by_sensor.count(sensor);
         let times_usual = count as f64 / usual as f64;
         let is_chatty = times_usual >= CHATTY_TIMES_USUAL && count >= LEAST_CHATTY_PICKS;
         let found = [
             (count == 0 && usual >= LEAST_USUAL_PICKS).then_some(Fault::Dead),
             is_chatty.then_some(Fault::Chatty { times_usual }),
-            offset.map(|seconds| Fault::Mistimed { seconds }).or_else(|| silence(&tracks, sensor)),
+            offset.map(|seconds| Fault::Mistimed { seconds }).or_else(|| silence(&by_sensor, sensor)),
         ];
         faults.extend(found.into_iter().flatten().map(|fault| (sensor, fault)));
     }
     faults.sort_by_key(|&(sensor, _)| sensor);
     Ok(faults
         .into_iter()
-        .map(|(sensor, fault)| Finding { sensor, picks: tracks.count(sensor), fault })
+        .map(|(sensor, fault)| SensorFault { sensor, picks: by_sensor.count(sensor), fault })
         .collect())
-}
-
-/// The picks, sensor by sensor.
-struct Tracks<'a> {
-    picks: &'a [Pick],
-    starts: Vec<usize>,
-    times: Vec<Time>,
-    /// Where each of those times stands in `picks`.
-    ranks: Vec<u32>,
-}
-
-impl<'a> Tracks<'a> {
-    fn new(picks: &'a [Pick], sensors: usize) -> Result<Self> {
-        if picks.is_empty() {
-            return Err(Error::Empty { what: "picks" });
-        }
-        Error::check_size("a pick count", picks.len() as u64, u32::MAX.into())?;
-        Error::check_consistent("order of picks", picks.is_sorted_by_key(|pick| pick.time))?;
-        let mut starts = vec![0; sensors + 1];
-        for pick in picks {
-            Error::check_index("sensor", pick.sensor as usize, sensors)?;
-            starts[pick.sensor as usize + 1] += 1;
-        }
-        (0..sensors).for_each(|sensor| starts[sensor + 1] += starts[sensor]);
-        let (mut times, mut ranks, mut next) =
-            (vec![Time(0); picks.len()], vec![0; picks.len()], starts.clone());
-        for (pick, rank) in picks.iter().zip(0..) {
-            let slot = &mut next[pick.sensor as usize];
-            (times[*slot], ranks[*slot]) = (pick.time, rank);
-            *slot += 1;
-        }
-        Ok(Self { picks, starts, times, ranks })
-    }
-
-    fn sensors(&self) -> usize {
-        self.starts.len() - 1
-    }
-
-    fn count(&self, sensor: usize) -> usize {
-        self.times(sensor).len()
-    }
-
-    fn times(&self, sensor: usize) -> &[Time] {
-        &self.times[self.starts[sensor]..self.starts[sensor + 1]]
-    }
 }
 
 /// The longest silence, measured in the other sensors' picks. Were this sensor's `n` picks scattered
 /// among them, one of its gaps would hold a share `f` with chance at most `(n + 1) (1 - f)^n`.
-fn silence(tracks: &Tracks<'_>, sensor: usize) -> Option<Fault> {
-    let ranks =
-        tracks.ranks[tracks.starts[sensor]..tracks.starts[sensor + 1]].iter().map(|&rank| rank as usize);
-    let (total, count) = (tracks.picks.len(), tracks.count(sensor) as f64);
+fn silence(by_sensor: &PickTimes<'_>, sensor: usize) -> Option<Fault> {
+    let ranks = by_sensor.ranks.get(sensor).iter().map(|&rank| rank as usize);
+    let (total, count) = (by_sensor.picks.len(), by_sensor.count(sensor) as f64);
     let gaps = [0].into_iter().chain(ranks.clone().map(|rank| rank + 1)).zip(ranks.chain([total]));
     let (start, end) = gaps.max_by_key(|(start, end)| end - start)?;
     let share = (end - start) as f64 / (total as f64 - count);
-    let chance = (count + 1.0) * (1.0 - share).powf(count) * tracks.sensors() as f64;
-    let (from, until) = (tracks.picks[start.saturating_sub(1)].time, tracks.picks[end.min(total - 1)].time);
-    (share >= LEAST_SILENT_SHARE && chance < CHANCE).then_some(Fault::Silent { from, until })
+    let chance = (count + 1.0) * (1.0 - share).powf(count) * by_sensor.sensors as f64;
+    let (from, until) =
+        (by_sensor.picks[start.saturating_sub(1)].time, by_sensor.picks[end.min(total - 1)].time);
+    (share >= LEAST_SILENT_SHARE && chance < SIGNIFICANCE).then_some(Fault::Silent { from, until })
 }
 
 /// Sensors that share two picks in a row, again and again. Single shared times are too common in a
 /// large network, and comparing all who share one would be quadratic.
-fn duplicates(tracks: &Tracks<'_>) -> Vec<(usize, Fault)> {
-    let mut previous = vec![None; tracks.sensors()];
+fn duplicates(by_sensor: &PickTimes<'_>) -> Vec<(usize, Fault)> {
+    let mut previous = vec![None; by_sensor.sensors];
     let mut shared = FxHashMap::<(usize, usize), usize>::default();
     let mut keyed = Vec::new();
-    for instant in tracks.picks.chunk_by(|a, b| a.time == b.time) {
+    for instant in by_sensor.picks.chunk_by(|a, b| a.time == b.time) {
         keyed.clear();
         keyed.extend(instant.iter().filter_map(|pick| {
             let before =
@@ -202,7 +159,7 @@ fn duplicates(tracks: &Tracks<'_>) -> Vec<(usize, Fault)> {
         }
     }
     let is_most = |&((copy, of), count): &((usize, usize), usize)| {
-        count >= LEAST_SHARED_PICKS && 2 * count >= tracks.count(copy).min(tracks.count(of))
+        count >= LEAST_SHARED_PICKS && 2 * count >= by_sensor.count(copy).min(by_sensor.count(of))
     };
     let mut pairs: Vec<_> = shared.into_iter().filter(is_most).map(|(pair, _)| pair).collect();
     pairs.sort_unstable();

@@ -1,16 +1,16 @@
 use sparsense_core::{Frame, Positions, Seed, Silent};
-use sparsense_models::quake::{Prior, Recording, Simulator, Waves};
+use sparsense_models::quake::{Prior, Scenario, Simulator, Waves};
 
 use super::*;
 
 fn network(rates: Vec<f64>) -> (Sensors, Vec<Pick>) {
     let places = (0..49).map(|at| [5.0 * f64::from(at % 7), 5.0 * f64::from(at / 7)]).collect();
     let positions = Positions::new(Frame::Planar, places).unwrap();
-    let recording = Recording {
+    let recording = Scenario {
         false_picks_per_hour: rates,
         daily_cycle: 5.0,
         quakes_per_day: 100.0,
-        ..Recording::default()
+        ..Scenario::default()
     };
     let simulator = Simulator::new(&positions, Waves::default(), Prior::uniform()).unwrap();
     (Sensors::at(positions).unwrap(), simulator.stream(&recording, Seed(3)).unwrap().collect())

@@ -1,4 +1,4 @@
-//! The sensor's side: a streaming STA/LTA picker whose threshold follows a target pick rate.
+//! The sensor's side: a streaming STA/LTA picker (Allen, 1978) whose threshold follows a target pick rate.
 //!
 //! Each channel passes a one-pole high-pass filter, and the sum `e` of their squares feeds a short-
 //! and a long-term average, `a += (e - a) / n` for a window of `n` samples. A pick is made when the
@@ -8,15 +8,15 @@
 //!
 //! To follow a rate, `ln(threshold - 1)` rises one step at each pick and sinks one step in each
 //! wanted interval between picks, so the two balance at the target whatever the noise. The step
-//! starts large and settles. A sample costs a few multiplications, and memory is constant.
+//! starts large and settles (Robbins and Monro, 1951). A sample costs a few multiplications.
 //!
 //! ```
 //! use sparsense_core::Time;
-//! use sparsense_stream::picker::{Picker, Settings};
+//! use sparsense_stream::picker::{Picker, PickerSettings};
 //!
 //! let wave = |at: i32| f64::from(at).sin() * if at < 3000 { 1.0 } else { 9.0 };
 //! let samples: Vec<_> = (0..4000).map(wave).collect();
-//! let mut picker = Picker::new(Settings::default(), 100.0, 1)?;
+//! let mut picker = Picker::new(PickerSettings::default(), 100.0, 1)?;
 //! let picks: Vec<_> = picker.feed(Time(0), &samples).collect();
 //! assert!(picks.len() == 1 && (30.0..30.1).contains(&picks[0].seconds()));
 //! # Ok::<(), sparsense_core::Error>(())
@@ -28,6 +28,7 @@ use sparsense_core::{Error, Positive, Result, Time};
 
 /// The ratio at which a trigger ends.
 const RELEASE: f64 = 1.0;
+// Set by hand: the threshold starts at the customary 3, and settles within some tens of picks.
 const FIRST_EXCESS: f64 = 2.0;
 const LEAST_EXCESS: f64 = 0.05;
 const FIRST_STEP: f64 = 0.5;
@@ -37,7 +38,7 @@ const RATE_TOLERANCE: f64 = 0.05;
 
 /// When to pick.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Threshold {
+pub enum Trigger {
     /// Whenever the ratio passes this value.
     Fixed(f64),
     /// At whatever ratio gives this many picks a second.
@@ -46,7 +47,7 @@ pub enum Threshold {
 
 /// How to pick.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Settings {
+pub struct PickerSettings {
     /// The short window, in seconds.
     pub short: f64,
     /// The long window, in seconds.
@@ -54,20 +55,18 @@ pub struct Settings {
     /// The corner of the high-pass filter in hertz, or 0 for none.
     pub high_pass: f64,
     /// When to pick.
-    pub threshold: Threshold,
+    pub threshold: Trigger,
 }
 
-impl Default for Settings {
+impl Default for PickerSettings {
     fn default() -> Self {
-        Self { short: 0.5, long: 10.0, high_pass: 1.0, threshold: Threshold::Rate(30.0 / 3600.0) }
+        Self { short: 0.5, long: 10.0, high_pass: 1.0, threshold: Trigger::Rate(30.0 / 3600.0) }
     }
 }
 
-impl Settings {
+impl PickerSettings {
     fn check(&self, sample_rate: f64) -> Result<()> {
-        let require = |holds: bool, what, expected, value| {
-            if holds { Ok(()) } else { Err(Error::OutOfRange { what, expected, value }) }
-        };
+        let require = Error::check_range;
         let &Self { short, long, high_pass, threshold } = self;
         Positive::new("the sample rate", sample_rate)?;
         require(short * sample_rate >= 1.0, "the short window", "at least one sample long", short)?;
@@ -80,11 +79,11 @@ impl Settings {
             high_pass,
         )?;
         match threshold {
-            Threshold::Fixed(ratio) => {
+            Trigger::Fixed(ratio) => {
                 let expected = "above 1 and below the long window over the short";
                 require(ratio > RELEASE && ratio < long / short, "the threshold", expected, ratio)
             }
-            Threshold::Rate(rate) => {
+            Trigger::Rate(rate) => {
                 let expected = "above 0 and at most one per long window";
                 require(rate > 0.0 && rate * long <= 1.0, "the picks per second", expected, rate)
             }
@@ -95,7 +94,7 @@ impl Settings {
 /// The picker of one sensor.
 #[derive(Clone, Debug)]
 pub struct Picker {
-    settings: Settings,
+    settings: PickerSettings,
     sample_rate: f64,
     /// The short and the long window, in samples.
     windows: [u64; 2],
@@ -120,7 +119,7 @@ pub struct Picker {
 
 impl Picker {
     /// A picker for samples of this many channels at this rate in hertz.
-    pub fn new(settings: Settings, sample_rate: f64, channels: usize) -> Result<Self> {
+    pub fn new(settings: PickerSettings, sample_rate: f64, channels: usize) -> Result<Self> {
         settings.check(sample_rate)?;
         if channels == 0 {
             return Err(Error::Empty { what: "channels" });
@@ -137,7 +136,7 @@ impl Picker {
             seen: 0,
             last_time: Time(0),
             is_triggered: false,
-            excess: if let Threshold::Fixed(ratio) = settings.threshold { ratio - 1.0 } else { FIRST_EXCESS },
+            excess: if let Trigger::Fixed(ratio) = settings.threshold { ratio - 1.0 } else { FIRST_EXCESS },
             wanted: 0.0,
             countdown: windows[0],
         })
@@ -206,27 +205,27 @@ impl Picker {
 
     fn follow_rate(&mut self, is_pick: bool) {
         let samples = self.windows[0] - std::mem::replace(&mut self.countdown, self.windows[0]);
-        let Threshold::Rate(rate) = self.settings.threshold else { return };
+        let Trigger::Rate(rate) = self.settings.threshold else { return };
         let wanted = rate * samples as f64 / self.sample_rate;
         self.wanted += wanted;
         let step = (FIRST_STEP / (1.0 + self.wanted)).max(SETTLED_STEP);
-        // The ratio cannot pass long / short, so a threshold near that would be deaf.
+        // The ratio cannot pass long / short, so a threshold near that would never be reached.
         let greatest = (self.settings.long / self.settings.short - 1.0) * 0.75;
         self.excess =
             (self.excess * (step * (f64::from(is_pick) - wanted)).exp()).clamp(LEAST_EXCESS, greatest);
     }
 }
 
-/// A picker for each sensor of a network, made when the sensor is first heard.
+/// A picker for each sensor of a network, made when the sensor first reports.
 #[derive(Clone, Debug)]
 pub struct Pickers {
-    settings: Settings,
+    settings: PickerSettings,
     pickers: Vec<Option<Picker>>,
 }
 
 impl Pickers {
     /// All the pickers share these settings.
-    pub fn new(settings: Settings) -> Self {
+    pub fn new(settings: PickerSettings) -> Self {
         Self { settings, pickers: Vec::new() }
     }
 

@@ -11,7 +11,7 @@ fn noise(samples: usize) -> Vec<f64> {
     Seed(1).trial(0).sample_iter(StandardNormal).take(samples).collect()
 }
 
-fn picks(settings: Settings, values: &[f64]) -> Vec<Time> {
+fn picks(settings: PickerSettings, values: &[f64]) -> Vec<Time> {
     Picker::new(settings, RATE, 1).unwrap().feed(Time(0), values).collect()
 }
 
@@ -20,7 +20,8 @@ fn the_pick_rate_follows_the_target_in_any_noise() {
     let spiky: Vec<f64> = Seed(2).trial(0).sample_iter(StudentT::new(3.0).unwrap()).take(24 * HOUR).collect();
     for values in [noise(24 * HOUR), spiky] {
         for per_hour in [10.0, 30.0, 120.0] {
-            let settings = Settings { threshold: Threshold::Rate(per_hour / 3600.0), ..Settings::default() };
+            let settings =
+                PickerSettings { threshold: Trigger::Rate(per_hour / 3600.0), ..PickerSettings::default() };
             let settled =
                 picks(settings, &values).iter().filter(|time| time.seconds() >= 4.0 * 3600.0).count();
             assert!(
@@ -34,11 +35,11 @@ fn the_pick_rate_follows_the_target_in_any_noise() {
 #[test]
 fn scale_offset_and_chunk_size_change_nothing() {
     let values = noise(2 * HOUR);
-    let whole = picks(Settings::default(), &values);
+    let whole = picks(PickerSettings::default(), &values);
     assert!(whole.len() > 20);
     let moved: Vec<_> = values.iter().map(|value| (value + 981.0) * 1e-9).collect();
-    assert_eq!(picks(Settings::default(), &moved), whole);
-    let mut picker = Picker::new(Settings::default(), RATE, 1).unwrap();
+    assert_eq!(picks(PickerSettings::default(), &moved), whole);
+    let mut picker = Picker::new(PickerSettings::default(), RATE, 1).unwrap();
     let mut chunked = Vec::new();
     for (index, chunk) in values.chunks(40).enumerate() {
         chunked.extend(picker.feed(Time(0).plus(2.0 * index as f64), chunk));
@@ -48,7 +49,7 @@ fn scale_offset_and_chunk_size_change_nothing() {
 
 #[test]
 fn gaps_flat_lines_and_bad_values_make_no_picks_and_do_no_harm() {
-    let settings = Settings { threshold: Threshold::Fixed(6.0), ..Settings::default() };
+    let settings = PickerSettings { threshold: Trigger::Fixed(6.0), ..PickerSettings::default() };
     let mut picker = Picker::new(settings, RATE, 1).unwrap();
     let mut values = [vec![5.0; 1000], noise(2000)].concat();
     (values[1500], values[1600]) = (f64::NAN, 1e200);
@@ -60,13 +61,13 @@ fn gaps_flat_lines_and_bad_values_make_no_picks_and_do_no_harm() {
 
 #[test]
 fn impossible_settings_are_refused() {
-    let usual = Settings::default();
+    let usual = PickerSettings::default();
     for settings in [
-        Settings { short: 0.01, ..usual },
-        Settings { long: f64::NAN, ..usual },
-        Settings { high_pass: 15.0, ..usual },
-        Settings { threshold: Threshold::Fixed(25.0), ..usual },
-        Settings { threshold: Threshold::Rate(1.0), ..usual },
+        PickerSettings { short: 0.01, ..usual },
+        PickerSettings { long: f64::NAN, ..usual },
+        PickerSettings { high_pass: 15.0, ..usual },
+        PickerSettings { threshold: Trigger::Fixed(25.0), ..usual },
+        PickerSettings { threshold: Trigger::Rate(1.0), ..usual },
     ] {
         assert!(Picker::new(settings, RATE, 1).is_err(), "{settings:?}");
     }

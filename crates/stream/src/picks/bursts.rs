@@ -1,18 +1,20 @@
 //! Evidence that a neighbourhood has started to pick faster, with no model of how the event spreads.
 //!
-//! For each group and each of eight extra rates `x`, Page's cumulative sum: a pick on a sensor of
+//! For each group and each of eight extra rates `x`, the CUSUM of Page (1954): a pick on a sensor of
 //! chance rate `r` adds `ln(1 + x / r)`, each second takes away `x` per member, and the sum stops at
 //! zero. That is the log likelihood ratio at the best onset. A sensor counts once per excursion.
 
+use std::hint::select_unpredictable;
+
 use serde::{Deserialize, Serialize};
 use sparsense_core::{Time, vectorised};
-use wide::f32x8;
 
 use crate::groups::Groups;
 
 const LANES: usize = 8;
+type PerRate = [f32; LANES];
 /// Picks per sensor and second that an event might add.
-const EXTRA_RATES: [f32; LANES] = [4.0, 1.3, 0.45, 0.15, 0.05, 0.016, 0.005, 0.0016];
+const EXTRA_RATES: PerRate = [4.0, 1.3, 0.45, 0.15, 0.05, 0.016, 0.005, 0.0016];
 /// An event must at least triple the rate; less is within the drift of real noise.
 const LEAST_EXTRA: f32 = 2.0;
 /// A burst needs this share of its group, but no more than this many sensors. Without that, the first
@@ -20,17 +22,18 @@ const LEAST_EXTRA: f32 = 2.0;
 const QUORUM: (f32, f32) = (0.4, 12.0);
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-struct Sums {
-    evidence: [f32; LANES],
+struct BurstCusums {
+    evidence: PerRate,
     /// Seconds since each sum left zero.
-    age: [f32; LANES],
+    age: PerRate,
     /// Sensors that have picked since.
-    voices: [f32; LANES],
+    #[serde(rename = "voices")]
+    sensors: PerRate,
     updated: Time,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Bursts(Vec<Sums>);
+pub(crate) struct Bursts(Vec<BurstCusums>);
 
 /// The group that a pick gives the most evidence for.
 #[derive(Clone, Copy, Debug)]
@@ -39,8 +42,8 @@ pub(crate) struct Burst {
     pub score: f64,
 }
 
-/// What a pick is worth, and to which groups.
-pub(crate) struct Arrival {
+/// A pick, with the rates that it is weighed against.
+pub(crate) struct BurstPick {
     pub time: Time,
     pub sensor: u32,
     pub rate: f32,
@@ -59,26 +62,31 @@ pub(crate) fn quick_ln(value: f32) -> f32 {
     exponent as f32 * std::f32::consts::LN_2 + ratio * (2.0 + square * (0.666_67 + square * 0.43))
 }
 
-impl Sums {
+impl BurstCusums {
     /// Adds a pick on a group of `members` sensors, and returns the sums that it gives a quorum.
     #[inline(always)]
-    fn add(&mut self, pick: &Arrival, members: f32, extra: f32x8, worth: f32x8) -> f32x8 {
+    fn add(&mut self, pick: &BurstPick, members: f32, extra: &PerRate, increment: &PerRate) -> PerRate {
         let seconds = pick.time.since(std::mem::replace(&mut self.updated, pick.time)).abs() as f32;
-        let left = f32x8::from(self.evidence) - extra * (seconds * members);
-        let goes_on = left.simd_gt(f32x8::ZERO);
-        let age = goes_on & (f32x8::from(self.age) + seconds);
-        let is_new_voice = f32x8::splat(pick.silence).simd_gt(age * 1.001 + 1e-3);
-        let evidence = (goes_on & left) + (is_new_voice & worth);
-        let voices = (goes_on & f32x8::from(self.voices)) + (is_new_voice & f32x8::ONE);
-        (self.evidence, self.age, self.voices) = (evidence.into(), age.into(), voices.into());
-        let quorum = f32x8::splat((QUORUM.0 * members).clamp(2.0, QUORUM.1));
-        (is_new_voice & voices.simd_ge(quorum)).select(evidence, f32x8::splat(f32::NEG_INFINITY))
+        let (quorum, mut sums) = ((QUORUM.0 * members).clamp(2.0, QUORUM.1), [0.0; LANES]);
+        // A mask, where a branch would keep the loop from vectorising.
+        let only =
+            |holds: bool, value: f32| f32::from_bits(value.to_bits() & u32::from(holds).wrapping_neg());
+        for lane in 0..LANES {
+            let left = self.evidence[lane] - extra[lane] * (seconds * members);
+            self.age[lane] = only(left > 0.0, self.age[lane] + seconds);
+            let is_new = pick.silence > self.age[lane] * 1.001 + 1e-3;
+            self.evidence[lane] = only(left > 0.0, left) + only(is_new, increment[lane]);
+            self.sensors[lane] = only(left > 0.0, self.sensors[lane]) + only(is_new, 1.0);
+            let counts = is_new & (self.sensors[lane] >= quorum);
+            sums[lane] = select_unpredictable(counts, self.evidence[lane], f32::NEG_INFINITY);
+        }
+        sums
     }
 }
 
 impl Bursts {
     pub fn new(groups: &Groups) -> Self {
-        Self(vec![Sums::default(); groups.count()])
+        Self(vec![BurstCusums::default(); groups.count()])
     }
 
     pub fn fits(&self, groups: &Groups) -> bool {
@@ -95,37 +103,37 @@ impl Bursts {
         memberships.iter().map(words).fold(0, |word, more| word ^ more)
     }
 
-    pub fn add(&mut self, groups: &Groups, pick: &Arrival) -> Option<Burst> {
+    pub fn add(&mut self, groups: &Groups, pick: &BurstPick) -> Option<Burst> {
         vectorised!(|| {
-            let [mut extra, mut worth, mut onset_cost] = [[0.0; LANES]; 3];
+            let [mut extra, mut increment, mut onset_cost] = [[0.0; LANES]; 3];
             for lane in 0..LANES {
                 let least = LEAST_EXTRA * pick.typical_rate;
                 extra[lane] = if EXTRA_RATES[lane] > least { EXTRA_RATES[lane] } else { least };
-                worth[lane] = quick_ln(1.0 + extra[lane] / pick.rate);
+                increment[lane] = quick_ln(1.0 + extra[lane] / pick.rate);
                 // A sum pins the onset to 1 / (extra * members) seconds; scores are per second of onset.
                 onset_cost[lane] = quick_ln(extra[lane]);
             }
             let mut best: Option<Burst> = None;
             for group in groups.of_sensor(pick.sensor).iter().map(|&group| group as usize) {
                 let (members, log_prior) = groups.size_and_log_prior(group);
-                let sums = self.0[group].add(pick, members, extra.into(), worth.into());
-                if sums.simd_gt(f32x8::ZERO).any() {
+                let sums = self.0[group].add(pick, members, &extra, &increment);
+                if sums.iter().fold(false, |any, &sum| any | (sum > 0.0)) {
                     let highest =
-                        (sums - f32x8::from(onset_cost)).to_array().into_iter().fold(f32::MIN, f32::max);
+                        (0..LANES).map(|lane| sums[lane] - onset_cost[lane]).fold(f32::MIN, f32::max);
                     let score = f64::from(highest + log_prior - quick_ln(members));
                     best = best.filter(|best| best.score >= score).or(Some(Burst { group, score }));
                 }
             }
             best
-        },)
+        })
     }
 
     /// How many seconds ago a group's burst began.
     pub fn age(&self, group: usize) -> f64 {
-        let Sums { evidence, age, voices, .. } = self.0[group];
-        let most = voices.into_iter().fold(0.0, f32::max);
+        let BurstCusums { evidence, age, sensors, .. } = self.0[group];
+        let most = sensors.into_iter().fold(0.0, f32::max);
         let best = (0..LANES)
-            .filter(|&lane| voices[lane] >= 0.5 * most)
+            .filter(|&lane| sensors[lane] >= 0.5 * most)
             .max_by(|&a, &b| evidence[a].total_cmp(&evidence[b]))
             .unwrap_or(0);
         f64::from(age[best]) * 1.001
@@ -159,7 +167,7 @@ mod tests {
             for (sensor, wait) in (0..).zip(&waits) {
                 times.push(times.last().unwrap_or(&0.0) + wait);
                 let time = Time(0).plus(times[sensor as usize].into());
-                bursts.add(&groups, &Arrival { time, sensor, rate, typical_rate: rate, silence: f32::MAX });
+                bursts.add(&groups, &BurstPick { time, sensor, rate, typical_rate: rate, silence: f32::MAX });
             }
             for (lane, extra) in EXTRA_RATES.into_iter().enumerate() {
                 let from = |onset: usize| {

@@ -6,17 +6,17 @@ use serde::{Deserialize, Serialize};
 use sparsense_core::Time;
 
 use super::{
-    history::{Entry, History, Serial},
-    noise::Noise,
+    history::{History, RecentPick, Serial},
+    rates::RateTracker,
 };
 use crate::{
     Event,
     finding::GLITCH_S,
     wavefront::{
-        Waves,
+        WaveTables,
         fit::Solution,
         front::{Front, Relation},
-        learn::Lesson,
+        learn::TrainingEvent,
     },
 };
 
@@ -37,14 +37,16 @@ pub(crate) struct OpenEvent {
     pub serial: Serial,
     pub event: Event,
     /// The history's numbers of the picks that raised it.
-    founders: Vec<u64>,
+    #[serde(rename = "founders")]
+    first_picks: Vec<u64>,
     pub front: Option<Front>,
     pub front_score: f64,
     /// The sensors known to be part of it, and their summed chance rate.
     members: BTreeSet<u32>,
     members_rate: f64,
     hold: f64,
-    /// A fading count of its members' unexplained picks, and when it was last brought up to date.
+    /// An exponentially weighted count of its members' unexplained picks, and when it was last brought up to
+    /// date.
     activity: (f64, Time),
     active_until: Time,
     front_over: Time,
@@ -54,11 +56,11 @@ pub(crate) struct OpenEvent {
     /// When its last two bursts of unexplained picks came, newest first.
     bursts: [Option<Time>; 2],
     #[serde(skip)]
-    pub lesson: Option<Lesson>,
+    pub training_event: Option<TrainingEvent>,
 }
 
 impl OpenEvent {
-    pub fn new(serial: Serial, event: Event, founders: Vec<u64>) -> Self {
+    pub fn new(serial: Serial, event: Event, first_picks: Vec<u64>) -> Self {
         let now = event.raised;
         let took = event.evidence.iter().map(|pick| now.since(pick.time)).fold(0.0, f64::max);
         let hold = LEAST_HOLD_S.max(1.5 * took);
@@ -66,7 +68,7 @@ impl OpenEvent {
             serial,
             is_glitch: event.is_likely_glitch(),
             event,
-            founders,
+            first_picks,
             front: None,
             front_score: f64::MIN,
             members: BTreeSet::default(),
@@ -77,7 +79,7 @@ impl OpenEvent {
             front_over: now,
             next_refit: (usize::MAX, Time(i64::MAX)),
             bursts: [None; 2],
-            lesson: None,
+            training_event: None,
         }
     }
 
@@ -95,14 +97,14 @@ impl OpenEvent {
     }
 
     /// The score of its picks as a steady rate on its members, with no wave.
-    pub fn score_as_burst(&self, noise: &Noise) -> f64 {
+    pub fn score_as_burst(&self, noise: &RateTracker) -> f64 {
         let (picks, seconds) = (&self.event.evidence, self.age(self.event.time).max(SHORTEST_BURST_S));
         let extra = picks.len() as f64 / (self.members.len() as f64 * seconds);
-        let worth = |sensor| (extra / f64::from(noise.rate(sensor))).ln_1p() - 1.0;
-        picks.iter().map(|pick| worth(pick.sensor)).sum::<f64>() - BURST_COST
+        let log_ratio = |sensor| (extra / f64::from(noise.rate(sensor))).ln_1p() - 1.0;
+        picks.iter().map(|pick| log_ratio(pick.sensor)).sum::<f64>() - BURST_COST
     }
 
-    pub fn is_clear_wave(&self, noise: &Noise) -> bool {
+    pub fn is_clear_wave(&self, noise: &RateTracker) -> bool {
         self.bursts[1].is_none() && self.front_score > self.score_as_burst(noise) + CLEAR_LEAD
     }
 
@@ -127,7 +129,7 @@ impl OpenEvent {
     }
 
     /// Whether picks that no wave explains keep coming. One burst may be only the start of a new wave.
-    pub fn is_restless(&self, now: Time) -> bool {
+    pub fn is_sustained(&self, now: Time) -> bool {
         self.bursts[1].is_some_and(|time| now.since(time) < 3.0 * self.hold)
     }
 
@@ -135,37 +137,37 @@ impl OpenEvent {
         self.active_until = self.active_until.max(now.plus(self.hold));
     }
 
-    /// The times of a sensor's picks that it has claimed, newest first.
-    fn claims(&self, history: &History, sensor: u32) -> impl Iterator<Item = Time> {
+    /// The times of a sensor's picks that are assigned to it, newest first.
+    fn assigned(&self, history: &History, sensor: u32) -> impl Iterator<Item = Time> {
         let recent = history.of_sensor(sensor, self.event.raised.plus(-self.hold));
         recent
-            .filter(|(_, entry)| entry.claim == self.serial && !entry.is_echo)
+            .filter(|(_, entry)| entry.assigned_to == self.serial && !entry.is_repeat)
             .map(|(_, entry)| entry.pick.time)
     }
 
-    pub fn relation(&self, waves: Option<&Waves>, history: &History, entry: &Entry) -> Relation {
+    pub fn relation(&self, waves: Option<&WaveTables>, history: &History, entry: &RecentPick) -> Relation {
         if self.is_glitch && entry.pick.time.since(self.event.raised) <= 2.0 * GLITCH_S {
             return Relation::Arrival;
         }
-        let claimed = self.claims(history, entry.pick.sensor).next().filter(|_| !entry.is_echo);
+        let last_assigned = self.assigned(history, entry.pick.sensor).next().filter(|_| !entry.is_repeat);
         let by_front = self
             .front
             .as_ref()
             .zip(waves)
-            .map_or(Relation::Unrelated, |(front, waves)| front.relation(waves, entry, claimed));
-        if self.holds(entry.pick.sensor, entry.pick.time) { by_front.max(Relation::InWake) } else { by_front }
+            .map_or(Relation::Unrelated, |(front, waves)| front.relation(waves, entry, last_assigned));
+        if self.holds(entry.pick.sensor, entry.pick.time) { by_front.max(Relation::InCoda) } else { by_front }
     }
 
     /// Adds a pick to the evidence.
-    pub fn record(&mut self, entry: &Entry) {
+    pub fn record(&mut self, entry: &RecentPick) {
         self.event.add(&entry.pick);
         self.add_member(entry.pick.sensor, entry.rate);
     }
 
-    /// Notes an unexplained pick in its wake. Enough of them on its own sensors keep it open.
-    pub fn stir(&mut self, entry: &Entry) {
+    /// Notes an unexplained pick in its coda. Enough of them on its own sensors keep it open.
+    pub fn note_coda_pick(&mut self, entry: &RecentPick) {
         let (now, memory) = (entry.pick.time, 0.5 * self.hold);
-        if self.members.contains(&entry.pick.sensor) && !entry.is_echo {
+        if self.members.contains(&entry.pick.sensor) && !entry.is_repeat {
             self.activity = (1.0 + self.activity.0 * (-now.since(self.activity.1) / memory).exp(), now);
             let by_chance = self.members_rate * memory;
             if self.activity.0 > 1.5 + 1.3 * by_chance + 2.5 * by_chance.sqrt() {
@@ -179,25 +181,26 @@ impl OpenEvent {
 
     /// Whether a fit rests on half the picks that raised this event, or a third of a burst's.
     pub fn is_explained_by(&self, solution: &Solution) -> bool {
-        let shared = solution.picks().filter(|pick| self.founders.contains(pick)).count();
-        shared * if self.front.is_some() { 2 } else { 3 } >= self.founders.len()
+        let shared = solution.picks().filter(|pick| self.first_picks.contains(pick)).count();
+        shared * if self.front.is_some() { 2 } else { 3 } >= self.first_picks.len()
     }
 
-    /// Takes a fit as its front, and claims that fit's picks.
-    pub fn adopt(&mut self, solution: &Solution, waves: &Waves, history: &mut History, now: Time) {
+    /// Takes a fit as its front, and is assigned that fit's picks.
+    pub fn adopt(&mut self, solution: &Solution, waves: &WaveTables, history: &mut History, now: Time) {
         if self.front.is_none() {
             // What looked like a burst was this wave, and its other sensors may be another event's.
-            (self.members, self.members_rate, self.founders) =
+            (self.members, self.members_rate, self.first_picks) =
                 (BTreeSet::new(), 0.0, solution.picks().collect());
             self.event.evidence.clear();
             self.bursts = [None; 2];
         }
         for number in solution.picks() {
             // A front that wanders must not gather more than one pick of each wave from a sensor.
-            let has_room =
-                history.get(number).is_some_and(|entry| self.claims(history, entry.pick.sensor).count() < 2);
-            if let Some(entry) = history.get_mut(number).filter(|entry| has_room && entry.claim == 0) {
-                entry.claim = self.serial;
+            let has_room = history
+                .get(number)
+                .is_some_and(|entry| self.assigned(history, entry.pick.sensor).count() < 2);
+            if let Some(entry) = history.get_mut(number).filter(|entry| has_room && entry.assigned_to == 0) {
+                entry.assigned_to = self.serial;
                 self.record(entry);
             }
         }
@@ -216,16 +219,16 @@ impl OpenEvent {
         self.next_refit = (picks, now.plus((REFIT_GROWTH - 1.0) * age.max(1.0) + 0.5));
     }
 
-    /// Ends it, and claims its stray picks so that no later fit can build on them.
+    /// Ends it, and takes its unassociated picks so that no later fit can build on them.
     pub fn close(mut self, history: &mut History) -> Event {
         let (start, end) = (self.event.raised.plus(-self.hold), self.active_until.plus(-0.8 * self.hold));
-        let strays = self.members.iter().flat_map(|&sensor| history.of_sensor(sensor, start));
-        let strays: Vec<u64> = strays
-            .filter(|(_, entry)| entry.claim == 0 && entry.pick.time <= end)
+        let unassociated = self.members.iter().flat_map(|&sensor| history.of_sensor(sensor, start));
+        let unassociated: Vec<u64> = unassociated
+            .filter(|(_, entry)| entry.assigned_to == 0 && entry.pick.time <= end)
             .map(|(number, _)| number)
             .collect();
-        for number in strays {
-            history.get_mut(number).into_iter().for_each(|entry| entry.claim = self.serial);
+        for number in unassociated {
+            history.get_mut(number).into_iter().for_each(|entry| entry.assigned_to = self.serial);
         }
         self.event.evidence.sort_by_key(|pick| pick.key());
         self.event.evidence.dedup();

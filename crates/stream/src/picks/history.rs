@@ -9,45 +9,48 @@ use crate::Observation;
 
 /// Bounds memory when picks come very fast: about 230 MB.
 const MOST_ENTRIES: usize = 1 << 22;
-/// Bounds the work that one stuttering sensor can cause.
+/// Bounds the work that one retriggering sensor can cause.
 const MOST_PER_SENSOR: usize = 24;
 
 /// An open event's number. Zero is no event.
 pub(crate) type Serial = u32;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct Entry {
+pub(crate) struct RecentPick {
     pub pick: Observation,
     /// How often its sensor was picking by chance, per second.
     pub rate: f32,
     /// How much more often it would pick just then, as an open event's far waves pass.
-    #[serde(default)]
-    pub stirred_rate: f32,
+    #[serde(default, rename = "stirred_rate")]
+    pub far_field_rate: f32,
     /// The event whose wavefront explains it.
-    pub claim: Serial,
+    #[serde(rename = "claim")]
+    pub assigned_to: Serial,
     /// Whether it came where an event was still going on.
-    pub in_wake: bool,
+    #[serde(rename = "in_wake")]
+    pub in_coda: bool,
     /// Whether it repeats its sensor's last pick, as a second channel would.
-    pub is_echo: bool,
+    #[serde(rename = "is_echo")]
+    pub is_repeat: bool,
     /// Whether the screen was shown it.
     pub screened: bool,
     previous: u64,
 }
 
-impl Entry {
+impl RecentPick {
     /// How often its sensor would pick if no new event had begun.
     pub fn background_rate(&self) -> f32 {
-        self.rate + self.stirred_rate
+        self.rate + self.far_field_rate
     }
 
     pub fn new(pick: Observation, rate: f32) -> Self {
         Self {
             pick,
             rate,
-            stirred_rate: 0.0,
-            claim: 0,
-            in_wake: false,
-            is_echo: false,
+            far_field_rate: 0.0,
+            assigned_to: 0,
+            in_coda: false,
+            is_repeat: false,
             screened: false,
             previous: 0,
         }
@@ -57,7 +60,7 @@ impl Entry {
 /// Entries are numbered from 1 for ever, so a number stays valid while old ones leave.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct History {
-    entries: VecDeque<Entry>,
+    entries: VecDeque<RecentPick>,
     first: u64,
     /// Each sensor's newest entry and its time.
     newest: Vec<(u64, Time)>,
@@ -82,7 +85,7 @@ impl History {
         self.first + self.entries.len() as u64
     }
 
-    pub fn push(&mut self, mut entry: Entry) {
+    pub fn push(&mut self, mut entry: RecentPick) {
         let newest = (self.end(), entry.pick.time);
         entry.previous = std::mem::replace(&mut self.newest[entry.pick.sensor as usize], newest).0;
         self.entries.push_back(entry);
@@ -100,11 +103,11 @@ impl History {
     }
 
     #[inline]
-    pub fn get(&self, number: u64) -> Option<&Entry> {
+    pub fn get(&self, number: u64) -> Option<&RecentPick> {
         self.entries.get(number.checked_sub(self.first)? as usize)
     }
 
-    pub fn get_mut(&mut self, number: u64) -> Option<&mut Entry> {
+    pub fn get_mut(&mut self, number: u64) -> Option<&mut RecentPick> {
         self.entries.get_mut(number.checked_sub(self.first)? as usize)
     }
 
@@ -112,7 +115,7 @@ impl History {
         self.first
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Entry> {
+    pub fn iter(&self) -> impl Iterator<Item = &RecentPick> {
         self.entries.iter()
     }
 
@@ -123,7 +126,7 @@ impl History {
 
     /// A sensor's entries from `since` on, with their numbers, newest first.
     #[inline]
-    pub fn of_sensor(&self, sensor: u32, since: Time) -> impl Iterator<Item = (u64, &Entry)> {
+    pub fn of_sensor(&self, sensor: u32, since: Time) -> impl Iterator<Item = (u64, &RecentPick)> {
         let (newest, time) = self.newest[sensor as usize];
         let numbered =
             move |number| Some((number, self.get(number).filter(|entry| entry.pick.time >= since)?));

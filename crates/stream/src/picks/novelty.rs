@@ -1,27 +1,29 @@
 //! Whether a wave that fits while other events are open is a new one.
 //!
-//! A long, shapeless event is full of chance alignments, and so is a big quake's coda. The second
-//! quake of a swarm differs from them in leaving few picks over.
+//! A long, incoherent event is full of chance alignments, and so is a big quake's coda. The second
+//! quake of a swarm differs from them in leaving few picks unassociated.
 
 use sparsense_core::{Time, distance};
 
 use super::{
     PickState,
     events::OpenEvent,
-    leftovers::{Leftovers, held_share, shapeless_rate},
+    unassociated::{UnassociatedRates, held_share, incoherent_rate},
 };
 use crate::wavefront::{
-    Waves,
-    fit::{Claims, Fit, Seed, Solution},
-    law::P,
+    WaveTables,
+    fit::{Assigned, Locator, Solution},
+    hypocentre::TrialHypocentre,
+    propagation::P,
 };
 
 /// Sources closer in time than this, at one place, are one event.
 const LEAST_SEPARATION_S: f64 = 1.5;
 /// So is whatever alarms on the same sensors within this long of an alarm.
 const DEAD_TIME_S: f64 = 2.2;
-/// A wave must clear the threshold by this much: with nothing left over, with some, and in a restless event.
-const HANDICAPS: [f64; 3] = [0.0, 4.0, 14.0];
+/// A wave must clear the threshold by this much: with no unassociated picks, with some, and in sustained
+/// activity.
+const THRESHOLD_MARGINS: [f64; 3] = [0.0, 4.0, 14.0];
 /// Two events seldom start within this long, so the second must clear the threshold by this much.
 const COINCIDENCE: (f64, f64) = (1.0, 8.0);
 
@@ -33,22 +35,26 @@ pub(super) enum Verdict {
     /// An open event over again.
     Known,
     /// A chance alignment among the many picks of something that is going on.
-    Restless(Solution),
+    ChanceAlignment(Solution),
 }
 
 /// Judges the solution of a fit that left out the open events' picks.
-pub(super) fn judge(state: &PickState, fit: Fit<'_>, solution: Solution, threshold: f64) -> Verdict {
+pub(super) fn judge(state: &PickState, fit: Locator<'_>, solution: Solution, threshold: f64) -> Verdict {
     if state.open.is_empty() {
         let of_ended_events =
-            solution.picks().filter(|&number| state.history.get(number).is_some_and(|entry| entry.in_wake));
+            solution.picks().filter(|&number| state.history.get(number).is_some_and(|entry| entry.in_coda));
         return if 4 * of_ended_events.count() > 3 * solution.picks().count() {
             Verdict::Known
         } else {
             Verdict::New(solution)
         };
     }
-    let (view, hearing) = (fit.view, solution.front.seed.hearing);
-    let mut again = Fit::new(view, Seed { hearing, ..solution.front.reseed(view.waves) }, Claims::All);
+    let (view, max_distance) = (fit.view, solution.front.trial.max_distance);
+    let mut again = Locator::new(
+        view,
+        TrialHypocentre { max_distance, ..solution.front.as_trial(view.waves) },
+        Assigned::All,
+    );
     again.converge();
     let whole = again.solution().unwrap_or_else(|| solution.clone());
     let Some(index) =
@@ -65,9 +71,9 @@ pub(super) fn judge(state: &PickState, fit: Fit<'_>, solution: Solution, thresho
             })
         };
         let (threshold, least_rate) =
-            (threshold + coincidence(state, view.now), shapeless_rate(state, view, &solution));
+            (threshold + coincidence(state, view.now), incoherent_rate(state, view, &solution));
         return stands_out(state, fit, &solution, threshold, least_rate, spent)
-            .map_or(Verdict::Restless(solution), Verdict::New);
+            .map_or(Verdict::ChanceAlignment(solution), Verdict::New);
     };
     let is_better = whole.score > state.open[index].front_score && state.open[index].is_explained_by(&whole);
     if is_better && stands_out(state, again, &whole, threshold, 0.0, |_| false).is_some() {
@@ -95,44 +101,49 @@ pub(super) fn is_everywhere(state: &PickState, own: &[u64], now: Time) -> bool {
         .rev()
         .filter_map(|number| Some((number, state.history.get(number)?)));
     let recent = numbered.take_while(|(_, entry)| now.since(entry.pick.time) <= window).take(MOST_COUNTED);
-    let strays = recent.filter(|(number, entry)| {
-        !(entry.in_wake || entry.is_echo || entry.claim != 0 || own.contains(number))
+    let unassociated = recent.filter(|(number, entry)| {
+        !(entry.in_coda || entry.is_repeat || entry.assigned_to != 0 || own.contains(number))
     });
     let is_held = |sensor| state.open.iter().any(|open| open.holds(sensor, now));
     let by_chance = window * state.noise.network_rate();
-    strays.filter(|(_, entry)| !is_held(entry.pick.sensor)).count() as f64
+    unassociated.filter(|(_, entry)| !is_held(entry.pick.sensor)).count() as f64
         > 2.5 + by_chance + 3.0 * by_chance.sqrt()
 }
 
-/// The fit's solution against the picks that it leaves over, or `least_rate` if that is higher, provided
+/// The fit's solution against the picks that it leaves unassociated, or `least_rate` if that is higher, provided
 /// it still clears the threshold.
 fn stands_out(
     state: &PickState,
-    mut fit: Fit<'_>,
+    mut fit: Locator<'_>,
     solution: &Solution,
     threshold: f64,
     least_rate: f64,
     spent: impl Fn(u64) -> bool,
 ) -> Option<Solution> {
     let now = fit.view.now;
-    let leftovers = Leftovers::around(state, solution, &spent, now);
-    fit.allow_for(Leftovers { nearby: leftovers.nearby.max(least_rate), ..leftovers }, &spent);
-    let is_restless =
-        |open: &OpenEvent| open.is_restless(now) && held_share(state, open, solution, now) > 0.0;
-    let has_leftovers = leftovers.in_wake.max(leftovers.nearby) > 0.0;
-    let doubts =
-        usize::from(has_leftovers) + usize::from(has_leftovers && state.open.iter().any(is_restless));
-    let handicap = HANDICAPS[doubts];
-    fit.solution().filter(|solution| solution.score > threshold + handicap)
+    let excess = UnassociatedRates::around(state, solution, &spent, now);
+    fit.allow_for(excess.nearby.max(least_rate), excess.in_coda, &spent);
+    let is_sustained =
+        |open: &OpenEvent| open.is_sustained(now) && held_share(state, open, solution, now) > 0.0;
+    let has_excess = excess.in_coda.max(excess.nearby) > 0.0;
+    let doubts = usize::from(has_excess) + usize::from(has_excess && state.open.iter().any(is_sustained));
+    let margin = THRESHOLD_MARGINS[doubts];
+    fit.solution().filter(|solution| solution.score > threshold + margin)
 }
 
 /// Whether a fit that may use every pick is an open event over again.
-fn is_same_event(state: &PickState, waves: &Waves, open: &OpenEvent, solution: &Solution, now: Time) -> bool {
+fn is_same_event(
+    state: &PickState,
+    waves: &WaveTables,
+    open: &OpenEvent,
+    solution: &Solution,
+    now: Time,
+) -> bool {
     let is_beside = open.front.as_ref().is_some_and(|front| {
         let (new, margin) = (&solution.front, front.place_error() + solution.front.place_error());
         let apart = distance(front.epicentre(waves), new.epicentre(waves));
-        let slack = LEAST_SEPARATION_S + apart * waves.law.slowness[P].mean;
-        apart < 2.0 * margin + front.seed.width && new.origin().since(front.origin()).abs() < slack
+        let slack = LEAST_SEPARATION_S + apart * waves.model.slowness[P].mean;
+        apart < 2.0 * margin + front.trial.width && new.origin().since(front.origin()).abs() < slack
     });
     let is_too_soon =
         now.since(open.event.raised) < DEAD_TIME_S && held_share(state, open, solution, now) >= 0.5;

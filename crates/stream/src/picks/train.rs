@@ -6,16 +6,16 @@ use sparsense_core::{FalseAlarmRate, Network, Positive, Progress, Seed};
 
 use super::{
     PickScorer,
-    baseline::Baseline,
-    history::Entry,
-    model::{Ground, WavefrontModel},
+    baseline::TrainingCounts,
+    history::RecentPick,
+    model::{SpatialTables, WavefrontModel},
 };
 use crate::{
     Background, Finding, Observation, Recording, Result, replay,
     wavefront::{
-        Waves,
-        law::{CRUSTAL_SPEED, Law, P},
-        learn::{Lesson, learn},
+        WaveTables,
+        learn::{TrainingEvent, learn},
+        propagation::{CRUSTAL_SPEED, P, Propagation},
     },
 };
 
@@ -27,7 +27,7 @@ const FEWEST_FITS: f64 = 200.0;
 const LOWEST_GATE: f32 = -100.0;
 /// Learning takes events above a threshold that lets this many false alarms into the recording, if
 /// there are then at least this many events. Failing both, they could all be false, and nothing is learned.
-const LESSON_CUTS: [(f64, usize); 2] = [(8.0, 30), (1.0, 6)];
+const TRAINING_CUTS: [(f64, usize); 2] = [(8.0, 30), (1.0, 6)];
 /// P speeds to try, in km/s, besides the crust's.
 const OTHER_SPEEDS: [f64; 3] = [7.6, 4.2, 2.9];
 
@@ -57,12 +57,17 @@ impl WavefrontSettings {
         progress: &dyn Progress,
     ) -> Result<WavefrontModel> {
         sparsense_core::Error::check_count("sensors", network.sensors.count(), recording.sensors())?;
-        let ground = Ground::new(network)?;
-        let model = WavefrontModel { baseline: Baseline::of(recording), law: None, gate: 0.0, lessons: 0 };
-        let Some(terrain) = &ground.terrain else { return Ok(model) };
+        let spatial = SpatialTables::new(network)?;
+        let model = WavefrontModel {
+            baseline: TrainingCounts::of(recording),
+            propagation: None,
+            gate: 0.0,
+            training_events: 0,
+        };
+        let Some(geometry) = &spatial.geometry else { return Ok(model) };
         let sample = recording.sample(MOST_PICKS)?;
         let trainer = Trainer {
-            ground: &ground,
+            spatial: &spatial,
             sample: &sample,
             model,
             budget,
@@ -71,25 +76,26 @@ impl WavefrontSettings {
         };
 
         let labels = label_shares(&sample);
-        let first = Law::new(terrain, self.speed.map_or(CRUSTAL_SPEED, Positive::get), labels);
+        let first = Propagation::new(geometry, self.speed.map_or(CRUSTAL_SPEED, Positive::get), labels);
         let mut starts = vec![first.clone()];
         if self.rounds > 0 {
-            if first.second_path(P, terrain.radius).is_some() {
-                starts.push(Law { head_wave: false, ..first });
+            if first.second_path(P, geometry.radius).is_some() {
+                starts.push(Propagation { head_wave: false, ..first });
             }
             if self.speed.is_none() {
-                starts.extend(
-                    OTHER_SPEEDS.map(|speed| Law { head_wave: false, ..Law::new(terrain, speed, labels) }),
-                );
+                starts.extend(OTHER_SPEEDS.map(|speed| Propagation {
+                    head_wave: false,
+                    ..Propagation::new(geometry, speed, labels)
+                }));
             }
         }
         progress.begin("learning from the strongest events", (starts.len() + self.rounds) as u64);
         let (mut round, cuts) = trainer.first_round(starts)?;
-        let default = round.waves().law.clone();
+        let default = round.waves().model.clone();
         for _ in 0..self.rounds {
-            if !round.lessons.is_empty() {
-                let law = learn(round.waves(), &default, labels, &round.lessons);
-                round = trainer.round(trainer.gated(law, round.lessons.len(), None), cuts)?;
+            if !round.training_events.is_empty() {
+                let propagation = learn(round.waves(), &default, labels, &round.training_events);
+                round = trainer.round(trainer.gated(propagation, round.training_events.len(), None), cuts)?;
             }
         }
         Ok(round.model)
@@ -97,7 +103,7 @@ impl WavefrontSettings {
 }
 
 struct Trainer<'a> {
-    ground: &'a Ground,
+    spatial: &'a SpatialTables,
     sample: &'a Recording,
     model: WavefrontModel,
     budget: FalseAlarmRate,
@@ -109,22 +115,22 @@ struct Trainer<'a> {
 struct Round {
     model: WavefrontModel,
     scorer: PickScorer,
-    lessons: Vec<Lesson>,
-    /// The evidence for its law, in which no one event can decide.
+    training_events: Vec<TrainingEvent>,
+    /// The evidence for its propagation model, in which no one event can decide.
     merit: f64,
     /// Events of any shape that cleared the strict cut.
     alarms: usize,
 }
 
 impl Round {
-    fn waves(&self) -> &Waves {
-        self.scorer.shapes.waves.as_ref().expect("a round has a law")
+    fn waves(&self) -> &WaveTables {
+        self.scorer.tables.waves.as_ref().expect("a round has a propagation model")
     }
 }
 
 impl Trainer<'_> {
-    /// The round of the start that explains the recording best, and the scores of [`LESSON_CUTS`].
-    fn first_round(&self, mut starts: Vec<Law>) -> Result<(Round, [f64; 2])> {
+    /// The round of the start that explains the recording best, and the scores of [`TRAINING_CUTS`].
+    fn first_round(&self, mut starts: Vec<Propagation>) -> Result<(Round, [f64; 2])> {
         const SLIDES: u64 = 4;
         /// The first start is the usual one, and another must beat it by this much.
         const CLEAR_LEAD: f64 = 1.03;
@@ -134,12 +140,12 @@ impl Trainer<'_> {
         let cut = |(false_alarms, _): (f64, usize)| {
             background.threshold((false_alarms / self.sample.live_seconds()).min(1.0).try_into()?)
         };
-        let (cuts, gate) = ([cut(LESSON_CUTS[0])?, cut(LESSON_CUTS[1])?], first.0.gate);
+        let (cuts, gate) = ([cut(TRAINING_CUTS[0])?, cut(TRAINING_CUTS[1])?], first.0.gate);
         let mut best = self.round(first, cuts)?;
         // With the wrong speed, events still show as bursts. If there are none, no speed can be told.
-        starts.retain(|_| best.alarms >= LESSON_CUTS[1].1);
-        for law in starts {
-            let round = self.round(self.gated(law, 0, Some(gate)), cuts)?;
+        starts.retain(|_| best.alarms >= TRAINING_CUTS[1].1);
+        for propagation in starts {
+            let round = self.round(self.gated(propagation, 0, Some(gate)), cuts)?;
             if round.merit > CLEAR_LEAD * best.merit {
                 best = round;
             }
@@ -148,25 +154,33 @@ impl Trainer<'_> {
     }
 
     fn round(&self, (model, mut scorer): (WavefrontModel, PickScorer), cuts: [f64; 2]) -> Result<Round> {
-        scorer.lessons = Some(Vec::new());
+        scorer.training_events = Some(Vec::new());
         let findings = replay(&mut scorer, self.sample.observations().iter().copied(), cuts[0])?;
         let alarms = findings
             .iter()
             .filter(|finding| matches!(finding, Finding::Ended(event) if event.score > cuts[1]))
             .count();
-        let mut lessons = scorer.lessons.take().unwrap_or_default();
-        let above = |cut: f64| lessons.iter().filter(move |lesson| lesson.solution.score > cut);
-        let cut = cuts.into_iter().zip(LESSON_CUTS).find(|&(cut, (_, fewest))| above(cut).count() >= fewest);
-        lessons.retain(|lesson| cut.is_some_and(|(cut, _)| lesson.solution.score > cut));
-        let merit = lessons.iter().map(|lesson| (lesson.solution.score - cuts[0]).max(0.0).sqrt()).sum();
+        let mut training_events = scorer.training_events.take().unwrap_or_default();
+        let above = |cut: f64| training_events.iter().filter(move |event| event.solution.score > cut);
+        let cut =
+            cuts.into_iter().zip(TRAINING_CUTS).find(|&(cut, (_, fewest))| above(cut).count() >= fewest);
+        training_events.retain(|event| cut.is_some_and(|(cut, _)| event.solution.score > cut));
+        let merit =
+            training_events.iter().map(|event| (event.solution.score - cuts[0]).max(0.0).sqrt()).sum();
         self.progress.advance(1)?;
-        Ok(Round { model, scorer, lessons, merit, alarms })
+        Ok(Round { model, scorer, training_events, merit, alarms })
     }
 
-    /// The model with this law, and a gate that passes as many chance sources as can be afforded.
-    fn gated(&self, law: Law, lessons: usize, gate: Option<f32>) -> (WavefrontModel, PickScorer) {
-        let mut model = WavefrontModel { law: Some(law), lessons, ..self.model.clone() };
-        let mut scorer = model.scorer_on(self.ground);
+    /// The model with this propagation model, and a gate that passes as many chance sources as can be afforded.
+    fn gated(
+        &self,
+        propagation: Propagation,
+        training_events: usize,
+        gate: Option<f32>,
+    ) -> (WavefrontModel, PickScorer) {
+        let mut model =
+            WavefrontModel { propagation: Some(propagation), training_events, ..self.model.clone() };
+        let mut scorer = model.scorer_on(self.spatial);
         model.gate = gate.unwrap_or_else(|| {
             let (mut probe, slide) = (scorer.clone(), self.sample.slide(self.seed, 0));
             let mut scores: Vec<f32> =
@@ -176,7 +190,7 @@ impl Trainer<'_> {
             scores.sort_unstable_by(|a, b| b.total_cmp(a));
             scores.get(fits).map_or(LOWEST_GATE, |score| score.max(LOWEST_GATE))
         });
-        Arc::get_mut(&mut scorer.shapes).expect("the probe is gone").gate = model.gate;
+        Arc::get_mut(&mut scorer.tables).expect("the probe is gone").gate = model.gate;
         (model, scorer)
     }
 }
@@ -186,9 +200,9 @@ impl PickScorer {
     fn screen_only(&mut self, pick: &Observation) -> f32 {
         self.advance(pick.time, &mut Vec::new());
         self.state.noise.set_online(pick.sensor as usize, true);
-        let entry: Entry = self.weigh(pick, self.state.history.silence(pick.sensor, pick.time));
+        let entry: RecentPick = self.weigh(pick, self.state.history.silence(pick.sensor, pick.time));
         self.state.history.push(entry);
-        let candidate = if entry.is_echo { None } else { self.screen(&entry, f32::MIN) };
+        let candidate = if entry.is_repeat { None } else { self.screen(&entry, f32::MIN) };
         candidate.map_or(f32::NEG_INFINITY, |candidate| candidate.score)
     }
 }

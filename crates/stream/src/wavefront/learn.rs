@@ -1,74 +1,88 @@
-//! One round of expectation-maximisation: a better law from the events that the last one found.
+//! One round of expectation-maximisation (Dempster, Laird and Rubin, 1977): a better propagation model and
+//! station corrections from the events that the last round found.
 //!
-//! Every estimate is shrunk towards its default, so a few events change little.
+//! Each estimate is shrunk towards its default, as `(sum + k default) / (count + k)`, so a few events change
+//! little.
 
 use sparsense_core::Phase;
 
 use super::{
-    Waves,
+    WaveTables,
+    epicentres::EpicentreDensity,
     fit::{Arrival, Solution},
     front::{DEPTH, SLOWNESS},
-    law::{Law, Normal, P, Response, S, timing_weight},
-    places::Places,
+    propagation::{NormalPrior, P, Propagation, S, StationCorrection, timing_weight},
 };
 
 /// The defaults count as this many events, and as this many picks of each sensor.
 const PRIOR_EVENTS: f64 = 3.0;
 const PRIOR_PICKS: f64 = 4.0;
-const LEAST_JITTER: f64 = 0.04;
+const LEAST_PICK_ERROR: f64 = 0.04;
 
 /// An event's last fit, with the label of each arrival's pick.
 #[derive(Clone, Debug)]
-pub(crate) struct Lesson {
+pub(crate) struct TrainingEvent {
     pub solution: Solution,
     pub labels: Vec<Phase>,
 }
 
-/// `default` is the untrained law, and `label_shares` each label's share of all picks.
-pub(crate) fn learn(waves: &Waves, default: &Law, label_shares: [f64; 3], lessons: &[Lesson]) -> Law {
-    let mut law = waves.law.clone();
-    let arrivals = || lessons.iter().flat_map(|lesson| &lesson.solution.arrivals);
+/// `default` is the untrained propagation model, and `label_shares` each label's share of all picks.
+pub(crate) fn learn(
+    waves: &WaveTables,
+    default: &Propagation,
+    label_shares: [f64; 3],
+    events: &[TrainingEvent],
+) -> Propagation {
+    let mut model = waves.model.clone();
+    let arrivals = || events.iter().flat_map(|event| &event.solution.arrivals);
     for wave in [P, S] {
-        law.slowness[wave] = learn_normal(default.slowness[wave], lessons, SLOWNESS + wave, 0.3);
+        model.slowness[wave] = learn_normal(default.slowness[wave], events, SLOWNESS + wave, 0.3);
         let of_wave = || arrivals().filter(move |arrival| arrival.wave == wave);
         let (picked, expected) = of_wave().fold((0.0, 0.0), |sums, arrival| {
-            (sums.0 + arrival.belief, sums.1 + arrival.chance * arrival.due)
+            (sums.0 + arrival.probability, sums.1 + arrival.chance * arrival.due)
         });
-        law.shares[wave] =
+        model.shares[wave] =
             ((picked + PRIOR_PICKS * default.shares[wave]) / (expected + PRIOR_PICKS)).clamp(0.01, 3.0);
-        law.labels[wave] = learn_labels(default.labels[wave], label_shares, lessons, wave);
+        model.labels[wave] = learn_labels(default.labels[wave], label_shares, events, wave);
     }
     // The sizes set the overall strength, so only the ratio of the shares is theirs to keep.
-    law.shares = law.shares.map(|share| share / law.shares[P].max(law.shares[S]));
-    law.depth = learn_normal(default.depth, lessons, DEPTH, 0.3);
-    learn_timing(&mut law, arrivals());
-    law.responses = learn_responses(&waves.law, waves.terrain.points.len(), arrivals());
-    law.sizes.learn(lessons.iter().map(|lesson| &lesson.solution.posterior));
-    let place = |lesson: &Lesson| (lesson.solution.front.epicentre(waves), lesson.solution.front.seed.floor);
-    law.places =
-        Places::learn(&lessons.iter().map(place).collect::<Vec<_>>(), law.jitter[P] / law.slowness[P].mean);
-    law
+    model.shares = model.shares.map(|share| share / model.shares[P].max(model.shares[S]));
+    model.depth = learn_normal(default.depth, events, DEPTH, 0.3);
+    learn_timing(&mut model, arrivals());
+    model.corrections = learn_corrections(&waves.model, waves.geometry.points.len(), arrivals());
+    model.sizes.learn(events.iter().map(|event| &event.solution.posterior));
+    let place =
+        |event: &TrainingEvent| (event.solution.front.epicentre(waves), event.solution.front.trial.floor);
+    model.epicentres = EpicentreDensity::learn(
+        &events.iter().map(place).collect::<Vec<_>>(),
+        model.pick_error[P] / model.slowness[P].mean,
+    );
+    model
 }
 
 /// The prior of one unknown, never narrower than a share `least` of the default's.
-fn learn_normal(default: Normal, lessons: &[Lesson], unknown: usize, least: f64) -> Normal {
-    let fronts = || lessons.iter().map(|lesson| &lesson.solution.front);
-    let events = lessons.len() as f64;
+fn learn_normal(default: NormalPrior, events: &[TrainingEvent], unknown: usize, least: f64) -> NormalPrior {
+    let fronts = || events.iter().map(|event| &event.solution.front);
+    let count = events.len() as f64;
     let mean =
-        (fronts().map(|front| front.unknowns[unknown]).sum::<f64>() + 0.3 * default.mean) / (events + 0.3);
+        (fronts().map(|front| front.unknowns[unknown]).sum::<f64>() + 0.3 * default.mean) / (count + 0.3);
     let scatter: f64 = fronts()
         .map(|front| (front.unknowns[unknown] - mean).powi(2) + front.covariance[unknown][unknown])
         .sum();
-    let deviation = ((scatter + PRIOR_EVENTS * default.deviation.powi(2)) / (events + PRIOR_EVENTS)).sqrt();
-    Normal { mean, deviation: deviation.max(least * default.deviation) }
+    let deviation = ((scatter + PRIOR_EVENTS * default.deviation.powi(2)) / (count + PRIOR_EVENTS)).sqrt();
+    NormalPrior { mean, deviation: deviation.max(least * default.deviation) }
 }
 
-fn learn_labels(default: [f64; 3], label_shares: [f64; 3], lessons: &[Lesson], wave: usize) -> [f64; 3] {
+fn learn_labels(
+    default: [f64; 3],
+    label_shares: [f64; 3],
+    events: &[TrainingEvent],
+    wave: usize,
+) -> [f64; 3] {
     let mut counts = [0, 1, 2].map(|label| 5.0 * PRIOR_PICKS * default[label] * label_shares[label]);
-    for (arrival, &label) in
-        lessons.iter().flat_map(|lesson| lesson.solution.arrivals.iter().zip(&lesson.labels))
+    for (arrival, &label) in events.iter().flat_map(|event| event.solution.arrivals.iter().zip(&event.labels))
     {
-        counts[label as usize] += if arrival.wave == wave { arrival.belief } else { 0.0 };
+        counts[label as usize] += if arrival.wave == wave { arrival.probability } else { 0.0 };
     }
     let total: f64 = counts.iter().sum();
     let ratio = |label: usize| (counts[label] / total / label_shares[label]).clamp(0.02, 20.0);
@@ -76,53 +90,55 @@ fn learn_labels(default: [f64; 3], label_shares: [f64; 3], lessons: &[Lesson], w
 }
 
 /// Scales each source of timing error by how well it predicts the errors that it dominates.
-fn learn_timing<'a>(law: &mut Law, arrivals: impl Iterator<Item = &'a Arrival>) {
+fn learn_timing<'a>(model: &mut Propagation, arrivals: impl Iterator<Item = &'a Arrival>) {
     // Fitting a source takes up some of its picks' errors.
     const OVERFIT: f64 = 1.25;
     let mut sums = [(5.0 * PRIOR_PICKS, 5.0 * PRIOR_PICKS); 3];
-    for arrival in arrivals.filter(|arrival| arrival.belief > 0.0) {
-        let variance = law.variance(arrival.wave, arrival.travel);
-        let surprise = OVERFIT * arrival.error.powi(2) * timing_weight(arrival.error, variance);
-        let near = law.jitter[arrival.wave].powi(2) / variance;
+    for arrival in arrivals.filter(|arrival| arrival.probability > 0.0) {
+        let variance = model.variance(arrival.wave, arrival.travel);
+        let squared_residual = OVERFIT * arrival.error.powi(2) * timing_weight(arrival.error, variance);
+        let near = model.pick_error[arrival.wave].powi(2) / variance;
         for (part, share) in [(arrival.wave, near), (2, 1.0 - near)] {
-            sums[part] =
-                (sums[part].0 + arrival.belief * share * surprise, sums[part].1 + arrival.belief * share);
+            sums[part] = (
+                sums[part].0 + arrival.probability * share * squared_residual,
+                sums[part].1 + arrival.probability * share,
+            );
         }
     }
-    let scales = sums.map(|(surprise, weight)| (surprise / weight).powf(0.7));
-    law.jitter = [P, S].map(|wave| (law.jitter[wave] * scales[wave]).max(LEAST_JITTER));
-    law.path_error = (law.path_error * scales[2]).clamp(0.002, 0.1);
+    let scales = sums.map(|(squared_residual, weight)| (squared_residual / weight).powf(0.7));
+    model.pick_error = [P, S].map(|wave| (model.pick_error[wave] * scales[wave]).max(LEAST_PICK_ERROR));
+    model.path_error = (model.path_error * scales[2]).clamp(0.002, 0.1);
 }
 
-fn learn_responses<'a>(
-    law: &Law,
+fn learn_corrections<'a>(
+    model: &Propagation,
     sensors: usize,
     arrivals: impl Iterator<Item = &'a Arrival>,
-) -> Vec<Response> {
+) -> Vec<StationCorrection> {
     #[derive(Clone, Copy, Default)]
-    struct Sums {
+    struct StationSums {
         picked: f64,
         expected: f64,
         weight: f64,
-        lateness: f64,
+        residual: f64,
     }
-    let mut sums = vec![[Sums::default(); 2]; sensors];
+    let mut sums = vec![[StationSums::default(); 2]; sensors];
     for arrival in arrivals {
         let (sensor, wave) = (arrival.sensor as usize, arrival.wave);
-        let weight = arrival.belief * timing_weight(arrival.error, law.variance(wave, arrival.travel));
+        let weight = arrival.probability * timing_weight(arrival.error, model.variance(wave, arrival.travel));
         let sums = &mut sums[sensor][wave];
-        sums.picked += arrival.belief;
-        sums.expected += arrival.chance * arrival.due * law.shares[wave];
+        sums.picked += arrival.probability;
+        sums.expected += arrival.chance * arrival.due * model.shares[wave];
         sums.weight += weight;
-        sums.lateness += weight * (arrival.error + f64::from(law.response(sensor).delay[wave]));
+        sums.residual += weight * (arrival.error + f64::from(model.correction(sensor).delay[wave]));
     }
-    let response = |sums: &[Sums; 2]| Response {
+    let correction = |sums: &[StationSums; 2]| StationCorrection {
         gain: sums.map(|sums| {
             ((sums.picked + PRIOR_PICKS) / (sums.expected + PRIOR_PICKS)).clamp(0.02, 8.0) as f32
         }),
         delay: [P, S].map(|wave| {
-            (sums[wave].lateness / (sums[wave].weight + PRIOR_PICKS / law.jitter[wave].powi(2))) as f32
+            (sums[wave].residual / (sums[wave].weight + PRIOR_PICKS / model.pick_error[wave].powi(2))) as f32
         }),
     };
-    sums.iter().map(response).collect()
+    sums.iter().map(correction).collect()
 }

@@ -7,27 +7,22 @@
 //! sum over sensors of ln(1 - q G(now - t0 - T) + q g(t - t0 - T) / r)
 //! ```
 //!
-//! with one pick `t` per sensor and wave. Only arrivals that are due count, so it is causal.
+//! with one pick `t` per sensor and wave. Only arrivals that are due count, so it is causal. The model is
+//! of the kind in NET-VISA (Arora, Russell and Sudderth, 2013).
 //! The [`screen`] keeps a rough version up to date for a lattice of [`sources`]; the few picks that
 //! pass it get the full [`fit`], which integrates over place, depth, time, speed and size.
 
+mod arrival_table;
+mod epicentres;
 pub(crate) mod fit;
 pub(crate) mod front;
-pub(crate) mod law;
+pub(crate) mod geometry;
+pub(crate) mod hypocentre;
 pub(crate) mod learn;
-mod links;
-mod places;
+pub(crate) mod propagation;
 pub(crate) mod screen;
 mod sizes;
 mod sources;
-pub(crate) mod terrain;
+mod tables;
 
-use self::{law::Law, screen::Screen, terrain::Terrain};
-
-/// Everything about waves that stays fixed while a stream runs.
-#[derive(Debug)]
-pub(crate) struct Waves {
-    pub terrain: std::sync::Arc<Terrain>,
-    pub law: Law,
-    pub screen: Screen,
-}
+pub(crate) use tables::WaveTables;

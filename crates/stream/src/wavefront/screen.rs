@@ -1,60 +1,61 @@
 //! The rough likelihood ratio of every trial source and origin time, updated per pick.
 //!
 //! Each source keeps its last sixteen origin-time bins, which slide as time passes. A pick adds its
-//! worth to two bins of each source that hears it, so its cost does not grow with the network.
+//! log ratio to two bins of each source in range, so its cost does not grow with the network.
 
 use std::sync::LazyLock;
 
 use sparsense_core::Time;
 
 use super::{
-    fit::Seed,
-    law::{Law, P, S},
-    links::{
-        BIN_DEVIATIONS, BINS, EVEN_ODDS, Link, Links, Scale, TICKS_PER_BIN, TrialSource, UNITS, bin_seconds,
+    arrival_table::{
+        ArrivalTable, BIN_DEVIATIONS, BINS, EVEN_ODDS, LatticeScale, SiteArrival, TICKS_PER_BIN, TrialSource,
+        UNITS, bin_seconds,
     },
-    terrain::Terrain,
+    geometry::Geometry,
+    hypocentre::TrialHypocentre,
+    propagation::{P, Propagation, S},
 };
-use crate::picks::{bursts::quick_ln, history::Entry};
+use crate::picks::{bursts::quick_ln, history::RecentPick};
 
 const BIN_BYTES: usize = size_of::<u16>();
 const SOURCE_BYTES: usize = BINS as usize * BIN_BYTES;
-/// Sensors that a source of the first lattice hears, in networks of up to `LARGE_NETWORK`.
-const HEARD: f64 = 48.0;
+/// Sensors in range of a source of the first lattice, in networks of up to `LARGE_NETWORK`.
+const SENSORS_IN_RANGE: f64 = 48.0;
 const LARGE_NETWORK: f64 = 60_000.0;
-/// Sources of the second lattice, for faint and wide events, hear this many times more.
+/// Sources of the second lattice, for faint and wide events, have this many times more in range.
 const WIDE: usize = 16;
 
 /// What a pick adds to two bins, one in each half of a word, by its place between them.
-type Worths = [u32; TICKS_PER_BIN as usize];
+type Increments = [u32; TICKS_PER_BIN as usize];
 
 /// By the sum of a link's stored log odds and its pick's.
-static WORTHS: LazyLock<[Worths; 512]> = LazyLock::new(|| {
-    let worth = |odds: usize, bins_off: f32| {
+static INCREMENTS: LazyLock<[Increments; 512]> = LazyLock::new(|| {
+    let increment = |odds: usize, bins_off: f32| {
         let log_odds =
             (odds as i32 - 2 * EVEN_ODDS) as f32 / UNITS - 0.5 * (bins_off * BIN_DEVIATIONS as f32).powi(2);
         (log_odds.exp().ln_1p() * UNITS).round() as u32
     };
     let past = |tick: usize| (tick as f32 + 0.5) / TICKS_PER_BIN as f32;
     std::array::from_fn(|odds| {
-        std::array::from_fn(|tick| worth(odds, past(tick)) | worth(odds, 1.0 - past(tick)) << 16)
+        std::array::from_fn(|tick| increment(odds, past(tick)) | increment(odds, 1.0 - past(tick)) << 16)
     })
 });
 
 #[derive(Debug)]
-pub(crate) struct Screen {
-    lattices: Vec<Links>,
+pub(crate) struct SourceScreen {
+    lattices: Vec<ArrivalTable>,
     /// By clock.
     sources: Vec<Vec<TrialSource>>,
     /// Ticks per microsecond of each clock.
     clocks: Vec<f64>,
-    /// The typical seconds that a front takes over the sensors that a source hears.
+    /// The typical seconds that a front takes over the sensors in range of a source.
     pub crossing_seconds: f64,
 }
 
 /// The running sums of one clock's sources: each source's bins, oldest first.
 #[derive(Clone, Debug)]
-pub(crate) struct Sums {
+pub(crate) struct OriginBins {
     /// Little-endian 16-bit sums, as bytes so that one addition can serve two neighbours.
     bytes: Vec<u8>,
     newest_bin: i64,
@@ -62,12 +63,12 @@ pub(crate) struct Sums {
 
 /// A source and origin time that passed the screen.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Candidate {
+pub(crate) struct ScreenedSource {
     pub score: f32,
-    pub seed: Seed,
+    pub trial: TrialHypocentre,
 }
 
-impl Sums {
+impl OriginBins {
     fn new(sources: usize) -> Self {
         Self { bytes: vec![0; sources * SOURCE_BYTES], newest_bin: i64::MIN }
     }
@@ -94,9 +95,9 @@ impl Sums {
     #[inline(never)]
     fn add(
         &mut self,
-        links: &[Link],
+        links: &[SiteArrival],
         offset: u32,
-        worths: &[Worths; 256],
+        increments: &[Increments; 256],
         due_scale: i32,
         mut best: i32,
     ) -> Option<(i32, u32)> {
@@ -106,7 +107,7 @@ impl Sums {
             let first_byte = (place / TICKS_PER_BIN) as usize * BIN_BYTES;
             let pair: &mut [u8; 4] = bytes.get_mut(first_byte..first_byte + 4)?.try_into().ok()?;
             let sums = u32::from_le_bytes(*pair)
-                .wrapping_add(worths[usize::from(link.odds)][(place % TICKS_PER_BIN) as usize]);
+                .wrapping_add(increments[usize::from(link.odds)][(place % TICKS_PER_BIN) as usize]);
             *pair = sums.to_le_bytes();
             let (first, second) = (sums & 0xffff, sums >> 16);
             let score =
@@ -120,28 +121,31 @@ impl Sums {
     }
 }
 
-impl Screen {
-    /// Builds the screen for a law. Sensors that are not `online` are not expected to pick.
-    pub fn new(terrain: &Terrain, law: &Law, online: &[bool]) -> Self {
-        let sensors = terrain.points.len();
+impl SourceScreen {
+    /// Builds the screen for a propagation model. Sensors that are not `online` are not expected to pick.
+    pub fn new(geometry: &Geometry, model: &Propagation, online: &[bool]) -> Self {
+        let sensors = geometry.points.len();
         let most = (sensors * 5).div_ceil(6).max(sensors.min(16));
-        let heard = ((HEARD * (sensors as f64 / LARGE_NETWORK).max(1.0).powf(0.7)) as usize).min(most);
-        let near = Scale { heard, strength: law.sizes.typical().strength, waves: &[P, S], share: 0.9 };
-        let wide = Scale {
-            heard: (WIDE * heard).min(most),
+        let in_range =
+            ((SENSORS_IN_RANGE * (sensors as f64 / LARGE_NETWORK).max(1.0).powf(0.7)) as usize).min(most);
+        let near =
+            LatticeScale { in_range, strength: model.sizes.typical().strength, waves: &[P, S], share: 0.9 };
+        let wide = LatticeScale {
+            in_range: (WIDE * in_range).min(most),
             strength: near.strength.min(0.2),
             waves: &[P],
             share: 0.1,
         };
-        let (scales, mut sources) = ([Some(near), (sensors >= 6 * heard).then_some(wide)], Vec::new());
+        let (scales, mut sources) = ([Some(near), (sensors >= 6 * in_range).then_some(wide)], Vec::new());
         let lattices = scales
             .into_iter()
             .flatten()
-            .map(|scale| Links::new(terrain, law, online, scale, &mut sources))
+            .map(|scale| ArrivalTable::new(geometry, model, online, scale, &mut sources))
             .collect();
         let clocks = (0..sources.len() as u8)
             .map(|clock| f64::from(TICKS_PER_BIN) / (bin_seconds(clock) * Time::PER_SECOND as f64));
-        let crossing_seconds = law.travel(S, terrain.typical_distance(heard.min(HEARD as usize) - 1));
+        let crossing_seconds =
+            model.travel(S, geometry.typical_distance(in_range.min(SENSORS_IN_RANGE as usize) - 1));
         Self { lattices, sources, clocks: clocks.collect(), crossing_seconds }
     }
 
@@ -150,15 +154,15 @@ impl Screen {
         f64::from(BINS + 1) * bin_seconds(self.clocks.len() as u8)
     }
 
-    pub fn empty_sums(&self) -> Vec<Sums> {
-        self.sources.iter().map(|sources| Sums::new(sources.len())).collect()
+    pub fn empty_sums(&self) -> Vec<OriginBins> {
+        self.sources.iter().map(|sources| OriginBins::new(sources.len())).collect()
     }
 
     /// Reads one word of each cache line that a pick on this sensor will follow.
     #[inline]
     pub fn touch(&self, sensor: u32) -> u32 {
         const LINKS_PER_LINE: usize = 8;
-        let lists = |lattice: &Links| {
+        let lists = |lattice: &ArrivalTable| {
             let site = lattice.site_of[sensor as usize] as usize;
             let first_run = lattice.runs.get(site).first().map_or(0, |run| run.length.into());
             lattice
@@ -174,19 +178,19 @@ impl Screen {
     /// Adds a pick, and returns the best source that it supports if that scores above `gate`.
     pub fn add(
         &self,
-        sums: &mut [Sums],
-        law: &Law,
-        entry: &Entry,
+        sums: &mut [OriginBins],
+        model: &Propagation,
+        entry: &RecentPick,
         online_share: f32,
         gate: f32,
-    ) -> Option<Candidate> {
+    ) -> Option<ScreenedSource> {
         let (sensor, phase) = (entry.pick.sensor as usize, entry.pick.phase()?);
-        let (response, due_scale) = (law.response(sensor), (256.0 * online_share) as i32);
+        let (correction, due_scale) = (model.correction(sensor), (256.0 * online_share) as i32);
         let of_wave = |wave: usize| {
-            let log_odds = quick_ln(response.gain[wave] * law.label(wave, phase) as f32 / entry.rate);
-            let worths =
-                WORTHS[((UNITS * log_odds) as i32 + EVEN_ODDS).clamp(0, 255) as usize..].first_chunk();
-            (f64::from(response.delay[wave]) * Time::PER_SECOND as f64, worths.expect("256 follow"))
+            let log_odds = quick_ln(correction.gain[wave] * model.label(wave, phase) as f32 / entry.rate);
+            let increments =
+                INCREMENTS[((UNITS * log_odds) as i32 + EVEN_ODDS).clamp(0, 255) as usize..].first_chunk();
+            (f64::from(correction.delay[wave]) * Time::PER_SECOND as f64, increments.expect("256 follow"))
         };
         let waves = [of_wave(P), of_wave(S)];
         let (mut best, mut found) = ((gate * UNITS).max(-1e6) as i32, None);
@@ -194,25 +198,25 @@ impl Screen {
             let site = lattice.site_of[sensor] as usize;
             let mut rest = lattice.links.get(site);
             for run in lattice.runs.get(site) {
-                let (links, (delay, worths)) =
+                let (links, (delay, increments)) =
                     (rest.split_off(..usize::from(run.length))?, waves[usize::from(run.wave)]);
                 let (clock, bin_ticks) = (usize::from(run.clock), TICKS_PER_BIN as i32);
                 let within = sums[clock].advance((entry.pick.time.0 as f64 * self.clocks[clock]) as i64);
                 let offset = within
                     + (bin_ticks - ((delay * self.clocks[clock]) as i32).clamp(-bin_ticks, bin_ticks)) as u32;
-                if let Some((score, bin)) = sums[clock].add(links, offset, worths, due_scale, best) {
+                if let Some((score, bin)) = sums[clock].add(links, offset, increments, due_scale, best) {
                     (best, found) = (score, Some((run.clock, bin, within)));
                 }
             }
         }
         found.map(|(clock, bin, within)| {
-            let TrialSource { seed, first_arrival, .. } =
+            let TrialSource { trial, first_arrival, .. } =
                 self.sources[usize::from(clock)][(bin / BINS) as usize];
             // A pick with no lag and no delay falls in the third newest bin.
             let bins_back =
                 f64::from(BINS - 3) - f64::from(bin % BINS) + f64::from(within) / f64::from(TICKS_PER_BIN);
             let origin = entry.pick.time.plus(-bins_back * bin_seconds(clock) - first_arrival);
-            Candidate { score: best as f32 / UNITS, seed: Seed { origin, ..seed } }
+            ScreenedSource { score: best as f32 / UNITS, trial: TrialHypocentre { origin, ..trial } }
         })
     }
 }
@@ -231,18 +235,18 @@ mod tests {
 
         #[test]
         fn sliding_bins_match_bins_that_never_move(picks in prop::collection::vec((0..300_i64, 0..3_u32, 0..=224_u32, any::<u8>()), 1..200)) {
-            let (mut sums, mut bins, mut now) = (Sums::new(3), HashMap::new(), -1000);
-            let worths = WORTHS[100..].first_chunk().unwrap();
+            let (mut sums, mut bins, mut now) = (OriginBins::new(3), HashMap::new(), -1000);
+            let increments = INCREMENTS[100..].first_chunk().unwrap();
             for (wait, source, place, odds) in picks {
                 now += wait * wait / 300;
                 let tick = now + i64::from(place);
                 let expected = [0, 1].map(|side| {
                     let sum = bins.entry((source, tick.div_euclid(16) + side)).or_insert(0);
-                    *sum += worths[usize::from(odds)][tick.rem_euclid(16) as usize] >> (16 * side) & 0xffff;
+                    *sum += increments[usize::from(odds)][tick.rem_euclid(16) as usize] >> (16 * side) & 0xffff;
                     *sum as i32
                 });
-                let (within, link) = (sums.advance(now), Link { place: source * 256 + place, odds, due: 0 });
-                prop_assert_eq!(sums.add(&[link], within, worths, 256, -1).unwrap().0, expected[0].max(expected[1]));
+                let (within, link) = (sums.advance(now), SiteArrival { place: source * 256 + place, odds, due: 0 });
+                prop_assert_eq!(sums.add(&[link], within, increments, 256, -1).unwrap().0, expected[0].max(expected[1]));
             }
         }
     }

@@ -13,28 +13,28 @@ pub(crate) const MOST_LIKELY: f64 = 0.97;
 pub(crate) type PerSize = [[f64; REACHES]; STRENGTHS.len()];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Sizes {
+pub(crate) struct DetectionCurves {
     reaches: [f64; REACHES],
     weights: PerSize,
 }
 
 /// A sensor at distance `d` picks with probability `strength / (1 + (d / reach)^4)`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Size {
+pub(crate) struct DetectionCurve {
     pub strength: f64,
     pub reach: f64,
 }
 
-impl Size {
+impl DetectionCurve {
     #[inline]
     pub fn chance(self, squared_distance: f64) -> f64 {
         self.strength / (1.0 + (squared_distance / (self.reach * self.reach)).powi(2))
     }
 }
 
-/// What one sensor has seen of a source.
+/// One station's part in the likelihood ratio of a source.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Witness {
+pub(crate) struct StationTerms {
     pub squared_distance: f64,
     /// Multiplies the chance of picking each wave.
     pub gain: [f64; 2],
@@ -46,10 +46,10 @@ pub(crate) struct Witness {
     pub distinct: bool,
 }
 
-impl Witness {
+impl StationTerms {
     /// The likelihood ratio's terms: no pick is the event's; only P; only S; both.
     #[inline(always)]
-    pub fn terms(&self, chance: f64) -> [f64; 4] {
+    pub fn at(&self, chance: f64) -> [f64; 4] {
         let capped = |chance: f64| if chance < MOST_LIKELY { chance } else { MOST_LIKELY };
         let (p, s) = (capped(self.gain[0] * chance), capped(self.gain[1] * chance));
         let (no_p, no_s) = (1.0 - p * self.due[0], 1.0 - s * self.due[1]);
@@ -58,7 +58,7 @@ impl Witness {
     }
 }
 
-impl Sizes {
+impl DetectionCurves {
     /// Reaches from `shortest` to `longest` in equal ratios, all equally likely.
     pub fn between(shortest: f64, longest: f64) -> Self {
         let reaches = std::array::from_fn(|step| {
@@ -72,16 +72,16 @@ impl Sizes {
     }
 
     /// The log likelihood ratio summed over sizes, and the posterior of each.
-    pub fn weigh(&self, witnesses: &[Witness]) -> (f64, PerSize) {
+    pub fn weigh(&self, stations: &[StationTerms]) -> (f64, PerSize) {
         // Products are far cheaper than logarithms, so take one only when a product nears overflow.
         const MOST_FACTORS: usize = 64;
         let mut logs = self.weights.map(|row| row.map(|_| 0.0));
-        let (mut products, mut rest) = (self.weights, witnesses);
+        let (mut products, mut rest) = (self.weights, stations);
         loop {
             let mut bound = 1.0;
-            let fits = |witness: &&Witness| {
+            let fits = |station: &&StationTerms| {
                 let was_small = bound < 1e200;
-                bound *= (1.0 + witness.odds[0]) * (1.0 + witness.odds[1]);
+                bound *= (1.0 + station.odds[0]) * (1.0 + station.odds[1]);
                 was_small
             };
             let (batch, later) = rest.split_at(rest.iter().take(MOST_FACTORS).take_while(fits).count());
@@ -100,34 +100,34 @@ impl Sizes {
         (highest + total.ln(), scaled.map(|row| row.map(|weight| weight / total)))
     }
 
-    fn multiply(&self, products: &mut PerSize, witnesses: &[Witness]) {
+    fn multiply(&self, products: &mut PerSize, stations: &[StationTerms]) {
         const SIZES: usize = REACHES * STRENGTHS.len();
         let inverses: [f64; SIZES] = std::array::from_fn(|size| self.reaches[size % REACHES].powi(-2));
         let strengths: [f64; SIZES] = std::array::from_fn(|size| STRENGTHS[size / REACHES]);
         let products = &mut products.as_flattened_mut()[..SIZES];
         vectorised!(|| {
-            for &witness in witnesses {
+            for &station in stations {
                 for size in 0..SIZES {
-                    let relative = witness.squared_distance * inverses[size];
-                    let [none, p, s, both] = witness.terms(strengths[size] / (1.0 + relative * relative));
+                    let relative = station.squared_distance * inverses[size];
+                    let [none, p, s, both] = station.at(strengths[size] / (1.0 + relative * relative));
                     products[size] *= none + p + s + both;
                 }
             }
-        },);
+        });
     }
 
     /// The mean strength and geometric mean reach under some weights.
-    pub fn mean(&self, weights: &PerSize) -> Size {
+    pub fn mean(&self, weights: &PerSize) -> DetectionCurve {
         let strength =
             weights.iter().zip(STRENGTHS).map(|(row, strength)| strength * row.iter().sum::<f64>()).sum();
         let step: f64 = weights
             .iter()
             .flat_map(|row| row.iter().zip(0..).map(|(weight, step)| weight * f64::from(step)))
             .sum();
-        Size { strength, reach: self.reaches[0] * (self.reaches[1] / self.reaches[0]).powf(step) }
+        DetectionCurve { strength, reach: self.reaches[0] * (self.reaches[1] / self.reaches[0]).powf(step) }
     }
 
-    pub fn typical(&self) -> Size {
+    pub fn typical(&self) -> DetectionCurve {
         self.mean(&self.weights)
     }
 
@@ -168,15 +168,15 @@ mod tests {
 
         #[test]
         fn products_match_a_sum_of_logarithms(seen in prop::collection::vec((0.0..1e4, 0.0..1.0, -9.0..20.0_f64, any::<bool>()), 0..300)) {
-            let witness = |&(squared_distance, due, log_odds, distinct): &(f64, f64, f64, bool)| {
-                Witness { squared_distance, gain: [1.2, 0.5], due: [due; 2], odds: [log_odds.exp(); 2], distinct }
+            let station = |&(squared_distance, due, log_odds, distinct): &(f64, f64, f64, bool)| {
+                StationTerms { squared_distance, gain: [1.2, 0.5], due: [due; 2], odds: [log_odds.exp(); 2], distinct }
             };
-            let (witnesses, sizes): (Vec<_>, _) = (seen.iter().map(witness).collect(), Sizes::between(2.0, 200.0));
-            let log_ratio = |size: Size| witnesses.iter().map(|seen| seen.terms(size.chance(seen.squared_distance)).iter().sum::<f64>().ln()).sum::<f64>();
-            let each: Vec<f64> = STRENGTHS.iter().flat_map(|&strength| sizes.reaches.map(|reach| log_ratio(Size { strength, reach }))).collect();
+            let (stations, sizes): (Vec<_>, _) = (seen.iter().map(station).collect(), DetectionCurves::between(2.0, 200.0));
+            let log_ratio = |size: DetectionCurve| stations.iter().map(|seen| seen.at(size.chance(seen.squared_distance)).iter().sum::<f64>().ln()).sum::<f64>();
+            let each: Vec<f64> = STRENGTHS.iter().flat_map(|&strength| sizes.reaches.map(|reach| log_ratio(DetectionCurve { strength, reach }))).collect();
             let highest = each.iter().copied().fold(f64::MIN, f64::max);
             let expected = highest + (each.iter().map(|log| (log - highest).exp()).sum::<f64>() / 48.0).ln();
-            prop_assert!((sizes.weigh(&witnesses).0 - expected).abs() < 1e-8);
+            prop_assert!((sizes.weigh(&stations).0 - expected).abs() < 1e-8);
         }
     }
 }

@@ -6,26 +6,26 @@ use rayon::prelude::*;
 use sparsense_core::{Frame, NeighbourIndex, Point, distance};
 
 use super::{
-    places::Places,
-    terrain::{Tangent, Terrain},
+    epicentres::EpicentreDensity,
+    geometry::{Geometry, Tangent},
 };
 
-/// A source hears sensors out to about this many of its own widths.
-const WIDTHS_HEARD: f64 = 5.5;
+/// The range of a source is about this many of its own widths.
+const RANGE_IN_WIDTHS: f64 = 5.5;
 /// Where events are known to start, cells are split until they hold no more of the prior than this.
 const LARGEST_SHARE: f64 = 0.02;
 /// Sources lie at least this far around the network, in kilometres.
 const LEAST_MARGIN: f64 = 150.0;
 
-/// A square of ground that stands for every source in it.
+/// A square of the map that stands for every source in it.
 #[derive(Clone, Debug)]
 pub(crate) struct Cell {
     pub centre: Point,
     pub width: f64,
-    /// The sites that it hears, nearest first.
+    /// The sites in its range, nearest first.
     pub sites: Vec<u32>,
     /// The distance to the farthest of them.
-    pub hearing: f64,
+    pub max_distance: f64,
 }
 
 /// Sensors so close together, for this lattice, that they share their travel times.
@@ -41,18 +41,18 @@ pub(crate) struct Lattice {
     pub sites: Vec<Site>,
 }
 
-struct Splitter<'a> {
-    terrain: &'a Terrain,
-    places: &'a Places,
+struct Quadtree<'a> {
+    geometry: &'a Geometry,
+    epicentres: &'a EpicentreDensity,
     map: Tangent,
-    heard: usize,
+    in_range: usize,
     narrowest: f64,
 }
 
-impl Splitter<'_> {
+impl Quadtree<'_> {
     /// The centres and widths of the leaves under a square of the map.
     fn leaves(&self, east: f64, north: f64, width: f64) -> Vec<(Point, f64)> {
-        let Terrain { index, frame, middle, .. } = self.terrain;
+        let Geometry { index, frame, middle, .. } = self.geometry;
         let half_way_round = PI * distance(*middle, [0.0; 3]);
         if *frame == Frame::Geographic && east.hypot(north) - width > half_way_round {
             return Vec::new();
@@ -60,10 +60,10 @@ impl Splitter<'_> {
         let centre = self.map.walk(east, north);
         let outside = (index.closest(centre).map_or(0.0, |near| near.1) - width / SQRT_2).max(0.0);
         // Seen from outside a network, sources look alike over a greater width.
-        let radius = WIDTHS_HEARD * width / SQRT_2 - 2.5 * outside;
-        let is_crowded = || index.within(centre, radius).nth(self.heard - 1).is_some();
+        let radius = RANGE_IN_WIDTHS * width / SQRT_2 - 2.5 * outside;
+        let is_crowded = || index.within(centre, radius).nth(self.in_range - 1).is_some();
         let is_busy =
-            self.places.density(centre, 0.5 * width, 0.0) * width * width > LARGEST_SHARE && radius > 0.0;
+            self.epicentres.density(centre, 0.5 * width, 0.0) * width * width > LARGEST_SHARE && radius > 0.0;
         if width < SQRT_2 * self.narrowest || !(is_busy || radius > 0.0 && is_crowded()) {
             return vec![(centre, width)];
         }
@@ -77,27 +77,27 @@ impl Splitter<'_> {
 }
 
 impl Lattice {
-    /// Cells no narrower than about `narrowest` that each hear about `heard` sensors.
-    pub fn new(terrain: &Terrain, places: &Places, heard: usize, narrowest: f64) -> Self {
+    /// Cells no narrower than about `narrowest` that each have in range about `in_range` sensors.
+    pub fn new(geometry: &Geometry, epicentres: &EpicentreDensity, in_range: usize, narrowest: f64) -> Self {
         // Halving from here passes through the width that suits the typical sensor.
-        let typical = (terrain.typical_distance(heard - 1) / WIDTHS_HEARD).max(narrowest);
-        let needed = 2.0 * (1.6 * terrain.radius).max(terrain.radius + LEAST_MARGIN);
+        let typical = (geometry.typical_distance(in_range - 1) / RANGE_IN_WIDTHS).max(narrowest);
+        let needed = 2.0 * (1.6 * geometry.radius).max(geometry.radius + LEAST_MARGIN);
         let width = typical * (needed / typical).log2().ceil().exp2();
-        let map = Tangent::at(terrain.frame, terrain.middle);
-        let mut leaves = Splitter { terrain, places, map, heard, narrowest }.leaves(0.0, 0.0, width);
-        leaves.retain(|&(centre, width)| leaves_needed(terrain, centre, width, needed));
-        let sites = pool(terrain, &leaves, heard);
+        let map = Tangent::at(geometry.frame, geometry.middle);
+        let mut leaves = Quadtree { geometry, epicentres, map, in_range, narrowest }.leaves(0.0, 0.0, width);
+        leaves.retain(|&(centre, width)| leaves_needed(geometry, centre, width, needed));
+        let sites = pool(geometry, &leaves, in_range);
         let site_index = NeighbourIndex::new(&sites.iter().map(|site| site.centre).collect::<Vec<_>>());
         let cell = |&(centre, width): &(Point, f64)| {
-            let (mut cell, mut sensors) = (Cell { centre, width, sites: Vec::new(), hearing: 0.0 }, 0);
+            let (mut cell, mut sensors) = (Cell { centre, width, sites: Vec::new(), max_distance: 0.0 }, 0);
             for (site, distance) in site_index.nearest(centre) {
-                let is_floor = width < SQRT_2 * narrowest && distance < WIDTHS_HEARD * width;
-                if sensors >= heard && !is_floor {
+                let is_floor = width < SQRT_2 * narrowest && distance < RANGE_IN_WIDTHS * width;
+                if sensors >= in_range && !is_floor {
                     break;
                 }
                 sensors += sites[site].sensors.len();
                 cell.sites.push(site as u32);
-                cell.hearing = distance.max(narrowest);
+                cell.max_distance = distance.max(narrowest);
             }
             cell
         };
@@ -105,28 +105,28 @@ impl Lattice {
     }
 }
 
-fn leaves_needed(terrain: &Terrain, centre: Point, width: f64, span: f64) -> bool {
-    distance(centre, terrain.middle) - width / 2.0 < span / 2.0
+fn leaves_needed(geometry: &Geometry, centre: Point, width: f64, span: f64) -> bool {
+    distance(centre, geometry.middle) - width / 2.0 < span / 2.0
 }
 
 /// Makes one site of the sensors nearest each cell where they are many, and one of each other sensor.
-fn pool(terrain: &Terrain, leaves: &[(Point, f64)], heard: usize) -> Vec<Site> {
-    const FEW_HEARD: usize = 64;
-    let fewest_pooled = if heard <= FEW_HEARD { 4 } else { 1 };
+fn pool(geometry: &Geometry, leaves: &[(Point, f64)], in_range: usize) -> Vec<Site> {
+    const FEW_SENSORS: usize = 64;
+    let fewest_pooled = if in_range <= FEW_SENSORS { 4 } else { 1 };
     let index = NeighbourIndex::new(&leaves.iter().map(|leaf| leaf.0).collect::<Vec<_>>());
     let nearest_leaf =
         |(sensor, &point): (usize, &Point)| (index.closest(point).map_or(0, |near| near.0), sensor as u32);
-    let mut homes: Vec<(usize, u32)> = terrain.points.par_iter().enumerate().map(nearest_leaf).collect();
+    let mut homes: Vec<(usize, u32)> = geometry.points.par_iter().enumerate().map(nearest_leaf).collect();
     homes.par_sort_unstable();
     let site = |members: &[(usize, u32)]| {
         let sensors: Vec<u32> = members.iter().map(|member| member.1).collect();
         let mean = |axis: usize| {
-            sensors.iter().map(|&sensor| terrain.points[sensor as usize][axis]).sum::<f64>()
+            sensors.iter().map(|&sensor| geometry.points[sensor as usize][axis]).sum::<f64>()
                 / sensors.len() as f64
         };
         Site { centre: std::array::from_fn(mean), sensors }
     };
-    let small_network = terrain.points.len() <= FEW_HEARD;
+    let small_network = geometry.points.len() <= FEW_SENSORS;
     let neighbours = homes.chunk_by(|a, b| a.0 == b.0);
     neighbours
         .flat_map(|members| {

@@ -1,4 +1,5 @@
-//! The threshold of LESS. Only the highest scores of noise decide it, so only draws that may be among them are solved.
+//! The threshold of LESS. Only the highest scores of noise decide it, so only draws that may be among them
+//! are solved.
 
 use std::sync::Mutex;
 
@@ -7,7 +8,7 @@ use sparsense_core::{Detector, Projection, Result, tail::NullTail};
 
 use super::{
     Less,
-    screen::{LANES, Screen},
+    screen::{DualScreen, LANES},
 };
 use crate::{Calibrate, Calibration, Threshold};
 
@@ -25,28 +26,28 @@ impl Calibrate for Less {
     /// A floor rises with the draws, staying below the threshold, and draws that provably score less count as
     /// scoring that. In the very rare case that it passes the threshold, the result errs on the high side.
     fn threshold(&self, calibration: &Calibration<'_>) -> crate::Result<Threshold> {
-        let tally = Mutex::new(Tally { draws: 0, floor: f64::NEG_INFINITY, above: NullTail::default() });
-        calibration.monte_carlo(&Floored { less: self, budget: calibration.budget.get(), tally })
+        let top = Mutex::new(TopScores { draws: 0, floor: f64::NEG_INFINITY, above: NullTail::default() });
+        calibration.monte_carlo(&CensoredLess { less: self, budget: calibration.budget.get(), top })
     }
 }
 
 /// LESS, for one run of draws of noise.
 #[derive(Debug)]
-struct Floored<'a> {
+struct CensoredLess<'a> {
     less: &'a Less,
     budget: f64,
-    tally: Mutex<Tally>,
+    top: Mutex<TopScores>,
 }
 
 #[derive(Debug)]
-struct Tally {
+struct TopScores {
     draws: usize,
     floor: f64,
     /// The scores down to the floor.
     above: NullTail,
 }
 
-impl Tally {
+impl TopScores {
     fn add(&mut self, scores: &[f64], budget: f64) {
         self.draws += scores.len();
         let expected = budget * self.draws as f64;
@@ -56,11 +57,12 @@ impl Tally {
     }
 }
 
-impl Floored<'_> {
+impl CensoredLess<'_> {
     fn scores_above(&self, rows: ArrayView2<'_, f64>, floor: f64) -> Result<Vec<f64>> {
         let groups = rows.axis_chunks_iter(Axis(0), LANES).into_par_iter();
-        let cleared: Vec<_> =
-            groups.map_init(Screen::default, |screen, group| screen.clear(self.less, group, floor)).collect();
+        let cleared: Vec<_> = groups
+            .map_init(DualScreen::default, |screen, group| screen.clear(self.less, group, floor))
+            .collect();
         let score = |index: usize| match cleared[index / LANES][index % LANES] {
             true => Ok(floor),
             false => self.less.score_above(&rows.row(index).to_vec(), floor),
@@ -69,7 +71,7 @@ impl Floored<'_> {
     }
 }
 
-impl Detector for Floored<'_> {
+impl Detector for CensoredLess<'_> {
     fn projection(&self) -> &Projection {
         self.less.projection()
     }
@@ -79,14 +81,14 @@ impl Detector for Floored<'_> {
     }
 
     fn score_all(&self, mut snapshots: ArrayView2<'_, f64>) -> Result<Array1<f64>> {
-        let tally = || self.tally.lock().expect("nothing panics while holding the lock");
+        let top = || self.top.lock().expect("nothing panics while holding the lock");
         let mut scores = Vec::with_capacity(snapshots.nrows());
         while snapshots.nrows() > 0 {
-            let Tally { draws, floor, .. } = *tally();
+            let TopScores { draws, floor, .. } = *top();
             let count = (draws / GROWTH + 1).next_multiple_of(LANES).min(snapshots.nrows());
             let (rows, rest) = snapshots.split_at(Axis(0), count);
             let fresh = self.scores_above(rows, floor)?;
-            tally().add(&fresh, self.budget);
+            top().add(&fresh, self.budget);
             scores.extend(fresh);
             snapshots = rest;
         }

@@ -2,7 +2,7 @@
 //!
 //! Let a flow of at most `price` times each weight leave an excess `x` of the readings. Then by duality no
 //! feasible `z` of size `c` has `z'y` above the sum of the `c` largest of `x`, plus `price` times the cut.
-//! The price climbs a ladder while neighbours even out their excess, and each rung rules out some more sizes.
+//! The price rises in steps while neighbours even out their excess, and each step rules out some more sizes.
 
 use std::array::from_fn;
 
@@ -11,16 +11,17 @@ use sparsense_core::vectorised;
 
 use super::Less;
 
+// The prices and rates were set by hand. Any flow gives a valid bound, so they affect only speed.
 /// Snapshots screened at once.
 pub(super) const LANES: usize = 16;
 /// The first price above 0 moves a vertex of mean degree by this share of the readings' range,
-const FIRST_PULL: f64 = 0.04;
+const FIRST_SHIFT: f64 = 0.04;
 /// or uses this share of the floor on the smallest set, if that is less.
 const FIRST_SHARE: f64 = 0.2;
 /// The factor between prices.
-const RUNG: f64 = 1.25;
-const RUNG_LIMIT: usize = 40;
-/// How far each sweep of a rung goes: 0.5 makes two neighbours equal, and more carries excess further.
+const PRICE_RATIO: f64 = 1.25;
+const PRICE_LIMIT: usize = 40;
+/// How far each sweep at one price goes: 0.5 makes two neighbours equal, and more carries excess further.
 const RATES: [f32; 4] = [0.85, 0.85, 0.7, 0.5];
 /// Rounding moves no excess by more than this share of the largest reading.
 const ROUNDING: f64 = 3e-5;
@@ -34,13 +35,13 @@ const INTEGERS: f32 = (1 << 23) as f32;
 
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(align(64))]
-struct Lanes([f32; LANES]);
+struct ExcessLanes([f32; LANES]);
 
 /// Buffers that one thread keeps. Values are in units of the largest reading.
 #[derive(Debug, Default)]
-pub(super) struct Screen {
-    excess: Vec<Lanes>,
-    flows: Vec<Lanes>,
+pub(super) struct DualScreen {
+    excess: Vec<ExcessLanes>,
+    flows: Vec<ExcessLanes>,
 }
 
 /// The excess of one snapshot, counted in even bins from `low` up.
@@ -50,7 +51,7 @@ struct Histogram {
     step: f64,
 }
 
-impl Screen {
+impl DualScreen {
     /// Whether each of up to [`LANES`] rows certainly scores no more than `floor`.
     pub fn clear(&mut self, less: &Less, rows: ArrayView2<'_, f64>, floor: f64) -> [bool; LANES] {
         let (low, high) =
@@ -62,22 +63,22 @@ impl Screen {
         }
         let reading = |vertex: usize, lane: usize| (rows[[lane.min(rows.nrows() - 1), vertex]] / unit) as f32;
         self.excess.clear();
-        self.excess.extend((0..vertices).map(|vertex| Lanes(from_fn(|lane| reading(vertex, lane)))));
+        self.excess.extend((0..vertices).map(|vertex| ExcessLanes(from_fn(|lane| reading(vertex, lane)))));
         self.flows.clear();
-        self.flows.resize(less.links.len(), Lanes::default());
+        self.flows.resize(less.links.len(), ExcessLanes::default());
 
         let (smallest, largest) = less.pattern.size.map_or((1, vertices), |size| (size, size));
         let degree = 2.0 * less.links.iter().map(|link| link.capacity).sum::<f64>() / vertices as f64;
         let allowed = |size: usize| floor * (size as f64).sqrt() - ROUNDING * size as f64;
         let first =
-            f64::min(FIRST_PULL * (high - low) / unit / degree, FIRST_SHARE * allowed(smallest) / cut);
+            f64::min(FIRST_SHIFT * (high - low) / unit / degree, FIRST_SHARE * allowed(smallest) / cut);
         // For each snapshot, the least size that is not yet ruled out.
         let (mut open, mut price) = ([smallest; LANES], 0.0);
-        for _ in 0..RUNG_LIMIT {
+        for _ in 0..PRICE_LIMIT {
             for (open, histogram) in open.iter_mut().zip(self.histograms(less.pattern.size.is_none())) {
                 *open = histogram.first_too_high(*open, largest, |size| allowed(size) - price * cut);
             }
-            price = first.max(RUNG * price);
+            price = first.max(PRICE_RATIO * price);
             if !open.iter().any(|&size| size <= largest && price * cut < allowed(size)) {
                 break;
             }
@@ -108,7 +109,7 @@ impl Screen {
                     (excess[from], excess[to], *flow) = (near, far, carried);
                 }
             }
-        },);
+        });
     }
 
     /// With `raised_only`, negative excess counts as 0, since a set need not fill its size.
@@ -116,7 +117,7 @@ impl Screen {
         let mut bins = [[0_u64; BINS]; LANES];
         let (low, density) = vectorised!(|| {
             let (mut low, mut high) = ([f32::MAX; LANES], [f32::MIN; LANES]);
-            for Lanes(excess) in &self.excess {
+            for ExcessLanes(excess) in &self.excess {
                 for lane in 0..LANES {
                     (low[lane], high[lane]) =
                         (lesser(low[lane], excess[lane]), greater(high[lane], excess[lane]));
@@ -125,7 +126,7 @@ impl Screen {
             let low = low.map(|low| if raised_only { low.max(0.0) } else { low });
             let steps = ((BINS << FINE_BITS) - 2) as f32;
             let density: [f32; LANES] = from_fn(|lane| steps / (high[lane] - low[lane]).max(ROUNDING as f32));
-            for Lanes(excess) in &self.excess {
+            for ExcessLanes(excess) in &self.excess {
                 let mut levels = [0; LANES];
                 for lane in 0..LANES {
                     levels[lane] =
@@ -137,7 +138,7 @@ impl Screen {
                 }
             }
             (low, density)
-        },);
+        });
         from_fn(|lane| Histogram {
             bins: bins[lane],
             low: low[lane].into(),
@@ -148,13 +149,13 @@ impl Screen {
 
 // Unlike `min` and `max`, these compile to one instruction each.
 #[inline(always)]
-fn lesser(first: f32, second: f32) -> f32 {
-    if first < second { first } else { second }
+fn greater(first: f32, second: f32) -> f32 {
+    if first > second { first } else { second }
 }
 
 #[inline(always)]
-fn greater(first: f32, second: f32) -> f32 {
-    if first > second { first } else { second }
+fn lesser(first: f32, second: f32) -> f32 {
+    if first < second { first } else { second }
 }
 
 impl Histogram {
@@ -201,7 +202,7 @@ mod tests {
                 let rows =
                     noise.parse::<Noise>().unwrap().sample(LANES - 1, graph.vertices(), Seed(1)).unwrap();
                 let scores = less.score_all(rows.view()).unwrap();
-                let clear = |floor: f64| Screen::default().clear(&less, rows.view(), floor);
+                let clear = |floor: f64| DualScreen::default().clear(&less, rows.view(), floor);
                 for &floor in &scores {
                     assert!(
                         scores.iter().zip(clear(floor)).all(|(&score, cleared)| score <= floor || !cleared)

@@ -1,51 +1,52 @@
-//! Cutting planes on the dual of LESS.
+//! Cutting planes (Kelley, 1960) on the dual of LESS: `min a c + b cut + max_S (y(S) - a |S| - b cut(S))`.
 //!
-//! The best blend of the sets found so far is a lower bound. Its prices for size and cut define a minimum
-//! cut problem, whose value bounds the score from above at every size, and whose set joins the pool.
+//! The best convex combination of the sets found so far is a lower bound. Its prices for size and cut define
+//! a minimum cut problem, whose value bounds the score from above at every size, and whose set joins the
+//! pool.
 
 use ndarray::Array1;
 use sparsense_core::Result;
-use sparsense_cut::{Network, Workspace};
+use sparsense_cut::{FlowNetwork, Workspace};
 
 use super::{
     Less, Relaxation,
-    blend::{self, Blend, Column},
+    simplex::{self, BasicSolution, LpColumn},
 };
-use crate::graph::first_best;
+use crate::graph::common::first_best;
 
 /// The search ends when its bounds are within this share of each other.
 const TOLERANCE: f64 = 1e-10;
 const ROUND_LIMIT: usize = 1000;
 
 /// A size that may hold the score.
-struct Candidate {
+struct SizeBound {
     size: usize,
     upper_bound: f64,
     /// Set when rounding stops its bound from falling further.
     stalled: bool,
 }
 
-pub(super) struct Search<'a> {
+pub(super) struct CuttingPlanes<'a> {
     less: &'a Less,
     readings: &'a [f64],
-    columns: Vec<Column>,
+    columns: Vec<LpColumn>,
     /// The members of each column; none for a slack.
     sets: Vec<Vec<bool>>,
-    candidates: Vec<Candidate>,
+    candidates: Vec<SizeBound>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> CuttingPlanes<'a> {
     pub fn new(less: &'a Less, readings: &'a [f64]) -> Self {
         let candidates = match less.pattern.size {
-            Some(size) => vec![Candidate { size, upper_bound: f64::INFINITY, stalled: false }],
+            Some(size) => vec![SizeBound { size, upper_bound: f64::INFINITY, stalled: false }],
             None => unconstrained_bounds(readings),
         };
         let mut search =
-            Self { less, readings, columns: vec![Column::CUT_SLACK], sets: vec![Vec::new()], candidates };
+            Self { less, readings, columns: vec![LpColumn::CUT_SLACK], sets: vec![Vec::new()], candidates };
         search.add(&vec![false; readings.len()]);
         search.add(&vec![true; readings.len()]);
         if less.pattern.size.is_none() {
-            search.columns.push(Column::SIZE_SLACK);
+            search.columns.push(LpColumn::SIZE_SLACK);
             search.sets.push(Vec::new());
         }
         search
@@ -55,22 +56,23 @@ impl<'a> Search<'a> {
     pub fn run(mut self, floor: f64) -> Result<Relaxation> {
         let Less { pattern, links: edges, .. } = self.less;
         let (mut links, mut workspace) = (edges.clone(), Workspace::default());
-        let mut network = Network::new(self.readings.len(), &mut links, &mut workspace)?;
+        let mut network = FlowNetwork::new(self.readings.len(), &mut links, &mut workspace)?;
         let mut gains = vec![0.0; self.readings.len()];
         let mut size = self.most_promising().expect("every graph has a size").size;
-        let (mut best, mut cuts) = ((self.blend(size), size), 0);
-        let score = |(blend, size): (Blend, usize)| blend.value / (size as f64).sqrt();
+        let (mut best, mut cuts) = ((self.solution(size), size), 0);
+        let score = |(solution, size): (BasicSolution, usize)| solution.value / (size as f64).sqrt();
         while cuts < ROUND_LIMIT {
-            let blend = self.blend(size);
-            if score((blend, size)) > score(best) {
-                best = (blend, size);
+            let solution = self.solution(size);
+            if score((solution, size)) > score(best) {
+                best = (solution, size);
             }
-            let size_price = if pattern.size.is_some() { blend.prices[1] } else { blend.prices[1].max(0.0) };
-            let cut_price = blend.prices[2].max(0.0);
+            let size_price =
+                if pattern.size.is_some() { solution.prices[1] } else { solution.prices[1].max(0.0) };
+            let cut_price = solution.prices[2].max(0.0);
             // With no budget no edge may be cut, and no finite price says so for every weight.
-            let toll = if pattern.cut > 0.0 { cut_price } else { f64::INFINITY };
+            let cut_penalty = if pattern.cut > 0.0 { cut_price } else { f64::INFINITY };
             gains.iter_mut().zip(self.readings).for_each(|(gain, reading)| *gain = reading - size_price);
-            network.set_capacities(edges.iter().map(|edge| toll * edge.capacity))?;
+            network.set_capacities(edges.iter().map(|edge| cut_penalty * edge.capacity))?;
             let cut = network.cut(&gains)?;
             cuts += 1;
             let (fresh, constant) = (self.add(cut.inside), cut.value + cut_price * pattern.cut);
@@ -100,13 +102,13 @@ impl<'a> Search<'a> {
         })
     }
 
-    fn most_promising(&self) -> Option<&Candidate> {
+    fn most_promising(&self) -> Option<&SizeBound> {
         let open = self.candidates.iter().filter(|candidate| !candidate.stalled);
         first_best(open.map(|candidate| (candidate, candidate.upper_bound))).map(|(candidate, _)| candidate)
     }
 
-    fn blend(&self, size: usize) -> Blend {
-        blend::best(&self.columns, [1.0, size as f64, self.less.pattern.cut])
+    fn solution(&self, size: usize) -> BasicSolution {
+        simplex::best(&self.columns, [1.0, size as f64, self.less.pattern.cut])
     }
 
     /// Puts a set in the pool, and says whether it is new.
@@ -119,7 +121,7 @@ impl<'a> Search<'a> {
         for link in &self.less.links {
             cut += f64::from(inside[link.from as usize] != inside[link.to as usize]) * link.capacity;
         }
-        let column = Column { rows: [1.0, f64::from(size), cut], value };
+        let column = LpColumn { rows: [1.0, f64::from(size), cut], value };
         let fresh = !self.columns.contains(&column);
         if fresh {
             self.columns.push(column);
@@ -128,9 +130,9 @@ impl<'a> Search<'a> {
         fresh
     }
 
-    fn membership(&self, blend: &Blend) -> Array1<f64> {
+    fn membership(&self, solution: &BasicSolution) -> Array1<f64> {
         let mut membership = Array1::zeros(self.readings.len());
-        for (&column, share) in blend.columns.iter().zip(blend.shares) {
+        for (&column, share) in solution.columns.iter().zip(solution.shares) {
             for (total, &member) in membership.iter_mut().zip(&self.sets[column]) {
                 *total = f64::min(*total + f64::from(member) * share, 1.0);
             }
@@ -140,13 +142,13 @@ impl<'a> Search<'a> {
 }
 
 /// Every size, bounded by what its highest readings would score with no limit on the cut.
-fn unconstrained_bounds(readings: &[f64]) -> Vec<Candidate> {
+fn unconstrained_bounds(readings: &[f64]) -> Vec<SizeBound> {
     let mut highest: Vec<f64> = readings.iter().map(|reading| reading.max(0.0)).collect();
     highest.sort_unstable_by(|a, b| b.total_cmp(a));
     let mut sum = 0.0;
     let bound = |(reading, size): (f64, usize)| {
         sum += reading;
-        Candidate { size, upper_bound: sum / (size as f64).sqrt(), stalled: false }
+        SizeBound { size, upper_bound: sum / (size as f64).sqrt(), stalled: false }
     };
     highest.into_iter().zip(1..).map(bound).collect()
 }

@@ -1,9 +1,9 @@
-//! Expectation maximisation for a mixture of shapes, cross-fitted so that it cannot memorise.
+//! Expectation maximisation (Dempster, Laird and Rubin, 1977) for a mixture of shapes: row `i` belongs to
+//! shape `k` in proportion to `w_k exp(z_k(y_i))`, and a shape is the weighted mean of its rows.
 //!
-//! Plain EM lets each example vote for the shape that it made itself, so it keeps every shape it
-//! starts with and learns the noise. Here the rows are dealt into folds, and each fold is assigned
-//! to shapes estimated from the other folds only. Shapes that predict no other row die out, which
-//! settles their number, and the likelihood that stops the loop is a held-out one.
+//! Plain EM assigns each example to the shape that it made itself, and so learns the noise. Here each fold of
+//! rows is assigned to shapes estimated from the other folds only. Shapes that predict no other row die out,
+//! which settles their number, and the likelihood that stops the loop is a held-out one.
 
 use std::mem::take;
 
@@ -14,8 +14,8 @@ use sparsense_models::noise::Noise;
 
 use super::{
     Learner,
-    shrink::{Quiet, Shrinkage},
-    start::{self, Founders, Membership},
+    shrink::{NoiseMoments, Shrinkage},
+    start::{self, Membership, NewLabels},
 };
 use crate::{Form, Mixture, Shapes, mixture::sums::largest};
 
@@ -41,7 +41,7 @@ const NEGLIGIBLE: f64 = 0.02;
 /// EM on rows that are taken to be readings under `noise`.
 pub(super) struct Em<'a> {
     rows: &'a SparseRows,
-    quiet: Quiet<'a>,
+    moments: NoiseMoments<'a>,
     shrinkage: Shrinkage,
     /// The rows in the order that they are dealt into folds.
     order: Vec<usize>,
@@ -51,7 +51,7 @@ pub(super) struct Em<'a> {
 }
 
 /// How a run ended.
-pub(super) struct Outcome {
+pub(super) struct EmFit {
     /// `None` if nothing stands out from the noise.
     pub shapes: Option<Shapes>,
     /// The mean log likelihood ratio of held-out rows.
@@ -81,8 +81,8 @@ impl<'a> Em<'a> {
         order.shuffle(&mut seed.trial(0));
         let most_shapes = settings.shapes.unwrap_or_else(|| start::affordable_shapes(rows, noisy));
         let members = start::memberships(rows, &order, most_shapes, noisy.then_some(noise));
-        let quiet = Quiet::new(noise, rows.columns());
-        Self { rows, quiet, shrinkage, order, members, most_shapes, iterations: settings.iterations }
+        let moments = NoiseMoments::new(noise, rows.columns());
+        Self { rows, moments, shrinkage, order, members, most_shapes, iterations: settings.iterations }
     }
 
     /// Carries on from the present memberships with another shrinkage.
@@ -90,7 +90,7 @@ impl<'a> Em<'a> {
         Self { shrinkage, ..self }
     }
 
-    pub fn run(&mut self, progress: &dyn Progress) -> Result<Outcome> {
+    pub fn run(&mut self, progress: &dyn Progress) -> Result<EmFit> {
         let count = self.order.len();
         let (mut best, mut stalled, mut round) = (f64::NEG_INFINITY, 0, 0);
         let mut evidence = 0.0;
@@ -108,7 +108,7 @@ impl<'a> Em<'a> {
             progress.advance(1)?;
         }
         progress.advance((self.iterations - round) as u64)?;
-        Ok(Outcome { shapes: self.shapes().map(|found| found.1), evidence, converged: stalled > 0 })
+        Ok(EmFit { shapes: self.shapes().map(|found| found.1), evidence, converged: stalled > 0 })
     }
 
     /// The E step for one fold. A clean row that no shape explains founds its own.
@@ -118,16 +118,16 @@ impl<'a> Em<'a> {
             fold.iter().zip(before).for_each(|(&row, shares)| self.members[row] = shares);
             return Ok(fold.iter().map(|_| Assignment::default()).collect());
         };
-        let mixture = Mixture::new(shapes, self.quiet.noise.clone())?;
+        let mixture = Mixture::new(shapes, self.moments.noise.clone())?;
         let assignments =
             mixture.map_responses(self.rows, fold, |responses| self.assign(&mixture, responses));
 
-        let mut founders = Founders::new(self.label_count());
+        let mut new_labels = NewLabels::new(self.label_count());
         let mut room = self.most_shapes.saturating_sub(labels.len());
         for (&row, assignment) in fold.iter().zip(&assignments) {
             self.members[row] = if !assignment.explained && self.shrinkage == Shrinkage::None && room > 0 {
                 room -= 1;
-                vec![(founders.label(self.rows, row), 1.0)]
+                vec![(new_labels.label(self.rows, row), 1.0)]
             } else {
                 assignment.shares.iter().map(|&(shape, share)| (labels[shape], share)).collect()
             };
@@ -201,7 +201,7 @@ impl<'a> Em<'a> {
             means.sort_unstable_by_key(|entry| entry.0);
             means
         } else {
-            let signals = self.shrinkage.signals(sums, weight, effective_rows, &self.quiet);
+            let signals = self.shrinkage.signals(sums, weight, effective_rows, &self.moments);
             sums.fill(0.0);
             signals
         };

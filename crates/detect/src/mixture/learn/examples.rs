@@ -37,12 +37,12 @@ impl ExampleKind {
         /// Of a normal variable's values, this share lies within a quarter deviation of the mean.
         const NEAR_ZERO: f64 = 0.1974;
         /// Noise is as unlikely as this, on a log scale, in under 1% of lines.
-        const SURPRISE: f64 = 5.0;
+        const LEAST_LOG_RATIO: f64 = 5.0;
         /// The shares of rows and of columns that must be so quiet. A few columns may be dead sensors.
         const QUIET_SHARES: [f64; 2] = [0.02, 0.1];
-        /// Noise this rare, with this few strays in a row, cannot be told from none and does no harm.
+        /// Noise this rare, with this few false picks in a row, cannot be told from none and does no harm.
         const SLIGHT_CHANCE: f64 = 0.01;
-        const FEW_STRAYS: f64 = 15.0;
+        const FEW_FALSE_PICKS: f64 = 15.0;
 
         let kind = noise.kind();
         let possible = |&value: &f64| {
@@ -57,7 +57,7 @@ impl ExampleKind {
             NoiseKind::Poisson => -(-noise.level(sensor)).exp_m1(),
         };
         let chances: Vec<_> = (0..examples.ncols()).map(loud_chance).collect();
-        if chances.iter().sum::<f64>() <= FEW_STRAYS.min(SLIGHT_CHANCE * chances.len() as f64) {
+        if chances.iter().sum::<f64>() <= FEW_FALSE_PICKS.min(SLIGHT_CHANCE * chances.len() as f64) {
             return Self::Clean;
         }
         // Each row and column counts its readings, those that are loud, and those that noise would make loud.
@@ -72,7 +72,7 @@ impl ExampleKind {
         let too_quiet = |&&[all, loud, expected]: &&[f64; 3]| {
             let term =
                 |found: f64, expected: f64| if found > 0.0 { found * (found / expected).ln() } else { 0.0 };
-            loud < expected && term(loud, expected) + term(all - loud, all - expected) > SURPRISE
+            loud < expected && term(loud, expected) + term(all - loud, all - expected) > LEAST_LOG_RATIO
         };
         let many = |lines: &[[f64; 3]], share: f64| {
             lines.iter().filter(too_quiet).count() as f64 > share * lines.len() as f64
@@ -86,7 +86,7 @@ impl ExampleKind {
 }
 
 /// Examples to learn from.
-pub(super) struct Training<'a> {
+pub(super) struct TrainingSet<'a> {
     /// The signals of clean examples, or the readings of noisy ones. There is at least one row.
     pub rows: SparseRows,
     pub kind: ExampleKind,
@@ -94,7 +94,7 @@ pub(super) struct Training<'a> {
     pub noise: &'a Noise,
 }
 
-impl<'a> Training<'a> {
+impl<'a> TrainingSet<'a> {
     /// Checks the examples, and drops clean ones that have no signal.
     pub fn new(examples: ArrayView2<'_, f64>, kind: ExampleKind, noise: &'a Noise) -> Result<Self> {
         check(examples, kind, noise.kind())?;

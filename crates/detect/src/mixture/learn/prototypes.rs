@@ -5,8 +5,8 @@ use sparsense_models::noise::Noise;
 
 use super::{
     ExampleKind, Learner,
-    em::{Em, Outcome},
-    examples::Training,
+    em::{Em, EmFit},
+    examples::TrainingSet,
     patches::patches,
     shrink::Shrinkage,
 };
@@ -20,18 +20,18 @@ const SEVERAL_PATCHES: f64 = 1.5;
 
 /// The slight noise under which clean examples are compared: a flip probability if all signals are
 /// equal, and otherwise a deviation as a share of the mean signal.
-const BLUR_FLIP: f64 = 0.005;
-const BLUR_DEVIATION: f64 = 0.5;
+const SLIGHT_FLIP: f64 = 0.005;
+const SLIGHT_DEVIATION: f64 = 0.5;
 
 /// Noisy examples with less held-out evidence than this may hold faint shapes, so those are sought too.
 const FAINT_EVIDENCE: f64 = 6.0;
 
 pub(super) fn fit(
-    training: &Training<'_>,
+    training: &TrainingSet<'_>,
     settings: &Learner,
     seed: Seed,
     progress: &dyn Progress,
-) -> Result<Outcome> {
+) -> Result<EmFit> {
     match training.kind {
         ExampleKind::Clean => fit_clean(&training.rows, settings, seed, progress),
         ExampleKind::Noisy => fit_noisy(training, settings, seed, progress),
@@ -43,7 +43,7 @@ fn fit_clean(
     settings: &Learner,
     seed: Seed,
     progress: &dyn Progress,
-) -> Result<Outcome> {
+) -> Result<EmFit> {
     let events = examples.rows() as f64;
     let pieces = (settings.form != Some(Form::One)).then(|| patches(examples)).flatten();
     let pieces =
@@ -51,23 +51,23 @@ fn fit_clean(
     let form = if pieces.is_some() { Form::Several } else { Form::One };
     let rows = pieces.as_ref().unwrap_or(examples);
 
-    let (unit, blur) = blur(rows)?;
+    let (unit, slight_noise) = slight_noise(rows)?;
     let in_units = scaled(rows, |_| unit.recip());
-    let outcome = Em::new(&in_units, &blur, Shrinkage::None, settings, seed).run(progress)?;
+    let outcome = Em::new(&in_units, &slight_noise, Shrinkage::None, settings, seed).run(progress)?;
     let restore = |shapes: Shapes| {
         let per_event = |weight: &f64| weight * rows.rows() as f64 / events;
         let weights = shapes.weights().iter().map(per_event).map(below_certainty).collect();
         Shapes::new(scaled(shapes.signals(), |_| unit), weights, form)
     };
-    Ok(Outcome { shapes: outcome.shapes.map(restore).transpose()?, ..outcome })
+    Ok(EmFit { shapes: outcome.shapes.map(restore).transpose()?, ..outcome })
 }
 
 fn fit_noisy(
-    Training { rows, noise, .. }: &Training<'_>,
+    TrainingSet { rows, noise, .. }: &TrainingSet<'_>,
     settings: &Learner,
     seed: Seed,
     progress: &dyn Progress,
-) -> Result<Outcome> {
+) -> Result<EmFit> {
     let mut best = Em::new(rows, noise, Shrinkage::Strict, settings, seed).run(progress)?;
     if best.evidence < FAINT_EVIDENCE {
         let mut gentle = Em::new(rows, noise, Shrinkage::Gentle, settings, seed);
@@ -77,16 +77,16 @@ fn fit_noisy(
             }
         }
     }
-    Ok(Outcome { shapes: best.shapes.filter(|_| best.evidence > 0.0), ..best })
+    Ok(EmFit { shapes: best.shapes.filter(|_| best.evidence > 0.0), ..best })
 }
 
 /// A unit for clean signals, and the slight noise in that unit under which EM compares them.
-fn blur(rows: &SparseRows) -> Result<(f64, Noise)> {
+fn slight_noise(rows: &SparseRows) -> Result<(f64, Noise)> {
     let signals = || (0..rows.rows()).flat_map(|row| rows.row(row).1);
     let first = rows.row(0).1[0];
     if signals().all(|&signal| signal == first) {
-        return Ok((first, Noise::binary(BLUR_FLIP)?));
+        return Ok((first, Noise::binary(SLIGHT_FLIP)?));
     }
     let mean_size = signals().map(|signal| signal.abs()).sum::<f64>() / rows.stored() as f64;
-    Ok((mean_size, Noise::gaussian(BLUR_DEVIATION)?))
+    Ok((mean_size, Noise::gaussian(SLIGHT_DEVIATION)?))
 }

@@ -1,4 +1,4 @@
-//! The weights of a mixture whose parts are fixed.
+//! The weights of a mixture of fixed parts, by iterating `w_k ∝ pseudocount_k + Σ_i w_k L_ik / Σ_j w_j L_ij`.
 
 use sparsense_core::SparseRows;
 
@@ -18,14 +18,14 @@ pub(super) fn likelihoods(log_ratios: impl Iterator<Item = (usize, f64)> + Clone
 
 /// The weights under which rows of [`likelihoods`] are likeliest, by EM.
 ///
-/// Each part starts with `head_starts` rows to its name, which keeps its weight above 0.
-pub(super) fn likeliest_weights(rows: &SparseRows, head_starts: &[f64]) -> Vec<f64> {
+/// Each part starts with `pseudocounts` rows, which keeps its weight above 0.
+pub(super) fn likeliest_weights(rows: &SparseRows, pseudocounts: &[f64]) -> Vec<f64> {
     let normalised = |counts: Vec<f64>| {
         let total: f64 = counts.iter().sum();
         counts.into_iter().map(|count| count / total).collect::<Vec<_>>()
     };
     let round = |weights: Vec<f64>, _| {
-        let mut counts = head_starts.to_vec();
+        let mut counts = pseudocounts.to_vec();
         for row in 0..rows.rows() {
             let joint = || rows.entries(row).map(|(part, ratio)| (part, weights[part] * ratio));
             let scale = joint().map(|entry| entry.1).sum::<f64>().recip();
@@ -33,7 +33,7 @@ pub(super) fn likeliest_weights(rows: &SparseRows, head_starts: &[f64]) -> Vec<f
         }
         normalised(counts)
     };
-    (0..ROUNDS).fold(normalised(head_starts.to_vec()), round)
+    (0..ROUNDS).fold(normalised(pseudocounts.to_vec()), round)
 }
 
 #[cfg(test)]

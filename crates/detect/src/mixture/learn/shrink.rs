@@ -8,10 +8,10 @@ pub(super) enum Shrinkage {
     /// The rows are clean, so their mean is the signal.
     None,
     /// Each estimate is scaled by the posterior probability that its sensor takes part at all, under a
-    /// spike-and-slab prior fitted to the shape. This finds small shapes, but no faint ones.
+    /// spike-and-slab prior (Mitchell and Beauchamp, 1988). This finds small shapes, but no faint ones.
     Strict,
-    /// Each estimate is pulled towards zero by the non-negative garrote. Faint shapes can grow from
-    /// this, round by round, while small ones drown.
+    /// Each estimate is pulled towards zero by the non-negative garrote (Breiman, 1995). Faint shapes can
+    /// grow from this, round by round, while small ones are lost.
     Gentle,
 }
 
@@ -19,7 +19,7 @@ pub(super) enum Shrinkage {
 const GARROTE: f64 = 2.0;
 
 /// Strict shrinkage drops estimates within this many, unweighed.
-const HOPELESS: f64 = 1.4;
+const LEAST_Z_SCORE: f64 = 1.4;
 
 /// The share of sensors first taken to be active, and the rounds that refit it.
 const FIRST_SHARE: f64 = 0.02;
@@ -29,13 +29,13 @@ const ROUNDS: usize = 4;
 const LEAST_POSTERIOR: f64 = 0.05;
 
 /// The noise, with each sensor's mean and deviation written out for the loop over every sensor of every shape.
-pub(super) struct Quiet<'a> {
+pub(super) struct NoiseMoments<'a> {
     pub noise: &'a Noise,
     means: Vec<f64>,
     deviations: Vec<f64>,
 }
 
-impl<'a> Quiet<'a> {
+impl<'a> NoiseMoments<'a> {
     pub fn new(noise: &'a Noise, sensors: usize) -> Self {
         let (means, deviations) =
             (0..sensors).map(|sensor| (noise.mean(sensor), noise.deviation(sensor))).unzip();
@@ -61,22 +61,28 @@ impl<'a> Quiet<'a> {
 
 impl Shrinkage {
     /// The signals behind noisy mean readings, `sum / weight`, each worth `rows` independent readings.
-    pub fn signals(self, sums: &[f64], weight: f64, rows: f64, quiet: &Quiet<'_>) -> Vec<(usize, f64)> {
-        let noise = quiet.noise;
-        let deviations = if self == Self::Gentle { GARROTE } else { HOPELESS } / rows.sqrt();
-        let estimates = quiet.beyond(sums, weight, deviations).into_iter().map(|sensor| {
+    pub fn signals(
+        self,
+        sums: &[f64],
+        weight: f64,
+        rows: f64,
+        moments: &NoiseMoments<'_>,
+    ) -> Vec<(usize, f64)> {
+        let noise = moments.noise;
+        let deviations = if self == Self::Gentle { GARROTE } else { LEAST_Z_SCORE } / rows.sqrt();
+        let estimates = moments.beyond(sums, weight, deviations).into_iter().map(|sensor| {
             let mean = sums[sensor] / weight;
             (sensor, mean, noise.signal_behind(sensor, mean))
         });
         if self == Self::Gentle {
-            let doubt = |sensor: usize, mean: f64| {
-                (deviations * quiet.deviations[sensor] / (mean - quiet.means[sensor])).powi(2)
+            let sampling_error = |sensor: usize, mean: f64| {
+                (deviations * moments.deviations[sensor] / (mean - moments.means[sensor])).powi(2)
             };
             return estimates
-                .map(|(sensor, mean, signal)| (sensor, signal * (1.0 - doubt(sensor, mean))))
+                .map(|(sensor, mean, signal)| (sensor, signal * (1.0 - sampling_error(sensor, mean))))
                 .collect();
         }
-        // The price of fitting one free signal, under a unit-information prior.
+        // The penalty for one free signal, under a unit-information prior (Kass and Wasserman, 1995).
         let penalty = 0.5 * (rows.ln_1p() + 1.0);
         let weigh = |(sensor, mean, signal)| {
             (sensor, signal, (penalty - rows * noise.log_ratio(sensor, signal).at(mean)).exp())

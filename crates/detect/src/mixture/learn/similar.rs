@@ -11,7 +11,7 @@ use sparsense_models::noise::NoiseKind;
 
 use super::{
     ExampleKind,
-    examples::Training,
+    examples::TrainingSet,
     shares::{likeliest_weights, likelihoods},
 };
 use crate::{Form, Mixture, Shapes, mixture::generic::faintest_signal, weights::check_affordable};
@@ -33,16 +33,16 @@ const LEAST_SHARE: f64 = 0.1;
 const ERRORS: f64 = 2.5;
 
 /// A noisy example votes for the shapes that it makes this much likelier than noise, on a log scale.
-const CONVINCING: f64 = 3.0;
+const LEAST_EVIDENCE: f64 = 3.0;
 
 /// The votes that the shapes share from the start, as a share of the examples.
-const HEAD_START: f64 = 0.2;
+const PSEUDOCOUNT_SHARE: f64 = 0.2;
 
 /// `(sensor, signal)` pairs with the sensors ascending, and a prior weight.
-type Candidate = (Vec<(usize, f64)>, f64);
+type WeightedShape = (Vec<(usize, f64)>, f64);
 
 /// The clusters and the neighbourhoods.
-pub(super) fn families(training: &Training<'_>) -> Result<[Option<Shapes>; 2]> {
+pub(super) fn families(training: &TrainingSet<'_>) -> Result<[Option<Shapes>; 2]> {
     let similarity = Similarity::new(training)?;
     if similarity.sensors.is_empty() {
         return Ok([None, None]);
@@ -51,7 +51,7 @@ pub(super) fn families(training: &Training<'_>) -> Result<[Option<Shapes>; 2]> {
 }
 
 struct Similarity<'a> {
-    training: &'a Training<'a>,
+    training: &'a TrainingSet<'a>,
     /// Those compared, ascending. The other fields follow their order.
     sensors: Vec<usize>,
     /// The root mean square of each one's excess over its floor.
@@ -63,7 +63,7 @@ struct Similarity<'a> {
 }
 
 impl<'a> Similarity<'a> {
-    fn new(training: &'a Training<'a>) -> Result<Self> {
+    fn new(training: &'a TrainingSet<'a>) -> Result<Self> {
         let (means, squares) = (training.means_of(|value| value), training.means_of(|value| value * value));
         // The mean product of two excesses, from that of the readings.
         let centred = |product: f64, one: usize, other: usize| {
@@ -106,7 +106,7 @@ impl<'a> Similarity<'a> {
     }
 
     /// The nodes of the hierarchy, each weighted by how much more alike its halves are than it and its sibling.
-    fn clusters(&self) -> Result<Vec<Candidate>> {
+    fn clusters(&self) -> Result<Vec<WeightedShape>> {
         let tree = haar::from_similarity(self.cosines.view())
             .map_err(|cause| Error::Solver { cause: cause.to_string() })?;
         // In this order every node's members stand side by side.
@@ -127,8 +127,8 @@ impl<'a> Similarity<'a> {
             weights[node] = (inner - outer[node]) * (members.len() as f64).sqrt();
         }
         let mut kept: Vec<_> = (0..nodes).filter(|&node| weights[node] > TIE).collect();
-        let worth = |node: usize| weights[node] / tree.size(node) as f64;
-        kept.sort_by(|&a, &b| worth(b).total_cmp(&worth(a)));
+        let per_entry = |node: usize| weights[node] / tree.size(node) as f64;
+        kept.sort_by(|&a, &b| per_entry(b).total_cmp(&per_entry(a)));
         let mut entries = 0;
         let affordable = |&node: &usize| {
             entries += tree.size(node);
@@ -146,10 +146,10 @@ impl<'a> Similarity<'a> {
     }
 
     /// For each sensor, the regression of the others on it.
-    fn neighbourhoods(&self) -> Vec<Candidate> {
-        let Training { rows, kind, .. } = self.training;
+    fn neighbourhoods(&self) -> Vec<WeightedShape> {
+        let TrainingSet { rows, kind, .. } = self.training;
         let (clean, size) = (*kind == ExampleKind::Clean, self.sensors.len());
-        let doubt = if clean { 0.0 } else { ERRORS * ERRORS / rows.rows() as f64 };
+        let sampling_error = if clean { 0.0 } else { ERRORS * ERRORS / rows.rows() as f64 };
         // Each clean example shares one vote among its sensors.
         let mut votes = vec![f64::from(!clean); rows.columns()];
         for row in (0..rows.rows()).filter(|_| clean).map(|row| rows.row(row).0) {
@@ -157,9 +157,13 @@ impl<'a> Similarity<'a> {
         }
         let candidate = |anchor: usize| {
             let slope = |(other, &cosine): (usize, &f64)| {
-                let believed = cosine * cosine > doubt && (clean || cosine > 0.0 && other != anchor);
+                let significant =
+                    cosine * cosine > sampling_error && (clean || cosine > 0.0 && other != anchor);
                 let unit = self.norms[other] / self.norms[anchor] * self.training.unit(self.sensors[other]);
-                (self.sensors[other], if believed { (cosine - doubt / cosine) * unit } else { 0.0 })
+                (
+                    self.sensors[other],
+                    if significant { (cosine - sampling_error / cosine) * unit } else { 0.0 },
+                )
             };
             let mut slopes: Vec<_> = self.cosines.row(anchor).iter().enumerate().map(slope).collect();
             let peak = slopes.iter().fold(0.0, |peak, entry| entry.1.abs().max(peak));
@@ -181,8 +185,8 @@ impl<'a> Similarity<'a> {
 
 /// Noisy examples show neither the strength of a shape nor its weight at a glance. It is made just
 /// detectable, and the examples vote.
-fn finish(mut candidates: Vec<Candidate>, training: &Training<'_>) -> Result<Option<Shapes>> {
-    let Training { rows, kind, noise } = training;
+fn finish(mut candidates: Vec<WeightedShape>, training: &TrainingSet<'_>) -> Result<Option<Shapes>> {
+    let TrainingSet { rows, kind, noise } = training;
     if candidates.is_empty() {
         return Ok(None);
     }
@@ -203,18 +207,18 @@ fn finish(mut candidates: Vec<Candidate>, training: &Training<'_>) -> Result<Opt
         (0..count).map(|shape| mixture.constants[shape] - shapes.log_prior(shape)).collect();
     let vote = |responses: &[f64]| {
         let ratios = responses.iter().zip(&offsets).map(|(response, offset)| response + offset).enumerate();
-        let convincing: Vec<_> =
-            ratios.filter(|entry| entry.1 > CONVINCING).chain([(count, CONVINCING)]).collect();
-        likelihoods(convincing.into_iter())
+        let supported: Vec<_> =
+            ratios.filter(|entry| entry.1 > LEAST_EVIDENCE).chain([(count, LEAST_EVIDENCE)]).collect();
+        likelihoods(supported.into_iter())
     };
     let votes = mixture.map_responses(rows, &(0..rows.rows()).collect::<Vec<_>>(), vote);
-    let head_starts: Vec<_> = shapes
+    let pseudocounts: Vec<_> = shapes
         .weights()
         .iter()
         .chain(&[1.0])
-        .map(|weight| weight * HEAD_START * rows.rows() as f64)
+        .map(|weight| weight * PSEUDOCOUNT_SHARE * rows.rows() as f64)
         .collect();
-    let mut weights = likeliest_weights(&SparseRows::from_rows(count + 1, votes), &head_starts);
+    let mut weights = likeliest_weights(&SparseRows::from_rows(count + 1, votes), &pseudocounts);
     weights.pop();
     Shapes::new(shapes.signals().clone(), weights, Form::One).map(Some)
 }

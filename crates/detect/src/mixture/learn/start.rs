@@ -40,9 +40,9 @@ pub(super) fn memberships(
 ) -> Vec<Membership> {
     let mut members = vec![Membership::new(); order.len()];
     let by_sensor = noise.map_or(0, |_| (most / 2).min(rows.columns()));
-    let mut founders = Founders::new(by_sensor);
+    let mut new_labels = NewLabels::new(by_sensor);
     for &row in order.iter().step_by(order.len().div_ceil(most - by_sensor)) {
-        members[row].push((founders.label(rows, row), 1.0));
+        members[row].push((new_labels.label(rows, row), 1.0));
     }
     if let Some(noise) = noise {
         let (columns, share) = (rows.transpose(), (by_sensor as f64).recip());
@@ -59,12 +59,12 @@ pub(super) fn memberships(
 }
 
 /// Hands out labels to rows that found a shape. Equal rows get one label, since EM never merges equal shapes.
-pub(super) struct Founders {
+pub(super) struct NewLabels {
     first_label: usize,
     labels: HashMap<Vec<(usize, u64)>, usize>,
 }
 
-impl Founders {
+impl NewLabels {
     pub fn new(first_label: usize) -> Self {
         Self { first_label, labels: HashMap::new() }
     }

@@ -6,8 +6,8 @@ use sparsense_core::{Detector, Result, Seed, SparseRows};
 use sparsense_models::noise::Noise;
 
 use super::{
-    ExampleKind, Families,
-    examples::Training,
+    ExampleKind,
+    examples::TrainingSet,
     shares::{likeliest_weights, likelihoods},
 };
 use crate::{Mixture, Shapes, mixture::sums::log_sum_exp};
@@ -24,7 +24,7 @@ const SNAPSHOTS: usize = 2000;
 const READINGS: usize = 1 << 22;
 
 /// The multiples of its signals at which each family is tried. A new event overlaps a shape only in part.
-const FADES: [f64; 4] = [1.0, 0.85, 0.65, 0.45];
+const DAMPINGS: [f64; 4] = [1.0, 0.85, 0.65, 0.45];
 
 /// A log ratio this high alarms at any usual budget.
 const DECISIVE: f64 = 12.0;
@@ -45,7 +45,13 @@ pub(super) struct HeldOut {
     evidence: Array1<f64>,
 }
 
-pub(super) struct Blend {
+/// The five families from one set of examples. A family is `None` if the examples give it no shape.
+pub(super) struct Families {
+    pub shapes: [Option<Shapes>; 5],
+    pub converged: bool,
+}
+
+pub(super) struct Stacked {
     pub shapes: Option<Shapes>,
     pub novelty: f64,
     pub converged: bool,
@@ -55,10 +61,10 @@ pub(super) struct Blend {
 /// `training` holds the `examples`, and `learn` makes the families from any part of it.
 pub(super) fn blend(
     examples: ArrayView2<'_, f64>,
-    training: &Training<'_>,
+    training: &TrainingSet<'_>,
     seed: Seed,
-    learn: impl Fn(&Training<'_>) -> Result<Families>,
-) -> Result<Blend> {
+    learn: impl Fn(&TrainingSet<'_>) -> Result<Families>,
+) -> Result<Stacked> {
     let (count, noise) = (training.rows.rows(), training.noise);
     let mut order: Vec<_> = (0..count).collect();
     order.shuffle(&mut seed.derive("folds").trial(0));
@@ -77,7 +83,7 @@ pub(super) fn blend(
     }
     let ratios: Vec<_> = ratios.iter().map(|fold| fold.view()).collect();
     let ratios = ndarray::concatenate(Axis(0), &ratios).expect("every fold has the same parts");
-    let (shares, novelty) = shares(ratios.view(), copies as f64 / FADES.len() as f64);
+    let (shares, novelty) = shares(ratios.view(), copies as f64 / DAMPINGS.len() as f64);
     let families = last.filter(|_| held * SPARED_ONE_IN <= count).map_or_else(|| learn(training), Ok)?;
 
     let log_shares: Vec<_> = shares.iter().map(|share| share.ln()).collect();
@@ -87,13 +93,13 @@ pub(super) fn blend(
         training.kind == ExampleKind::Clean || evidence.iter().map(gain).sum::<f64>() > LEAST_GAIN;
     let shapes = if stands_out { joined(&families, &shares, noise)? } else { None };
     let held_out = HeldOut { noise: noise.clone(), readings, copies, evidence };
-    Ok(Blend { shapes, novelty, converged: families.converged, held_out })
+    Ok(Stacked { shapes, novelty, converged: families.converged, held_out })
 }
 
 /// Snapshots of the `chosen` examples, the same number of each.
 fn read(
     examples: ArrayView2<'_, f64>,
-    training: &Training<'_>,
+    training: &TrainingSet<'_>,
     chosen: &[usize],
     seed: Seed,
 ) -> Result<Array2<f64>> {
@@ -105,14 +111,15 @@ fn read(
     training.noise.corrupt_all(signals.to_dense().view(), seed.derive("held out"))
 }
 
-/// The families as one set of shapes, given the share of each of their fades.
+/// The families as one set of shapes, given the share of each of their dampings.
 fn joined(families: &Families, shares: &[f64], noise: &Noise) -> Result<Option<Shapes>> {
     let (mut shapes, mut total) = (None::<Shapes>, 0.0);
-    for (family, shares) in families.shapes.iter().zip(shares.chunks(FADES.len())) {
+    for (family, shares) in families.shapes.iter().zip(shares.chunks(DAMPINGS.len())) {
         let share: f64 = shares.iter().sum();
-        let fade = shares.iter().zip(FADES).map(|(share, fade)| share * fade).sum::<f64>() / share;
+        let damping =
+            shares.iter().zip(DAMPINGS).map(|(share, damping)| share * damping).sum::<f64>() / share;
         let Some(family) = family.as_ref().filter(|_| share >= LEAST_SHARE) else { continue };
-        let family = tempered(family, fade, noise);
+        let family = tempered(family, damping, noise);
         total += share;
         shapes = Some(match shapes {
             Some(shapes) => shapes.blend(&family, share / total)?,
@@ -122,26 +129,31 @@ fn joined(families: &Families, shares: &[f64], noise: &Noise) -> Result<Option<S
     Ok(shapes)
 }
 
-/// The family at its likeliest `fade`, or fainter for shapes that stay decisive.
+/// The family at its likeliest `damping`, or fainter for shapes that stay decisive.
 ///
 /// Those lose nothing by it, and then also see events that match them only in part, as later ones often do.
-fn tempered(family: &Shapes, fade: f64, noise: &Noise) -> Shapes {
-    family.faded(|shape| {
+fn tempered(family: &Shapes, damping: f64, noise: &Noise) -> Shapes {
+    family.damped(|shape| {
         let decisive = |fainter: &f64| {
             let divergence = |(sensor, signal)| noise.divergence(sensor, fainter * signal);
             family.signals().entries(shape).map(divergence).sum::<f64>() + family.log_prior(shape) >= DECISIVE
         };
-        FADES.into_iter().filter(|&fainter| fainter < fade).take_while(decisive).last().unwrap_or(fade)
+        DAMPINGS
+            .into_iter()
+            .filter(|&fainter| fainter < damping)
+            .take_while(decisive)
+            .last()
+            .unwrap_or(damping)
     })
 }
 
-/// A row per snapshot, and a column for each fade of each family.
+/// A row per snapshot, and a column for each damping of each family.
 fn log_ratios(families: &Families, snapshots: ArrayView2<'_, f64>, noise: &Noise) -> Result<Array2<f64>> {
-    let mut ratios = Array2::from_elem((snapshots.nrows(), families.shapes.len() * FADES.len()), f64::MIN);
-    let parts = families.shapes.iter().flat_map(|family| FADES.map(|fade| (family, fade)));
-    for ((family, fade), mut column) in parts.zip(ratios.columns_mut()) {
+    let mut ratios = Array2::from_elem((snapshots.nrows(), families.shapes.len() * DAMPINGS.len()), f64::MIN);
+    let parts = families.shapes.iter().flat_map(|family| DAMPINGS.map(|damping| (family, damping)));
+    for ((family, damping), mut column) in parts.zip(ratios.columns_mut()) {
         if let Some(family) = family {
-            column.assign(&Mixture::new(family.faded(|_| fade), noise.clone())?.score_rows(snapshots)?);
+            column.assign(&Mixture::new(family.damped(|_| damping), noise.clone())?.score_rows(snapshots)?);
         }
     }
     Ok(ratios)
@@ -149,11 +161,12 @@ fn log_ratios(families: &Families, snapshots: ArrayView2<'_, f64>, noise: &Noise
 
 /// Each column's share of the events that stand out from the noise, and the share of events that do not.
 ///
-/// Noise is a part of the mixture too, or the faintest family would be credited with every event too weak to see.
-fn shares(log_ratios: ArrayView2<'_, f64>, head_start: f64) -> (Vec<f64>, f64) {
+/// Noise is a part of the mixture too, or the faintest family would be assigned every event too weak to see.
+fn shares(log_ratios: ArrayView2<'_, f64>, pseudocount: f64) -> (Vec<f64>, f64) {
     let parts = log_ratios.ncols();
     let rows = log_ratios.outer_iter().map(|row| likelihoods(row.iter().copied().chain([0.0]).enumerate()));
-    let mut shares = likeliest_weights(&SparseRows::from_rows(parts + 1, rows), &vec![head_start; parts + 1]);
+    let mut shares =
+        likeliest_weights(&SparseRows::from_rows(parts + 1, rows), &vec![pseudocount; parts + 1]);
     let novelty = shares.pop().unwrap_or_default();
     (shares.into_iter().map(|share| share / (1.0 - novelty)).collect(), novelty)
 }

@@ -6,18 +6,19 @@
 //! again with a wider one whenever it sees that many.
 
 mod filter;
-mod panels;
+mod krylov;
 
 use ndarray::{Array1, Array2, Axis, s};
 use sparsense_core::{Progress, Result, Seed};
 
 use self::{
-    filter::Filter,
-    panels::{Panels, noise},
+    filter::SpectralFilter,
+    krylov::{KrylovBasis, noise},
 };
-use super::{LANES, Laplacian, Spectrum, failure, lanes::Lanes};
+use super::{LANES, Laplacian, Spectrum, lanes::BlockRow, operator::failure};
 use crate::{product, symmetric_eigen};
 
+// These constants were set by hand; the tests hold the result to the dense decomposition.
 /// The largest residual accepted, as a share of the filtered eigenvalue.
 const TOLERANCE: f64 = 1e-8;
 /// Filtered eigenvalues this close, relatively, may be copies of one.
@@ -39,7 +40,7 @@ pub(super) fn cost(vertices: usize, count: usize) -> f64 {
     3.0 * vertices as f64 * (ample(count) as f64).powi(2)
 }
 
-enum Outcome {
+enum Termination {
     Found(Spectrum),
     /// Some eigenvalue may have more copies than were seen.
     TooNarrow,
@@ -49,16 +50,16 @@ enum Outcome {
 
 pub(super) fn lowest(laplacian: &Laplacian, count: usize, progress: &dyn Progress) -> Result<Spectrum> {
     let (mut search, mut filter) =
-        (Search::new(laplacian, count, 1)?, Filter::new(laplacian, count, ample(count))?);
+        (BlockLanczos::new(laplacian, count, 1)?, SpectralFilter::new(laplacian, count, ample(count))?);
     for _ in 0..ATTEMPT_LIMIT {
         progress.begin(&format!("Finding {count} eigenvectors"), count as u64);
         let mut width = search.width;
         match search.run(&filter, progress)? {
-            Outcome::Found(spectrum) => return Ok(spectrum),
-            Outcome::TooNarrow => width = (2 * width).min(count.div_ceil(LANES)),
-            Outcome::Unseparated(last) => filter = filter.refitted(laplacian, last)?,
+            Termination::Found(spectrum) => return Ok(spectrum),
+            Termination::TooNarrow => width = (2 * width).min(count.div_ceil(LANES)),
+            Termination::Unseparated(last) => filter = filter.refitted(laplacian, last)?,
         }
-        search = Search::new(laplacian, count, width)?;
+        search = BlockLanczos::new(laplacian, count, width)?;
     }
     Err(unconverged(count))
 }
@@ -67,19 +68,19 @@ fn unconverged(count: usize) -> sparsense_core::Error {
     failure(format!("the lowest {count} eigenvectors of the graph did not converge"))
 }
 
-struct Search<'a> {
+struct BlockLanczos<'a> {
     laplacian: &'a Laplacian,
     count: usize,
     /// The panels in a block. So many at the end of the basis are still to be filtered.
     width: usize,
     /// The most panels that are filtered before a restart.
     capacity: usize,
-    basis: Panels<'a>,
+    basis: KrylovBasis<'a>,
     /// Column `j` holds the coefficients of vector `j` once filtered.
     projected: Array2<f64>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> BlockLanczos<'a> {
     fn new(laplacian: &'a Laplacian, count: usize, width: usize) -> Result<Self> {
         let room =
             laplacian.rank().min(Laplacian::SPECTRUM_LIMIT).min(ENTRY_LIMIT / laplacian.vertices()) / LANES;
@@ -89,12 +90,12 @@ impl<'a> Search<'a> {
                 "{count} eigenvectors of a graph this large would take too much memory"
             )));
         }
-        let basis = Panels::with_capacity(laplacian.compact(), capacity + width)?;
+        let basis = KrylovBasis::with_capacity(laplacian.reordered(), capacity + width)?;
         let projected = Array2::zeros(((capacity + width) * LANES, capacity * LANES));
         Ok(Self { laplacian, count, width, capacity, basis, projected })
     }
 
-    fn run(mut self, filter: &Filter<'_>, progress: &dyn Progress) -> Result<Outcome> {
+    fn run(mut self, filter: &SpectralFilter<'_>, progress: &dyn Progress) -> Result<Termination> {
         // Any start leads to the same subspace, so the caller's seed is not needed.
         let (rng, count) = (&mut Seed::default().trial(0), self.count);
         for _ in 0..self.width {
@@ -105,7 +106,7 @@ impl<'a> Search<'a> {
             target = target.min(self.capacity);
             for panel in self.basis.len() - self.width..target {
                 progress.advance(0)?;
-                let fresh = filter.apply(self.laplacian.compact(), self.basis.panel(panel))?;
+                let fresh = filter.apply(self.laplacian.reordered(), self.basis.panel(panel))?;
                 let coefficients = self.basis.extend(fresh, panel.saturating_sub(self.width), rng)?;
                 let columns = panel * LANES..(panel + 1) * LANES;
                 self.projected.slice_mut(s![..coefficients.nrows(), columns]).assign(&coefficients);
@@ -116,13 +117,13 @@ impl<'a> Search<'a> {
             progress.advance(converged.saturating_sub(reported) as u64)?;
             reported = reported.max(converged);
             if !filter.separates(self.laplacian, last, target == self.capacity) {
-                return Ok(Outcome::Unseparated(last));
+                return Ok(Termination::Unseparated(last));
             }
             if ritz.may_miss_copies(count, self.width * LANES) {
-                return Ok(Outcome::TooNarrow);
+                return Ok(Termination::TooNarrow);
             }
             if converged == count {
-                return Ok(Outcome::Found(self.finish(&ritz)));
+                return Ok(Termination::Found(self.finish(&ritz)));
             }
             if target == self.capacity {
                 target = self.restart(&ritz);
@@ -157,20 +158,20 @@ impl<'a> Search<'a> {
 
     /// The wanted vectors by vertex, with their Rayleigh quotients.
     fn finish(mut self, ritz: &Ritz) -> Spectrum {
-        let (compact, panels) = (self.laplacian.compact(), self.count.div_ceil(LANES));
+        let (reordered, panels) = (self.laplacian.reordered(), self.count.div_ceil(LANES));
         self.basis.rotate(ritz.vectors.slice(s![.., ..panels * LANES]));
-        let (mut values, mut vectors) = (Vec::new(), vec![0.0; compact.order.len() * self.count]);
+        let (mut values, mut vectors) = (Vec::new(), vec![0.0; reordered.order.len() * self.count]);
         for panel in (0..panels).map(|panel| self.basis.panel(panel)) {
             let (first, lanes, mut energy) =
-                (values.len(), LANES.min(self.count - values.len()), Lanes::default());
-            for (place, (&vertex, &entry)) in compact.order.iter().zip(panel).enumerate() {
-                energy = energy + entry * compact.product_at(panel, place);
+                (values.len(), LANES.min(self.count - values.len()), BlockRow::default());
+            for (place, (&vertex, &entry)) in reordered.order.iter().zip(panel).enumerate() {
+                energy = energy + entry * reordered.product_at(panel, place);
                 vectors[vertex as usize * self.count + first..][..lanes].copy_from_slice(&entry.0[..lanes]);
             }
             // Rounding may put copies of one eigenvalue out of order.
             energy.0[..lanes].iter().for_each(|value| values.push(value.max(*values.last().unwrap_or(&0.0))));
         }
-        let vectors = Array2::from_shape_vec((compact.order.len(), self.count), vectors);
+        let vectors = Array2::from_shape_vec((reordered.order.len(), self.count), vectors);
         Spectrum { values: values.into(), vectors: vectors.expect("there is a row for each vertex") }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use rand::RngExt;
 use sparsense::{
     Frame, Pick, Positions, Quake, Seed, Sensors, Silent, Time,
-    models::quake::{Prior, Recording, Simulator, Waves},
+    models::quake::{Prior, Scenario, Simulator, Waves},
     picks::{self, EventRecord, Network, Record, StreamModel, Training},
     stream::Observation,
 };
@@ -29,7 +29,7 @@ pub fn quake(seconds: f64, epicentre: [f64; 2], magnitude: f64) -> Quake {
 pub struct Scene {
     pub network: Network,
     pub simulator: Simulator,
-    pub recording: Recording,
+    pub recording: Scenario,
 }
 
 impl Scene {
@@ -41,11 +41,11 @@ impl Scene {
         Self {
             simulator: Simulator::new(&positions, waves, Prior::uniform_between([3.0, 3.6])).unwrap(),
             network: Sensors::at(positions).unwrap().into(),
-            recording: Recording {
+            recording: Scenario {
                 start: START,
                 false_picks_per_hour: vec![false_picks_per_hour],
                 labelled: false,
-                ..Recording::default()
+                ..Scenario::default()
             },
         }
     }
@@ -56,7 +56,7 @@ impl Scene {
 
     /// Noise for this long, with these quakes in it.
     pub fn picks(&self, duration: f64, quakes: &[Quake], seed: u64) -> Vec<Observation> {
-        let recording = Recording { duration, ..self.recording.clone() };
+        let recording = Scenario { duration, ..self.recording.clone() };
         self.simulator.stream_of(quakes.to_vec(), &recording, Seed(seed)).unwrap().map(Into::into).collect()
     }
 

@@ -1,38 +1,50 @@
-//! Push-relabel in waves.
+//! Push-relabel (Goldberg and Tarjan, 1988), in passes that each begin with a global relabelling.
 //!
-//! Each vertex holds an excess: its gain less what flows out of it. A wave labels the undecided vertices
+//! Each vertex holds an excess: its gain less what flows out of it. A pass labels the undecided vertices
 //! with their distance to a deficit, then sweeps the excess towards the deficits, farthest first, so that
 //! many small amounts travel as one. Vertices that cannot reach a deficit are decided, and drop out.
 //! While deficits outnumber surpluses, signs and arcs are reversed, so that the many join the few.
-//! Deficits that only other deficits can reach are not searched from, so a short wave costs only its length.
+//! Deficits that only other deficits can reach are not searched from, so a short pass costs only its length.
 
-use crate::{Cut, Link, adjacency::Adjacency};
+use crate::{Link, adjacency::Adjacency};
 
 /// The label of a deficit that no surplus can flow to but through other deficits.
-const INLAND: u32 = 0;
+const INTERIOR: u32 = 0;
 /// The label of any other deficit.
-const SHORE: u32 = 1;
+const FRONTIER: u32 = 1;
 /// The label of a vertex whose side is known.
 const DECIDED: u32 = u32::MAX;
 /// The label of an undecided vertex with no known way to a deficit.
 const UNREACHED: u32 = u32::MAX - 1;
-/// The first wave reaches this label, and each later one further by `DEPTH_GROWTH`. Nearby excess then
+// The constants below were set by hand, and affect only speed.
+/// The first pass reaches this label, and each later one further by `DEPTH_GROWTH`. Nearby excess then
 /// fills a narrow way out before distant excess is swept up to it for nothing. Once the depth is unlimited
-/// and the reversals are used up, every wave raises a distance, so the solve ends however the arithmetic rounds.
+/// and the reversals are used up, every pass raises a distance, so the solve ends however the arithmetic rounds.
 const FIRST_DEPTH: u32 = 2;
 const DEPTH_GROWTH: u32 = 3;
-/// After a wave that reached most vertices, the direction is reversed if deficits lead by this factor,
+/// After a pass that reached most vertices, the direction is reversed if deficits lead by this factor,
 const LEAD: usize = 2;
 /// but only so often.
 const REVERSAL_LIMIT: usize = 16;
-/// A wave ends with one local repair for every so many vertices that it reached,
+/// A pass ends with one local repair for every so many vertices that it reached,
 const REACHED_PER_REPAIR: usize = 2;
 /// and one for every so many that are undecided.
 const UNDECIDED_PER_REPAIR: usize = 10;
 
+/// The best set for some gains.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Cut<'a> {
+    /// Whether each vertex is in the set. Every link that leaves it is full, flowing outwards.
+    pub inside: &'a [bool],
+    /// The gain of the set less the capacity cut, which is the gain that the flow could not carry away.
+    pub value: f64,
+    /// Whether the set beats both the empty set and the whole by more than rounding error.
+    pub divides: bool,
+}
+
 /// The state of a solve.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Waves {
+pub(crate) struct PushRelabel {
     /// Each vertex's gain less what flows out of it.
     pub excess: Vec<f64>,
     labels: Vec<u32>,
@@ -40,18 +52,18 @@ pub(crate) struct Waves {
     open: Vec<bool>,
     inside: Vec<bool>,
     undecided: Vec<u32>,
-    /// Vertices in order of distance, from the shore on, with one spare place.
+    /// Vertices in order of distance, from the frontier on, with one spare place.
     order: Vec<u32>,
     stuck: Vec<u32>,
     repairing: Vec<u32>,
-    /// Inland vertices that this wave has filled.
-    flooded: Vec<u32>,
+    /// Interior vertices that this pass has filled.
+    filled_interior: Vec<u32>,
     /// While set, the excess of undecided vertices is negated and arcs run backwards.
     reversed: bool,
     tolerance: f64,
 }
 
-impl Waves {
+impl PushRelabel {
     /// Sizes the buffers for a network.
     pub(crate) fn fit(&mut self, vertices: usize, links: usize) {
         self.excess.resize(vertices, 0.0);
@@ -64,10 +76,10 @@ impl Waves {
 
     /// Completes the flow that left this `excess`. What is within `tolerance` of zero stays where it is.
     pub(crate) fn solve(&mut self, arcs: &Adjacency, links: &mut [Link], tolerance: f64) -> Cut<'_> {
-        let mut shore = self.start(links, tolerance);
+        let mut frontier = self.start(links, tolerance);
         let (mut depth, mut reversals) = (FIRST_DEPTH, 0);
         while self.undecided.iter().any(|&vertex| self.excess[vertex as usize] > tolerance) {
-            let (reached, found) = self.label(arcs, shore, depth);
+            let (reached, found) = self.label(arcs, frontier, depth);
             depth = depth.saturating_mul(DEPTH_GROWTH);
             if reached == found {
                 self.decide(|label| label == UNREACHED, true);
@@ -76,9 +88,9 @@ impl Waves {
             self.repair(arcs, links, reached);
             if reversals < REVERSAL_LIMIT && 2 * reached > self.undecided.len() && self.deficits_lead() {
                 reversals += 1;
-                shore = self.reverse();
+                frontier = self.reverse();
             } else {
-                shore = self.next_shore(arcs, shore, found);
+                frontier = self.next_frontier(arcs, frontier, found);
             }
         }
         self.decide(|_| true, false);
@@ -91,7 +103,7 @@ impl Waves {
         Cut { inside: &self.inside, value, divides: surplus && deficit }
     }
 
-    /// Labels the deficits, puts the shore first in `order`, and returns its length.
+    /// Labels the deficits, puts the frontier first in `order`, and returns its length.
     fn start(&mut self, links: &[Link], tolerance: f64) -> usize {
         let side = |&excess: &f64| i64::from(excess > tolerance) - i64::from(excess < -tolerance);
         (self.reversed, self.tolerance) = (self.excess.iter().map(side).sum::<i64>() < 0, tolerance);
@@ -100,9 +112,9 @@ impl Waves {
         let (sign, labels) = (self.sign(), &mut self.labels[..]);
         for (excess, label) in self.excess.iter_mut().zip(labels.iter_mut()) {
             *excess *= sign;
-            *label = if *excess < -tolerance { INLAND } else { UNREACHED };
+            *label = if *excess < -tolerance { INTERIOR } else { UNREACHED };
         }
-        // Until the shore is listed, `inside` marks the vertices that one without a deficit can flow to.
+        // Until the frontier is listed, `inside` marks the vertices that one without a deficit can flow to.
         let exposed = &mut self.inside[..];
         exposed.fill(false);
         for (link, open) in links.iter().zip(self.open.as_chunks_mut().0) {
@@ -111,14 +123,14 @@ impl Waves {
             exposed[to] |= (flow < link.capacity) & (labels[from] == UNREACHED);
             exposed[from] |= (flow > -link.capacity) & (labels[to] == UNREACHED);
         }
-        let mut shore = 0;
+        let mut frontier = 0;
         for ((label, &exposed), vertex) in labels.iter_mut().zip(&*exposed).zip(0..) {
-            let on_shore = exposed & (*label == INLAND);
-            *label += SHORE * u32::from(on_shore);
-            self.order[shore] = vertex;
-            shore += usize::from(on_shore);
+            let on_frontier = exposed & (*label == INTERIOR);
+            *label += FRONTIER * u32::from(on_frontier);
+            self.order[frontier] = vertex;
+            frontier += usize::from(on_frontier);
         }
-        shore
+        frontier
     }
 
     fn sign(&self) -> f64 {
@@ -134,10 +146,10 @@ impl Waves {
         surpluses > 0 && deficits > LEAD * surpluses
     }
 
-    /// Swaps surpluses and deficits, and returns the length of the new shore.
+    /// Swaps surpluses and deficits, and returns the length of the new frontier.
     fn reverse(&mut self) -> usize {
         self.reversed = !self.reversed;
-        self.flooded.clear();
+        self.filled_interior.clear();
         for (place, &vertex) in self.order.iter_mut().zip(&self.undecided) {
             self.excess[vertex as usize] *= -1.0;
             *place = vertex;
@@ -145,46 +157,47 @@ impl Waves {
         self.keep_deficits(self.undecided.len())
     }
 
-    /// Clears the labels of the first `count` vertices in `order`, but keeps their deficits there as the shore.
+    /// Clears the labels of the first `count` vertices in `order`, but keeps their deficits there as the
+    /// frontier.
     fn keep_deficits(&mut self, count: usize) -> usize {
         let (excess, labels, order) = (&self.excess[..], &mut self.labels[..], &mut self.order[..]);
-        let mut shore = 0;
+        let mut frontier = 0;
         for place in 0..count {
             let vertex = order[place];
             let lacks = excess[vertex as usize] < -self.tolerance;
-            labels[vertex as usize] = std::hint::select_unpredictable(lacks, SHORE, UNREACHED);
-            order[shore] = vertex;
-            shore += usize::from(lacks);
+            labels[vertex as usize] = std::hint::select_unpredictable(lacks, FRONTIER, UNREACHED);
+            order[frontier] = vertex;
+            frontier += usize::from(lacks);
         }
-        shore
+        frontier
     }
 
-    /// Undoes the labels of a wave that `found` so many vertices, and moves the shore past what it filled.
-    fn next_shore(&mut self, arcs: &Adjacency, shore: usize, found: usize) -> usize {
-        let mut filled = std::mem::take(&mut self.flooded);
-        let old_shore = self.order[..shore].iter();
-        filled.extend(old_shore.filter(|&&vertex| self.excess[vertex as usize] >= -self.tolerance));
-        let mut shore = self.keep_deficits(found);
+    /// Undoes the labels of a pass that `found` so many vertices, and moves the frontier past what it filled.
+    fn next_frontier(&mut self, arcs: &Adjacency, frontier: usize, found: usize) -> usize {
+        let mut filled = std::mem::take(&mut self.filled_interior);
+        let old_frontier = self.order[..frontier].iter();
+        filled.extend(old_frontier.filter(|&&vertex| self.excess[vertex as usize] >= -self.tolerance));
+        let mut frontier = self.keep_deficits(found);
         filled.iter().for_each(|&vertex| self.labels[vertex as usize] = UNREACHED);
         for vertex in filled.drain(..) {
             for arc in arcs.leaving(vertex as usize) {
                 let label = &mut self.labels[arc.head as usize];
-                let inland = *label == INLAND;
-                *label += SHORE * u32::from(inland);
-                self.order[shore] = arc.head;
-                shore += usize::from(inland);
+                let interior = *label == INTERIOR;
+                *label += FRONTIER * u32::from(interior);
+                self.order[frontier] = arc.head;
+                frontier += usize::from(interior);
             }
         }
-        self.flooded = filled;
-        shore
+        self.filled_interior = filled;
+        frontier
     }
 
-    /// Searches breadth first from the shore as far as `depth`. Returns how many vertices it passed, and how
+    /// Searches breadth first from the frontier as far as `depth`. Returns how many vertices it passed, and how
     /// many it found. If those are the same, no other vertex can reach a deficit.
-    fn label(&mut self, arcs: &Adjacency, shore: usize, depth: u32) -> (usize, usize) {
+    fn label(&mut self, arcs: &Adjacency, frontier: usize, depth: u32) -> (usize, usize) {
         let (labels, order, open) = (&mut self.labels[..], &mut self.order[..], &self.open[..]);
         let inward = u32::from(!self.reversed);
-        let (mut passed, mut found) = (0, shore);
+        let (mut passed, mut found) = (0, frontier);
         while passed < found && labels[order[passed] as usize] <= depth {
             let vertex = order[passed] as usize;
             passed += 1;
@@ -226,7 +239,7 @@ impl Waves {
         }
     }
 
-    /// Moves stuck excess round small obstacles, which is cheaper than another wave.
+    /// Moves stuck excess round small obstacles, which is cheaper than another pass.
     fn repair(&mut self, arcs: &Adjacency, links: &mut [Link], reached: usize) {
         let mut allowance = reached / REACHED_PER_REPAIR + self.undecided.len() / UNDECIDED_PER_REPAIR;
         while (1..=allowance).contains(&self.stuck.len()) {
@@ -262,8 +275,8 @@ impl Waves {
             (open[slot], open[slot ^ 1]) = (!fills, true);
             let before = excess[head];
             excess[head] = before + amount;
-            if labels[head] == INLAND && before < -self.tolerance && before + amount >= -self.tolerance {
-                self.flooded.push(arc.head);
+            if labels[head] == INTERIOR && before < -self.tolerance && before + amount >= -self.tolerance {
+                self.filled_interior.push(arc.head);
             }
             if FOLLOW && before <= self.tolerance && before + amount > self.tolerance {
                 self.stuck.push(arc.head);

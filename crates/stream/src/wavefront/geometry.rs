@@ -1,11 +1,11 @@
-//! The ground that a network stands on.
+//! The positions of a network, and local east, north and up axes.
 
 use nalgebra::Vector3;
 use sparsense_core::{Frame, NeighbourIndex, Point, Positions, distance};
 
 /// The sensors' places, and the surface through them.
 #[derive(Debug)]
-pub(crate) struct Terrain {
+pub(crate) struct Geometry {
     pub frame: Frame,
     pub points: Vec<Point>,
     pub index: NeighbourIndex,
@@ -58,7 +58,7 @@ impl Tangent {
     }
 }
 
-impl Terrain {
+impl Geometry {
     pub fn new(positions: &Positions) -> Self {
         let (frame, points) = (positions.frame(), positions.points());
         let middle = frame.point(positions.centre(0..points.len()).unwrap_or_default());

@@ -1,4 +1,4 @@
-//! A head start for the flow on a network with few cycles, where excess has far to go and little choice of way.
+//! A warm start for the flow on a network with few cycles, where excess has far to go and little choice of way.
 //!
 //! Each vertex of a spanning forest passes its excess, of either sign, to its parent, as far as their link
 //! allows. If there are no cycles that is a maximum flow: a deficit that is left cannot be reached from
@@ -9,19 +9,20 @@ use std::collections::VecDeque;
 
 use crate::{Link, adjacency::Adjacency};
 
+// Set by hand; it affects only speed.
 /// A network is nearly a forest if it has at most one link more than a tree for every so many vertices.
 const VERTICES_PER_CYCLE: usize = 32;
 
 /// The buffers of the search.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Tree {
+pub(crate) struct SpanningForest {
     seen: Vec<bool>,
     /// For each vertex but the roots, in the order found, the slot that leads to it from its parent.
     slots: Vec<u32>,
     waiting: VecDeque<u32>,
 }
 
-impl Tree {
+impl SpanningForest {
     pub(crate) fn suits(vertices: usize, links: usize) -> bool {
         links <= vertices + vertices / VERTICES_PER_CYCLE
     }

@@ -1,4 +1,5 @@
-//! Where events start: a density learned from past epicentres, over a floor that covers everywhere.
+//! Where events start: `(1 - share) floor + share mean K(x - epicentre)`, a kernel density over a floor that
+//! covers everywhere. The bandwidth and share maximise the leave-one-out likelihood (Duin, 1976).
 
 use std::f64::consts::PI;
 
@@ -10,7 +11,7 @@ const UNSEEN_SHARE: f64 = 0.2;
 const MOST_EPICENTRES: usize = 400;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Places {
+pub(crate) struct EpicentreDensity {
     epicentres: Vec<Point>,
     bandwidth: f64,
     /// The share of the prior that the epicentres hold.
@@ -23,7 +24,7 @@ fn kernel(squared_distance: f64, bandwidth: f64) -> f64 {
     squared / (PI * (squared + squared_distance).powi(2))
 }
 
-impl Places {
+impl EpicentreDensity {
     /// Chooses the bandwidth and share that best predict each epicentre from the others.
     /// Each comes with the floor's density there.
     pub fn learn(epicentres: &[(Point, f64)], narrowest: f64) -> Self {
@@ -56,9 +57,9 @@ impl Places {
             && self.epicentres.as_flattened().iter().all(|coordinate| coordinate.is_finite())
     }
 
-    /// The prior per square kilometre around a point known to within `blur`, given the floor's there.
-    pub fn density(&self, point: Point, blur: f64, floor: f64) -> f64 {
-        let bandwidth = self.bandwidth.hypot(blur);
+    /// The prior per square kilometre around a point known to within `error`, given the floor's there.
+    pub fn density(&self, point: Point, error: f64, floor: f64) -> f64 {
+        let bandwidth = self.bandwidth.hypot(error);
         let squared = |other: &Point| (0..3).map(|axis| (point[axis] - other[axis]).powi(2)).sum();
         let learned: f64 = self.epicentres.iter().map(|other| kernel(squared(other), bandwidth)).sum();
         (1.0 - self.share) * floor + self.share * learned / self.epicentres.len().max(1) as f64

@@ -1,28 +1,28 @@
-//! One step of the edge lasso: cut a piece at its mean, and split it into the connected parts of the sides.
+//! One step of the edge lasso: cut a subproblem at its mean, and split it into the connected parts of the sides.
 //!
-//! A piece owns a run of the vertex array and a run of the link array. Splitting sorts both runs by part,
+//! A subproblem owns a run of the vertex array and a run of the link array. Splitting sorts both runs by part,
 //! so parts stay compact in memory, and threads share nothing.
 
 use sparsense_core::Result;
-use sparsense_cut::{Link, Network, Workspace};
+use sparsense_cut::{FlowNetwork, Link, Workspace};
 
 /// Spreading before the first cut prepares every later one. More rounds than this gain nothing.
 const SPREADING_ROUNDS: usize = 4;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Vertex {
+pub(super) struct WeightedVertex {
     /// Its weight times its reading, less the flow on its links already cut. Once settled, its value.
-    pub pull: f64,
+    pub weighted_sum: f64,
     pub weight: f64,
     /// Its number in the graph.
     pub id: u32,
 }
 
 /// Vertices whose values depend on no others. Link ends count from the first of them until the link is cut
-/// or the piece is settled, and are numbers in the graph from then on.
+/// or the subproblem is settled, and are numbers in the graph from then on.
 #[derive(Debug)]
-pub(super) struct Piece<'a> {
-    vertices: &'a mut [Vertex],
+pub(super) struct Subproblem<'a> {
+    vertices: &'a mut [WeightedVertex],
     links: &'a mut [Link],
     /// The level of the cut that made it, which is its value if it has no reading.
     fallback: f64,
@@ -30,23 +30,23 @@ pub(super) struct Piece<'a> {
     rounds: usize,
 }
 
-/// Buffers that one thread keeps from piece to piece.
+/// Buffers that one thread keeps from subproblem to subproblem.
 #[derive(Debug, Default)]
-pub(super) struct Scratch {
+pub(super) struct SplitBuffers {
     workspace: Workspace,
     gains: Vec<f64>,
     inside: Vec<bool>,
-    forest: Forest,
+    sets: DisjointSets,
     /// Each vertex's place within its part.
     places: Vec<u32>,
     /// For each part, where its vertices and its links go.
     offsets: Vec<[u32; 2]>,
-    vertices: Vec<Vertex>,
+    vertices: Vec<WeightedVertex>,
     links: Vec<Link>,
 }
 
-impl<'a> Piece<'a> {
-    pub fn whole(vertices: &'a mut [Vertex], links: &'a mut [Link]) -> Self {
+impl<'a> Subproblem<'a> {
+    pub fn whole(vertices: &'a mut [WeightedVertex], links: &'a mut [Link]) -> Self {
         Self { vertices, links, fallback: 0.0, rounds: SPREADING_ROUNDS }
     }
 
@@ -54,16 +54,16 @@ impl<'a> Piece<'a> {
         self.vertices.len()
     }
 
-    /// Settles the piece or adds its parts to `parts`. Returns the number of vertices settled.
-    pub fn step(mut self, scratch: &mut Scratch, parts: &mut Vec<Self>) -> Result<usize> {
+    /// Settles the subproblem or adds its parts to `parts`. Returns the number of vertices settled.
+    pub fn step(mut self, scratch: &mut SplitBuffers, parts: &mut Vec<Self>) -> Result<usize> {
         let level = self.mean();
         if self.vertices.iter().all(|vertex| vertex.weight == 0.0) {
             // The last cut left the flow in balance here, and no level changes that.
             return Ok(self.settle(level));
         }
         scratch.gains.clear();
-        scratch.gains.extend(self.vertices.iter().map(|vertex| vertex.pull - vertex.weight * level));
-        let mut network = Network::new(self.size(), self.links, &mut scratch.workspace)?;
+        scratch.gains.extend(self.vertices.iter().map(|vertex| vertex.weighted_sum - vertex.weight * level));
+        let mut network = FlowNetwork::new(self.size(), self.links, &mut scratch.workspace)?;
         let cut = network.cut_after_spreading(&scratch.gains, self.rounds)?;
         if !cut.divides {
             return Ok(self.settle(level));
@@ -74,8 +74,8 @@ impl<'a> Piece<'a> {
         for &end in &scratch.offsets[..scratch.offsets.len() - 1] {
             let run = |side: usize| ..(end[side] - start[side]) as usize;
             let part = Self {
-                vertices: vertices.split_off_mut(run(0)).expect("the parts add up to the piece"),
-                links: links.split_off_mut(run(1)).expect("the parts add up to the piece"),
+                vertices: vertices.split_off_mut(run(0)).expect("the parts add up to the subproblem"),
+                links: links.split_off_mut(run(1)).expect("the parts add up to the subproblem"),
                 fallback: level,
                 rounds: 0,
             };
@@ -91,42 +91,42 @@ impl<'a> Piece<'a> {
     }
 
     fn mean(&self) -> f64 {
-        let (pull, weight) = self
+        let (weighted_sum, weight) = self
             .vertices
             .iter()
-            .fold((0.0, 0.0), |sums, vertex| (sums.0 + vertex.pull, sums.1 + vertex.weight));
-        if weight > 0.0 { pull / weight } else { self.fallback }
+            .fold((0.0, 0.0), |sums, vertex| (sums.0 + vertex.weighted_sum, sums.1 + vertex.weight));
+        if weight > 0.0 { weighted_sum / weight } else { self.fallback }
     }
 
     fn settle(self, value: f64) -> usize {
         for link in self.links {
             (link.from, link.to) = (self.vertices[link.from as usize].id, self.vertices[link.to as usize].id);
         }
-        self.vertices.iter_mut().for_each(|vertex| vertex.pull = value);
+        self.vertices.iter_mut().for_each(|vertex| vertex.weighted_sum = value);
         self.vertices.len()
     }
 
     /// Sorts vertices and links by part, with the cut links last, and leaves each part's end in `offsets`.
-    fn sort_by_part(&mut self, scratch: &mut Scratch) {
-        let Scratch { inside, forest, places, offsets, vertices, links, .. } = scratch;
-        forest.reset(self.size());
+    fn sort_by_part(&mut self, scratch: &mut SplitBuffers) {
+        let SplitBuffers { inside, sets, places, offsets, vertices, links, .. } = scratch;
+        sets.reset(self.size());
         links.clear();
         let mut kept = 0;
         for index in 0..self.links.len() {
             let link = self.links[index];
             let (from, to) = link.ends();
             if inside[from] == inside[to] {
-                forest.join(link.from, link.to);
+                sets.join(link.from, link.to);
                 self.links[kept] = link;
                 kept += 1;
             } else {
-                self.vertices[from].pull -= link.flow;
-                self.vertices[to].pull += link.flow;
+                self.vertices[from].weighted_sum -= link.flow;
+                self.vertices[to].weighted_sum += link.flow;
                 links.push(Link { from: self.vertices[from].id, to: self.vertices[to].id, ..link });
             }
         }
         self.links[kept..].copy_from_slice(links);
-        let (parts, count) = forest.number();
+        let (parts, count) = sets.number();
         offsets.clear();
         offsets.resize(count + 1, [0, 0]);
         places.clear();
@@ -155,11 +155,11 @@ fn next(counter: &mut u32) -> usize {
     *counter as usize - 1
 }
 
-/// Disjoint sets in which every parent is lower than its child (Rem's algorithm).
+/// Disjoint sets in which every parent is lower than its child (Rem's algorithm; Dijkstra, 1976).
 #[derive(Debug, Default)]
-pub(super) struct Forest(Vec<u32>);
+pub(super) struct DisjointSets(Vec<u32>);
 
-impl Forest {
+impl DisjointSets {
     pub fn reset(&mut self, size: usize) {
         self.0.clear();
         self.0.extend(0..size as u32);

@@ -4,11 +4,11 @@ use rayon::prelude::*;
 use sparsense_core::{Time, distance};
 
 use super::{
-    fit::Seed,
-    law::{Law, P, S},
-    sizes::Size,
+    geometry::Geometry,
+    hypocentre::TrialHypocentre,
+    propagation::{P, Propagation, S},
+    sizes::DetectionCurve,
     sources::{Cell, Lattice},
-    terrain::Terrain,
 };
 use crate::groups::Lists;
 
@@ -28,9 +28,9 @@ const BIN_RATIO: f64 = 1.5;
 /// A wave that a sensor is less likely than this to pick is left to the fit.
 const LEAST_CHANCE: f64 = 0.12;
 
-/// What a pick of one wave on one site means for one source.
+/// A link from a site to a source: the predicted arrival of one wave, and the weight of a pick on it.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Link {
+pub(super) struct SiteArrival {
     /// Where the pick falls in its clock's bins, in ticks, before the time within the newest bin is added.
     pub place: u32,
     /// The log odds of a pick on time, at a chance rate of one a second.
@@ -41,7 +41,7 @@ pub(super) struct Link {
 
 /// The links of one site that share a clock and a wave.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Run {
+pub(super) struct ArrivalRun {
     pub clock: u8,
     pub wave: u8,
     pub length: u16,
@@ -49,7 +49,7 @@ pub(super) struct Run {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct TrialSource {
-    pub seed: Seed,
+    pub trial: TrialHypocentre,
     pub clock: u8,
     /// Seconds from the origin to the first arrival.
     pub first_arrival: f64,
@@ -57,9 +57,9 @@ pub(super) struct TrialSource {
 
 /// The events that one lattice of sources looks for.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Scale {
-    /// The sensors that each source hears.
-    pub heard: usize,
+pub(super) struct LatticeScale {
+    /// The sensors in range of each source.
+    pub in_range: usize,
     pub strength: f64,
     pub waves: &'static [usize],
     /// Its share of the prior.
@@ -68,10 +68,10 @@ pub(super) struct Scale {
 
 /// The links of one lattice, by site.
 #[derive(Debug)]
-pub(super) struct Links {
+pub(super) struct ArrivalTable {
     pub site_of: Vec<u32>,
-    pub runs: Lists<Run>,
-    pub links: Lists<Link>,
+    pub runs: Lists<ArrivalRun>,
+    pub links: Lists<SiteArrival>,
 }
 
 pub(super) fn bin_seconds(clock: u8) -> f64 {
@@ -82,15 +82,15 @@ fn stored(log: f64) -> i32 {
     (log * f64::from(UNITS)).round() as i32
 }
 
-struct Linker<'a> {
+struct TableBuilder<'a> {
     lattice: &'a Lattice,
-    law: &'a Law,
-    scale: Scale,
+    model: &'a Propagation,
+    scale: LatticeScale,
     /// The summed gain of each site's online sensors for each wave.
     gains: Vec<[f64; 2]>,
 }
 
-impl Linker<'_> {
+impl TableBuilder<'_> {
     /// The squared timing error of a cell's arrivals, from the picks and from the cell's own width.
     fn timing_variance(&self, cell: &Cell, distances: &[f64]) -> f64 {
         let sites = || cell.sites.iter().map(|&site| &self.lattice.sites[site as usize]);
@@ -103,32 +103,36 @@ impl Linker<'_> {
         };
         let spread = (1.0 - (0..3).map(|axis| mean_direction(axis).powi(2)).sum::<f64>()).max(0.0);
         let pooled = sites().filter(|site| site.sensors.len() > 1).count() as f64 / distances.len() as f64;
-        let crossing = cell.width * self.law.slowness[P].mean;
-        self.law.variance(P, self.law.travel(P, 0.7 * cell.hearing))
+        let crossing = cell.width * self.model.slowness[P].mean;
+        self.model.variance(P, self.model.travel(P, 0.7 * cell.max_distance))
             + (spread + pooled) * crossing.powi(2) / 12.0
     }
 
     /// A cell's source, and its links as `(site, wave, link)`, placed as if it were its clock's first.
-    fn link(&self, cell: &Cell) -> (TrialSource, Vec<(u32, u8, Link)>) {
-        let (law, sites) = (self.law, &self.lattice.sites);
+    fn link(&self, cell: &Cell) -> (TrialSource, Vec<(u32, u8, SiteArrival)>) {
+        let (model, sites) = (self.model, &self.lattice.sites);
         let distances: Vec<f64> =
             cell.sites.iter().map(|&site| distance(sites[site as usize].centre, cell.centre)).collect();
-        let reach =
-            law.sizes.typical().reach.clamp(0.5 * cell.hearing, 1.1 * cell.hearing).max(1.2 * distances[0]);
-        let size = Size { strength: self.scale.strength, reach };
-        let (blur, first_arrival) =
-            (self.timing_variance(cell, &distances).sqrt(), law.travel(P, distances[0]));
+        let reach = model
+            .sizes
+            .typical()
+            .reach
+            .clamp(0.5 * cell.max_distance, 1.1 * cell.max_distance)
+            .max(1.2 * distances[0]);
+        let size = DetectionCurve { strength: self.scale.strength, reach };
+        let (time_error, first_arrival) =
+            (self.timing_variance(cell, &distances).sqrt(), model.travel(P, distances[0]));
         let ring_needs =
-            (law.travel(P, cell.hearing) - first_arrival) * f64::from(TICKS_PER_BIN) / LONGEST_LAG;
+            (model.travel(P, cell.max_distance) - first_arrival) * f64::from(TICKS_PER_BIN) / LONGEST_LAG;
         let clock =
-            (1.2 * ring_needs.max(BIN_DEVIATIONS * blur) / bin_seconds(0)).log(BIN_RATIO).round() as u8;
+            (1.2 * ring_needs.max(BIN_DEVIATIONS * time_error) / bin_seconds(0)).log(BIN_RATIO).round() as u8;
         let bin = bin_seconds(clock);
 
         let mut arrivals = Vec::new();
         for &wave in self.scale.waves {
             for (&site, &distance) in cell.sites.iter().zip(&distances) {
-                let lag = (law.travel(wave, distance) - first_arrival) / bin * f64::from(TICKS_PER_BIN);
-                let chance = (law.shares[wave] * size.chance(distance * distance)).min(0.85);
+                let lag = (model.travel(wave, distance) - first_arrival) / bin * f64::from(TICKS_PER_BIN);
+                let chance = (model.shares[wave] * size.chance(distance * distance)).min(0.85);
                 if lag <= LONGEST_LAG && (wave == P || chance >= LEAST_CHANCE) {
                     arrivals.push((lag, wave, site, chance));
                 }
@@ -137,7 +141,7 @@ impl Linker<'_> {
         arrivals.sort_by(|a, b| a.0.total_cmp(&b.0));
 
         let floor = self.scale.share / (self.lattice.cells.len() as f64 * cell.width.powi(2));
-        let prior = law.places.density(cell.centre, 0.5 * cell.width, floor) * cell.width.powi(2);
+        let prior = model.epicentres.density(cell.centre, 0.5 * cell.width, floor) * cell.width.powi(2);
         let (peak_density, mut due) =
             (BIN_DEVIATIONS / (bin * std::f64::consts::TAU.sqrt()), -prior.min(1.0).ln());
         let links = arrivals.into_iter().map(|(lag, wave, site, chance)| {
@@ -147,48 +151,49 @@ impl Linker<'_> {
             (
                 site,
                 wave as u8,
-                Link {
+                SiteArrival {
                     place: (LONGEST_LAG - lag).round() as u32,
                     odds,
                     due: stored(due).min(u16::MAX.into()) as u16,
                 },
             )
         });
-        let seed = Seed {
+        let trial = TrialHypocentre {
             centre: cell.centre,
             width: cell.width,
             origin: Time(0),
-            blur,
-            hearing: cell.hearing,
+            time_error,
+            max_distance: cell.max_distance,
             size,
             floor,
         };
-        (TrialSource { seed, clock, first_arrival }, links.collect())
+        (TrialSource { trial, clock, first_arrival }, links.collect())
     }
 }
 
-impl Links {
-    /// Lays a lattice, adding its sources to their clocks' lists. Sensors that are not `online` are not expected to pick.
+impl ArrivalTable {
+    /// Lays a lattice, adding its sources to their clocks' lists. Sensors that are not `online` are not
+    /// expected to pick.
     pub fn new(
-        terrain: &Terrain,
-        law: &Law,
+        geometry: &Geometry,
+        model: &Propagation,
         online: &[bool],
-        scale: Scale,
+        scale: LatticeScale,
         sources: &mut Vec<Vec<TrialSource>>,
     ) -> Self {
-        let narrowest = 2.5 * law.jitter[P].max(0.1) / law.slowness[P].mean;
-        let lattice = Lattice::new(terrain, &law.places, scale.heard, narrowest);
-        let (mut site_of, mut gains) = (vec![0; terrain.points.len()], vec![[0.0; 2]; lattice.sites.len()]);
+        let narrowest = 2.5 * model.pick_error[P].max(0.1) / model.slowness[P].mean;
+        let lattice = Lattice::new(geometry, &model.epicentres, scale.in_range, narrowest);
+        let (mut site_of, mut gains) = (vec![0; geometry.points.len()], vec![[0.0; 2]; lattice.sites.len()]);
         for (number, site) in lattice.sites.iter().enumerate() {
             for sensor in site.sensors.iter().map(|&sensor| sensor as usize) {
                 site_of[sensor] = number as u32;
                 for wave in [P, S].into_iter().filter(|_| online[sensor]) {
-                    gains[number][wave] += f64::from(law.response(sensor).gain[wave]);
+                    gains[number][wave] += f64::from(model.correction(sensor).gain[wave]);
                 }
             }
         }
-        let linker = Linker { lattice: &lattice, law, scale, gains };
-        let mut linked: Vec<_> = lattice.cells.par_iter().map(|cell| linker.link(cell)).collect();
+        let builder = TableBuilder { lattice: &lattice, model, scale, gains };
+        let mut linked: Vec<_> = lattice.cells.par_iter().map(|cell| builder.link(cell)).collect();
         linked.sort_by_key(|(source, _)| source.clock);
         for (source, links) in &mut linked {
             sources.resize(sources.len().max(usize::from(source.clock) + 1), Vec::new());
@@ -202,14 +207,14 @@ impl Links {
             links.iter().map(|&(site, wave, link)| (site as usize, source.clock, wave, link))
         });
         let in_order = all.clone().filter(|link| link.2 == 0).chain(all.filter(|link| link.2 == 1));
-        let mut runs: Vec<Vec<Run>> = vec![Vec::new(); lattice.sites.len()];
+        let mut runs: Vec<Vec<ArrivalRun>> = vec![Vec::new(); lattice.sites.len()];
         for (site, clock, wave, _) in in_order.clone() {
             match runs[site]
                 .last_mut()
                 .filter(|run| (run.clock, run.wave) == (clock, wave) && run.length < u16::MAX)
             {
                 Some(run) => run.length += 1,
-                None => runs[site].push(Run { clock, wave, length: 1 }),
+                None => runs[site].push(ArrivalRun { clock, wave, length: 1 }),
             }
         }
         Self {

@@ -1,65 +1,63 @@
 //! How often each sensor picks by chance, followed as the stream goes.
 //!
-//! A sensor's rate is the network's tempo times its own level. The tempo follows day and night
-//! within minutes. It drives a clock, and levels are mean intervals on that clock. Each has a slow
-//! estimate, and a quick one that takes over only when it is higher beyond doubt.
+//! Picks are a Poisson process of rate `network factor × regional factor / the sensor's mean interval`. The
+//! network factor follows day and night within minutes. Its integral is the `clock`, the operational time
+//! (Ogata, 1988) in which intervals are measured. Each has a slow exponentially weighted estimate, and a
+//! quick one that takes over only when it is significantly higher.
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use sparsense_core::Time;
 
-use super::baseline::Baseline;
+use super::baseline::{OFFLINE_INTERVALS, TrainingCounts};
 use crate::{Finding, Trouble, groups::Groups};
 
-/// A pick this soon after its sensor's last is the same disturbance.
-pub(crate) const ECHO_S: f64 = 0.3;
 /// Intervals that a sensor's slow and quick levels average over.
 const LEVEL_MEMORY: [f32; 2] = [64.0, 3.0];
 /// The quick level takes over once it is this many times the slow one.
 const QUICK_MARGIN: f32 = 4.0;
-/// A silence of this many mean intervals means offline, not quiet.
-pub(super) const OFFLINE_INTERVALS: f32 = 8.0;
 const MISSED_HEARTBEATS: f64 = 3.0;
-/// The slow and quick tempo each average over at least this many picks and seconds.
-const TEMPO_MEMORY: [(f64, f64); 2] = [(200.0, 240.0), (30.0, 15.0)];
-const TEMPO_STEP_S: f64 = 1.0;
-/// No sensor counts towards the tempo as more than this many typical ones.
-const LOUDEST_VOICE: f32 = 3.0;
-/// A region has about this many sensors, and its surge averages over this many picks and seconds.
+/// The slow and quick network factor each average over at least this many picks and seconds.
+const NETWORK_MEMORY: [(f64, f64); 2] = [(200.0, 240.0), (30.0, 15.0)];
+const NETWORK_STEP_S: f64 = 1.0;
+/// No sensor counts towards the network factor as more than this many typical ones.
+const RATE_CAP: f32 = 3.0;
+/// A region has about this many sensors, and its factor averages over this many picks and seconds.
 const REGION_SENSORS: usize = 40;
-const SURGE_MEMORY: (f64, f64) = (24.0, 30.0);
+const REGION_MEMORY: (f64, f64) = (24.0, 30.0);
 const CHATTY_FACTOR: f32 = 10.0;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct Level {
+struct SensorRate {
     /// The clock at its last chance pick.
     last: f64,
     slow: f32,
     quick: f32,
     /// How many intervals `slow` rests on.
     weight: f32,
-    /// Its rate in training, capped: its voice in the tempo.
-    voice: f32,
+    /// Its rate in training, capped: its weight in the network factor.
+    #[serde(rename = "voice")]
+    capped_rate: f32,
     region: u32,
     online: bool,
     chatty: bool,
 }
 
-impl Level {
+impl SensorRate {
     /// Its mean interval, given that it has been silent for `wait`.
     fn interval(&self, wait: f32) -> f32 {
         self.slow.min(QUICK_MARGIN * (self.quick + (wait - self.quick) / LEVEL_MEMORY[1]))
     }
 }
 
-/// Picks counted, and picks expected at tempo 1.
+/// Picks counted, and picks expected at a factor of 1.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-struct Tally {
+struct CountRatio {
     counted: f64,
     expected: f64,
 }
 
-impl Tally {
+impl CountRatio {
     /// Adds to it, and fades what is older than both `memory`'s picks and its seconds.
     fn add(&mut self, more: Self, seconds: f64, usual: f64, (picks, span): (f64, f64)) {
         let kept = 1.0 / (1.0 + (seconds / span).min(more.counted.max(more.expected * usual) / picks));
@@ -70,7 +68,7 @@ impl Tally {
     }
 
     /// The ratio of counted to expected, two standard errors down.
-    fn surely(&self) -> f64 {
+    fn lower_bound(&self) -> f64 {
         (self.counted - (2.0 * self.counted).sqrt()) / self.expected
     }
 }
@@ -78,27 +76,31 @@ impl Tally {
 /// Neighbours whose noise may rise together, as in a storm.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 struct Region {
-    voices: f64,
-    tally: Tally,
+    #[serde(rename = "voices")]
+    total_rate: f64,
+    tally: CountRatio,
     /// The clock at its last chance pick.
     last: f64,
-    /// How many times busier than its levels it surely is, or 1.
-    surge: f32,
+    /// How many times busier than its levels it is, as a lower confidence bound, or 1.
+    #[serde(rename = "surge")]
+    factor: f32,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Noise {
-    levels: Vec<Level>,
+pub(crate) struct RateTracker {
+    levels: Vec<SensorRate>,
     regions: Vec<Region>,
     /// The time of each sensor's last heartbeat, and the seconds between its last two.
     heartbeats: FxHashMap<u32, (Time, f64)>,
-    tempo: f64,
+    #[serde(rename = "tempo")]
+    network_factor: f64,
     clock: f64,
     now: Option<Time>,
-    tallies: [Tally; 2],
+    tallies: [CountRatio; 2],
     /// Picks and seconds not yet in the tallies.
     pending: (f64, f64),
-    online_voices: f64,
+    #[serde(rename = "online_voices")]
+    online_rate: f64,
     offline: usize,
     reported_offline: usize,
     next_checked: usize,
@@ -106,36 +108,36 @@ pub(crate) struct Noise {
     gap_seconds: f64,
 }
 
-impl Noise {
-    pub fn new(baseline: &Baseline, groups: &Groups) -> Self {
+impl RateTracker {
+    pub fn new(baseline: &TrainingCounts, groups: &Groups) -> Self {
         let (typical, seconds) = (baseline.typical_picks(), baseline.live_seconds as f32);
         let level = |(&picks, online): (&u32, bool)| {
-            // One pick's worth of the typical rate steadies sensors that were seldom heard.
+            // One pick's worth of the typical rate steadies sensors that seldom picked.
             let picks = if online { picks as f32 } else { typical };
             let slow = seconds * (1.0 + typical.recip()) / (picks + 1.0);
             let weight = if online { (picks + 2.0).min(LEVEL_MEMORY[0]) } else { 2.0 };
-            let voice = slow.recip().min(LOUDEST_VOICE * typical / seconds);
-            Level { last: 0.0, slow, quick: slow, weight, voice, region: 0, online, chatty: false }
+            let capped_rate = slow.recip().min(RATE_CAP * typical / seconds);
+            SensorRate { last: 0.0, slow, quick: slow, weight, capped_rate, region: 0, online, chatty: false }
         };
-        let mut levels: Vec<Level> = baseline.picks.iter().zip(baseline.online()).map(level).collect();
+        let mut levels: Vec<SensorRate> = baseline.picks.iter().zip(baseline.online()).map(level).collect();
         let mut regions = Vec::new();
         for members in groups.partition(REGION_SENSORS) {
             members.iter().for_each(|&sensor| levels[sensor].region = regions.len() as u32);
-            let voices = members.iter().map(|&sensor| f64::from(levels[sensor].voice)).sum();
-            regions.push(Region { voices, tally: Tally::default(), last: 0.0, surge: 1.0 });
+            let total_rate = members.iter().map(|&sensor| f64::from(levels[sensor].capped_rate)).sum();
+            regions.push(Region { total_rate, tally: CountRatio::default(), last: 0.0, factor: 1.0 });
         }
         let offline = levels.iter().filter(|level| !level.online).count();
-        let start = Tally { counted: TEMPO_MEMORY[1].0, expected: TEMPO_MEMORY[1].0 };
+        let start = CountRatio { counted: NETWORK_MEMORY[1].0, expected: NETWORK_MEMORY[1].0 };
         Self {
-            online_voices: levels
+            online_rate: levels
                 .iter()
                 .filter(|level| level.online)
-                .map(|level| f64::from(level.voice))
+                .map(|level| f64::from(level.capped_rate))
                 .sum(),
             levels,
             regions,
             heartbeats: FxHashMap::default(),
-            tempo: 1.0,
+            network_factor: 1.0,
             clock: 0.0,
             now: None,
             tallies: [start; 2],
@@ -151,7 +153,11 @@ impl Noise {
     /// Takes on the sensors that `fresh` has and this lacks. Fails if this has more, or is not sound.
     pub fn grow(&mut self, fresh: &Self) -> bool {
         let Some(joined) = fresh.levels.get(self.levels.len()..) else { return false };
-        self.levels.extend(joined.iter().map(|&level| Level { online: false, last: self.clock, ..level }));
+        self.levels.extend(joined.iter().map(|&level| SensorRate {
+            online: false,
+            last: self.clock,
+            ..level
+        }));
         if !joined.is_empty() {
             self.levels.iter_mut().zip(&fresh.levels).for_each(|(level, fresh)| level.region = fresh.region);
             self.regions =
@@ -164,7 +170,7 @@ impl Noise {
 
     fn is_sound(&self) -> bool {
         let tallies = self.tallies.iter().flat_map(|tally| [tally.counted, tally.expected]);
-        let mut numbers = tallies.chain([self.tempo, self.clock, self.pending.0, self.pending.1]);
+        let mut numbers = tallies.chain([self.network_factor, self.clock, self.pending.0, self.pending.1]);
         numbers.all(|number| (0.0..f64::MAX).contains(&number))
             && self
                 .levels
@@ -178,18 +184,18 @@ impl Noise {
     #[inline]
     pub fn rate(&self, sensor: u32) -> f32 {
         let level = &self.levels[sensor as usize];
-        self.tempo as f32 * self.regions[level.region as usize].surge
+        self.network_factor as f32 * self.regions[level.region as usize].factor
             / level.interval((self.clock - level.last) as f32)
     }
 
     /// The whole network's chance picks per second.
     pub fn network_rate(&self) -> f64 {
-        self.online_voices.max(0.0) * self.tempo
+        self.online_rate.max(0.0) * self.network_factor
     }
 
     /// A typical sensor's chance picks per second.
     pub fn typical_rate(&self) -> f32 {
-        self.typical_rate * self.tempo as f32
+        self.typical_rate * self.network_factor as f32
     }
 
     #[inline]
@@ -209,7 +215,7 @@ impl Noise {
     pub fn set_online(&mut self, sensor: usize, online: bool) {
         let level = &mut self.levels[sensor];
         if std::mem::replace(&mut level.online, online) != online {
-            self.online_voices += f64::from(if online { level.voice } else { -level.voice });
+            self.online_rate += f64::from(if online { level.capped_rate } else { -level.capped_rate });
             self.offline = if online { self.offline - 1 } else { self.offline + 1 };
             level.last = self.clock - f64::from(level.slow);
         }
@@ -228,27 +234,27 @@ impl Noise {
     pub fn advance(&mut self, time: Time, findings: &mut Vec<Finding>) {
         let seconds = self.now.replace(time).map_or(0.0, |before| time.since(before));
         if seconds <= self.gap_seconds {
-            self.clock += seconds * self.tempo;
+            self.clock += seconds * self.network_factor;
             self.pending.1 += seconds;
         } else {
-            self.regions
-                .iter_mut()
-                .for_each(|region| *region = Region { tally: Tally::default(), last: self.clock, ..*region });
+            self.regions.iter_mut().for_each(|region| {
+                *region = Region { tally: CountRatio::default(), last: self.clock, ..*region }
+            });
         }
-        if self.pending.1 >= TEMPO_STEP_S {
-            self.update_tempo();
+        if self.pending.1 >= NETWORK_STEP_S {
+            self.update_network_factor();
         }
         self.check_next_sensor(time, findings);
     }
 
-    fn update_tempo(&mut self) {
+    fn update_network_factor(&mut self) {
         let (counted, seconds) = std::mem::take(&mut self.pending);
-        let expected = seconds * self.online_voices.max(f64::from(self.typical_rate));
-        for (tally, memory) in self.tallies.iter_mut().zip(TEMPO_MEMORY) {
-            tally.add(Tally { counted, expected }, seconds, self.tempo, memory);
+        let expected = seconds * self.online_rate.max(f64::from(self.typical_rate));
+        for (tally, memory) in self.tallies.iter_mut().zip(NETWORK_MEMORY) {
+            tally.add(CountRatio { counted, expected }, seconds, self.network_factor, memory);
         }
         let [slow, quick] = self.tallies;
-        self.tempo = ((slow.counted + 1.0) / slow.expected).max(quick.surely());
+        self.network_factor = ((slow.counted + 1.0) / slow.expected).max(quick.lower_bound());
     }
 
     /// One sensor per message is enough to visit each about once per mean interval.
@@ -270,7 +276,7 @@ impl Noise {
     }
 
     /// Notes that a sensor is alive, though its pick was an event's.
-    pub fn excuse(&mut self, sensor: u32) {
+    pub fn note_event_pick(&mut self, sensor: u32) {
         let level = &mut self.levels[sensor as usize];
         level.last = level.last.max(self.clock - f64::from(0.5 * OFFLINE_INTERVALS * level.slow));
     }
@@ -279,24 +285,24 @@ impl Noise {
     pub fn learn(&mut self, sensor: u32, findings: &mut Vec<Finding>) {
         let level = &mut self.levels[sensor as usize];
         let wait = ((self.clock - level.last) as f32).min(OFFLINE_INTERVALS * level.slow).max(f32::EPSILON);
-        let loudest = LOUDEST_VOICE * level.voice.min(self.typical_rate);
-        self.pending.0 += f64::from((loudest * level.interval(wait)).min(1.0));
+        let cap = RATE_CAP * level.capped_rate.min(self.typical_rate);
+        self.pending.0 += f64::from((cap * level.interval(wait)).min(1.0));
         let region = &mut self.regions[level.region as usize];
         let elapsed = self.clock - std::mem::replace(&mut region.last, self.clock);
-        let more = Tally {
-            counted: (level.voice * level.interval(wait)).min(LOUDEST_VOICE).into(),
-            expected: elapsed * region.voices,
+        let more = CountRatio {
+            counted: (level.capped_rate * level.interval(wait)).min(RATE_CAP).into(),
+            expected: elapsed * region.total_rate,
         };
-        region.tally.add(more, elapsed / self.tempo, 1.0, SURGE_MEMORY);
-        region.surge = (region.tally.surely() as f32).clamp(1.0, 1e3).max(1.0);
+        region.tally.add(more, elapsed / self.network_factor, 1.0, REGION_MEMORY);
+        region.factor = (region.tally.lower_bound() as f32).clamp(1.0, 1e3).max(1.0);
         level.weight = (level.weight + 1.0).min(LEVEL_MEMORY[0]);
         level.slow += (wait - level.slow) / level.weight;
         level.quick += (wait - level.quick) / LEVEL_MEMORY[1];
         level.last = self.clock;
-        let loudness = (level.slow * level.voice.max(self.typical_rate)).recip();
-        let chatty = loudness > if level.chatty { 0.3 * CHATTY_FACTOR } else { CHATTY_FACTOR };
+        let relative_rate = (level.slow * level.capped_rate.max(self.typical_rate)).recip();
+        let chatty = relative_rate > if level.chatty { 0.3 * CHATTY_FACTOR } else { CHATTY_FACTOR };
         if let (false, true, Some(time)) = (std::mem::replace(&mut level.chatty, chatty), chatty, self.now) {
-            let picks_per_hour = (3600.0 * self.tempo / f64::from(level.interval(wait))).round();
+            let picks_per_hour = (3600.0 * self.network_factor / f64::from(level.interval(wait))).round();
             findings.push(Finding::Health(time, Trouble::Chatty { sensor, picks_per_hour }));
         }
     }

@@ -5,12 +5,14 @@ use std::ops::Range;
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
 use rand::RngExt;
 use rayon::prelude::*;
-use sparsense_core::{Result, TrialRng, vectorised};
+use sparsense_core::{Result, TrialRng, memory, vectorised};
 
 use crate::{
     laplacian::{
-        Compact, LANES, failure,
-        lanes::{Entry, Lanes},
+        LANES,
+        lanes::{BlockRow, Element},
+        operator::failure,
+        reordered::Reordered,
     },
     product, symmetric_eigen,
 };
@@ -27,32 +29,29 @@ const RESOLUTION: f64 = 1e-14;
 const NOISE: f64 = 1e-15;
 const PASS_LIMIT: usize = 12;
 
-type Square = [Lanes; LANES];
+type SquareBlock = [BlockRow; LANES];
 
-pub(super) struct Panels<'a> {
-    compact: &'a Compact,
-    entries: Vec<Lanes>,
+pub(super) struct KrylovBasis<'a> {
+    reordered: &'a Reordered,
+    entries: Vec<BlockRow>,
 }
 
-impl<'a> Panels<'a> {
-    pub fn with_capacity(compact: &'a Compact, panels: usize) -> Result<Self> {
-        let (mut entries, length) = (Vec::new(), panels * compact.order.len());
-        let megabytes = length * size_of::<Lanes>() / 1_000_000;
-        let refused =
-            |_| failure(format!("these eigenvectors need {megabytes} MB of memory, which is not to be had"));
-        entries.try_reserve_exact(length).map_err(refused)?;
-        Ok(Self { compact, entries })
+impl<'a> KrylovBasis<'a> {
+    pub fn with_capacity(reordered: &'a Reordered, panels: usize) -> Result<Self> {
+        let mut entries = Vec::new();
+        memory::reserve(&mut entries, panels * reordered.order.len())?;
+        Ok(Self { reordered, entries })
     }
 
     fn rows(&self) -> usize {
-        self.compact.order.len()
+        self.reordered.order.len()
     }
 
     pub fn len(&self) -> usize {
         self.entries.len() / self.rows()
     }
 
-    pub fn panel(&self, index: usize) -> &[Lanes] {
+    pub fn panel(&self, index: usize) -> &[BlockRow] {
         &self.entries[index * self.rows()..][..self.rows()]
     }
 
@@ -63,7 +62,12 @@ impl<'a> Panels<'a> {
 
     /// Adds a panel that spans what is new in `fresh`, most of whose rest lies in the panels from `near` on.
     /// Returns the coefficients of `fresh` on all the vectors, the new ones included.
-    pub fn extend(&mut self, mut fresh: Vec<Lanes>, near: usize, rng: &mut TrialRng) -> Result<Array2<f64>> {
+    pub fn extend(
+        &mut self,
+        mut fresh: Vec<BlockRow>,
+        near: usize,
+        rng: &mut TrialRng,
+    ) -> Result<Array2<f64>> {
         let known = self.len() * LANES;
         // At each pass, the first `fresh` is the basis times `coefficients` plus the present one times `mixing`.
         let (mut coefficients, mut mixing) = (Array2::zeros((known + LANES, LANES)), Array2::eye(LANES));
@@ -72,7 +76,7 @@ impl<'a> Panels<'a> {
                 let size = NOISE / (self.rows() as f64).sqrt();
                 fresh.iter_mut().for_each(|entry| *entry = *entry + noise(rng) * size);
             }
-            self.compact.remove_means(&mut fresh);
+            self.reordered.remove_means(&mut fresh);
             let first = if pass == 0 { near } else { 0 };
             let panels: Vec<_> = (first..self.len()).map(|index| self.panel(index)).collect();
             let overlaps = overlaps(&panels, &fresh);
@@ -104,46 +108,46 @@ impl<'a> Panels<'a> {
             let rotated = product(rows, rotation.view());
             for (mut entries, row) in part.columns_mut().into_iter().zip(rotated.rows()) {
                 let (row, _) = row.to_slice().expect("a product is stored by rows").as_chunks();
-                entries.iter_mut().zip(row).for_each(|(entry, &values)| *entry = Lanes(values));
+                entries.iter_mut().zip(row).for_each(|(entry, &values)| *entry = BlockRow(values));
             }
         });
     }
 }
 
-pub(super) fn noise(rng: &mut TrialRng) -> Lanes {
-    Lanes::from_fn(|_| rng.random::<f64>() - 0.5)
+pub(super) fn noise(rng: &mut TrialRng) -> BlockRow {
+    BlockRow::from_fn(|_| rng.random::<f64>() - 0.5)
 }
 
-fn matrix(squares: &[Square]) -> Array2<f64> {
+fn matrix(squares: &[SquareBlock]) -> Array2<f64> {
     Array2::from_shape_fn((squares.len() * LANES, LANES), |(row, lane)| {
         squares[row / LANES][row % LANES].0[lane]
     })
 }
 
 /// The products of each vector of each panel with those of `fresh`.
-fn overlaps(panels: &[&[Lanes]], fresh: &[Lanes]) -> Vec<Square> {
-    let on_rows = |(task, fresh): (usize, &[Lanes])| -> Vec<Square> {
-        let overlap = |panel: &&[Lanes]| {
+fn overlaps(panels: &[&[BlockRow]], fresh: &[BlockRow]) -> Vec<SquareBlock> {
+    let on_rows = |(task, fresh): (usize, &[BlockRow])| -> Vec<SquareBlock> {
+        let overlap = |panel: &&[BlockRow]| {
             vectorised!(|| {
-                let mut sums = Square::default();
+                let mut sums = SquareBlock::default();
                 for (known, &entry) in panel[task * ROWS_PER_TASK..].iter().zip(fresh) {
                     // As a loop, this is vectorised across the rows with gathers, which is six times slower.
                     let sum = |row: usize| sums[row] + entry * known.0[row];
                     sums = [sum(0), sum(1), sum(2), sum(3), sum(4), sum(5), sum(6), sum(7)];
                 }
                 sums
-            },)
+            })
         };
         panels.iter().map(overlap).collect()
     };
     let parts: Vec<_> = fresh.par_chunks(ROWS_PER_TASK).enumerate().map(on_rows).collect();
     let total =
-        |panel: usize, row: usize| parts.iter().fold(Lanes::default(), |sum, part| sum + part[panel][row]);
+        |panel: usize, row: usize| parts.iter().fold(BlockRow::default(), |sum, part| sum + part[panel][row]);
     (0..panels.len()).map(|panel| std::array::from_fn(|row| total(panel, row))).collect()
 }
 
 #[inline(always)]
-fn combine(entry: &Lanes, square: &Square) -> Lanes {
+fn combine(entry: &BlockRow, square: &SquareBlock) -> BlockRow {
     let mut sum = square[0] * entry.0[0];
     for (&row, &factor) in square.iter().zip(&entry.0).skip(1) {
         sum = sum + row * factor;
@@ -151,30 +155,30 @@ fn combine(entry: &Lanes, square: &Square) -> Lanes {
     sum
 }
 
-fn subtract(panels: &[&[Lanes]], overlaps: &[Square], fresh: &mut [Lanes]) {
+fn subtract(panels: &[&[BlockRow]], overlaps: &[SquareBlock], fresh: &mut [BlockRow]) {
     fresh.par_chunks_mut(ROWS_PER_TASK).enumerate().for_each(|(task, fresh)| {
         for (panel, &overlap) in panels.iter().zip(overlaps) {
             vectorised!(|| {
                 for (known, entry) in panel[task * ROWS_PER_TASK..].iter().zip(&mut *fresh) {
                     *entry = *entry - combine(known, &overlap);
                 }
-            },);
+            });
         }
     });
 }
 
 /// Makes a panel orthonormal as far as rounding allows (Stathopoulos and Wu, 2002). Returns the matrix that
 /// turns it back, and the least squared length that any direction had.
-fn normalise(fresh: &mut [Lanes]) -> Result<(Array2<f64>, f64)> {
+fn normalise(fresh: &mut [BlockRow]) -> Result<(Array2<f64>, f64)> {
     let eigen = symmetric_eigen(matrix(&overlaps(&[fresh], fresh)).view()).map_err(failure)?;
     let floor = (RESOLUTION * eigen.values[LANES - 1]).max(f64::MIN_POSITIVE);
     let lengths = eigen.values.mapv(|square| square.max(floor).sqrt());
-    let whitening: Square =
-        std::array::from_fn(|row| Lanes::from_fn(|lane| eigen.vectors[[row, lane]] / lengths[lane]));
+    let whitening: SquareBlock =
+        std::array::from_fn(|row| BlockRow::from_fn(|lane| eigen.vectors[[row, lane]] / lengths[lane]));
     vectorised!(|| {
         for entry in fresh {
             *entry = combine(entry, &whitening);
         }
-    },);
+    });
     Ok(((eigen.vectors * lengths).reversed_axes(), eigen.values[0]))
 }

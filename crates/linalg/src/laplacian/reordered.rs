@@ -1,16 +1,14 @@
 //! The graph renumbered for long runs of products: neighbours lie close in memory, and each component is a run.
 
-use ndarray::Array1;
-use rayon::prelude::*;
-use sparsense_core::{Graph, Result, SparseRows};
+use sparsense_core::{Graph, SparseRows};
 
-use super::{Solver, lanes::Entry};
+use super::lanes::Element;
 
 /// Within runs of this many places vertices are sorted by degree, so that the length of a row is predictable.
 const WINDOW: usize = 256;
 
 #[derive(Clone, Debug)]
-pub(super) struct Compact {
+pub(super) struct Reordered {
     /// The vertex at each place.
     pub order: Vec<u32>,
     /// The adjacency matrix, by place.
@@ -19,8 +17,8 @@ pub(super) struct Compact {
     pub bounds: Vec<usize>,
 }
 
-impl Compact {
-    /// Numbers the vertices breadth first.
+impl Reordered {
+    /// Numbers the vertices breadth first, as Cuthill and McKee (1969) do.
     pub fn new(graph: &Graph) -> Self {
         let vertices = graph.vertices();
         let (mut order, mut seen, mut bounds) =
@@ -50,7 +48,7 @@ impl Compact {
     }
 
     /// Up to `E::COUNT` vectors by place, less their component means. Spare lanes are zero.
-    pub fn gather<E: Entry>(&self, vectors: &[&[f64]]) -> Vec<E> {
+    pub fn gather<E: Element>(&self, vectors: &[&[f64]]) -> Vec<E> {
         let entry = |&vertex: &u32| {
             E::from_fn(|lane| vectors.get(lane).map_or(0.0, |vector| vector[vertex as usize]))
         };
@@ -61,7 +59,7 @@ impl Compact {
 
     /// One entry of `L vector`. Differences come first, so heavy edges lose no precision.
     #[inline(always)]
-    pub fn product_at<E: Entry>(&self, vector: &[E], place: usize) -> E {
+    pub fn product_at<E: Element>(&self, vector: &[E], place: usize) -> E {
         let (own, (neighbours, weights), mut sum) = (vector[place], self.rows.row(place), E::default());
         for (&other, &weight) in neighbours.iter().zip(weights) {
             sum = sum + (own - vector[other as usize]) * weight;
@@ -69,26 +67,12 @@ impl Compact {
         sum
     }
 
-    pub fn remove_means<E: Entry>(&self, vector: &mut [E]) {
+    pub fn remove_means<E: Element>(&self, vector: &mut [E]) {
         for &[start, end] in self.bounds.array_windows() {
             let component = &mut vector[start..end];
             let sum = component.iter().fold(E::default(), |sum, &entry| sum + entry);
             let mean = E::from_fn(|lane| sum.lane(lane) / component.len() as f64);
             component.iter_mut().for_each(|entry| *entry = *entry - mean);
         }
-    }
-
-    /// The solver's solution for each lane.
-    pub fn solve<E: Entry>(&self, solver: &Solver<'_>, right: &[E]) -> Result<Vec<E>> {
-        let solve = |lane: usize| {
-            let mut single = Array1::zeros(right.len());
-            self.order
-                .iter()
-                .zip(right)
-                .for_each(|(&vertex, entry)| single[vertex as usize] = entry.lane(lane));
-            Ok(solver.solve(single.view())?.to_vec())
-        };
-        let solutions = (0..E::COUNT).into_par_iter().map(solve).collect::<Result<Vec<_>>>()?;
-        Ok(self.gather(&solutions.iter().map(Vec::as_slice).collect::<Vec<_>>()))
     }
 }

@@ -1,32 +1,33 @@
-//! How busy the sensors around a fit are with picks that no wave accounts for.
+//! The rate of picks around a fit that no wave accounts for: `MARGIN (n - m - sqrt(m) - 1/2) / exposure`, for
+//! `n` such picks where chance gives `m`.
 
 use sparsense_core::Time;
 
 use super::{PickState, events::OpenEvent};
 use crate::wavefront::{
-    fit::{Claims, Solution, View},
-    law::P,
+    fit::{Assigned, Solution, StreamView},
+    propagation::P,
 };
 
-/// Picks left over are counted over each of these many seconds.
+/// Unassociated picks are counted over each of these many seconds.
 const WINDOWS_S: [f64; 2] = [2.0, 12.0];
 const SHORTEST_WINDOW_S: f64 = 0.5;
-/// Those left over are the ones that fit worst, so their rate is too low. This makes up for it.
+/// They are the picks that fit worst, so their rate is too low. This makes up for it.
 const MARGIN: f64 = 3.0;
 const MOST_MEMBERS_COUNTED: usize = 500;
-/// For this long after a clear wave, a muddle of picks is taken for a swarm.
+/// For this long after a clear wave, incoherent picks are taken for a swarm.
 const SWARM_S: f64 = 300.0;
 
 /// How often sensors pick, per second, in ways that neither a fit nor any open event explains.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Leftovers {
+pub(crate) struct UnassociatedRates {
     /// Around the fit.
     pub nearby: f64,
     /// On the sensors of the open events that it touches.
-    pub in_wake: f64,
+    pub in_coda: f64,
 }
 
-impl Leftovers {
+impl UnassociatedRates {
     pub(super) fn around(
         state: &PickState,
         solution: &Solution,
@@ -40,20 +41,20 @@ impl Leftovers {
         let middle = middle.map_or(now, |entry| entry.pick.time.plus(0.5 * WINDOWS_S[0]).min(now));
         let rate = |sensors: &[(u32, f64)], age: f64| {
             let over = |end: Time, window: f64| {
-                let (mut left_over, mut by_chance, mut exposure) = (0.0, 0.0, 0.0);
+                let (mut counted, mut by_chance, mut exposure) = (0.0, 0.0, 0.0);
                 for &(sensor, weight) in sensors {
                     let picks = state.history.of_sensor(sensor, end.plus(-window));
-                    let strays = picks.filter(|(number, entry)| {
-                        entry.claim == 0
-                            && !entry.is_echo
+                    let unassociated = picks.filter(|(number, entry)| {
+                        entry.assigned_to == 0
+                            && !entry.is_repeat
                             && entry.pick.time <= end
                             && own.binary_search(number).is_err()
                     });
-                    left_over += weight * strays.count() as f64;
+                    counted += weight * unassociated.count() as f64;
                     by_chance += weight * window * f64::from(state.noise.rate(sensor));
                     exposure += weight * window;
                 }
-                MARGIN * (left_over - by_chance - by_chance.sqrt() - 0.5) / exposure
+                MARGIN * (counted - by_chance - by_chance.sqrt() - 0.5) / exposure
             };
             let windows = [now, middle].into_iter().flat_map(|end| WINDOWS_S.map(|window| (end, window)));
             windows
@@ -64,7 +65,7 @@ impl Leftovers {
         let nearby: Vec<_> = solution
             .arrivals
             .chunks(2)
-            .map(|waves| (waves[P].sensor, (waves[P].chance / size.strength).max(waves[P].belief)))
+            .map(|waves| (waves[P].sensor, (waves[P].chance / size.strength).max(waves[P].probability)))
             .collect();
         let on_members = |open: &OpenEvent| {
             let members: Vec<_> =
@@ -73,7 +74,7 @@ impl Leftovers {
         };
         let touched = state.open.iter().filter(|open| held_share(state, open, solution, now) > 0.0);
         let oldest = state.open.iter().map(|open| open.age(now)).fold(0.0, f64::max);
-        Self { nearby: rate(&nearby, oldest), in_wake: touched.map(on_members).fold(0.0, f64::max) }
+        Self { nearby: rate(&nearby, oldest), in_coda: touched.map(on_members).fold(0.0, f64::max) }
     }
 }
 
@@ -87,8 +88,8 @@ pub(super) fn held_share(state: &PickState, open: &OpenEvent, solution: &Solutio
 }
 
 /// How often sensors pick, per second, in the open events that a fit touches and that a steady rate
-/// explains better than a wave. Such an event's front claims picks by chance, and so hides its leftovers.
-pub(super) fn shapeless_rate(state: &PickState, view: View<'_>, solution: &Solution) -> f64 {
+/// explains better than a wave. Such an event's front is assigned picks by chance, which hides them.
+pub(super) fn incoherent_rate(state: &PickState, view: StreamView<'_>, solution: &Solution) -> f64 {
     let follows_a_wave = state.last_clear_wave.is_some_and(|time| view.now.since(time) < SWARM_S);
     if follows_a_wave || state.open.iter().any(|open| open.is_clear_wave(&state.noise)) {
         return 0.0;
@@ -98,15 +99,15 @@ pub(super) fn shapeless_rate(state: &PickState, view: View<'_>, solution: &Solut
         let window = open.age(view.now).clamp(SHORTEST_WINDOW_S, WINDOWS_S[1]);
         let picks =
             members.iter().flat_map(|&sensor| state.history.of_sensor(sensor, view.now.plus(-window)));
-        picks.filter(|(_, entry)| !entry.is_echo).count() as f64 / (window * members.len() as f64)
+        picks.filter(|(_, entry)| !entry.is_repeat).count() as f64 / (window * members.len() as f64)
     };
     let touched = state.open.iter().filter(|open| held_share(state, open, solution, view.now) > 0.0);
-    touched.filter(|open| is_shapeless(state, view, open)).map(rate_of).fold(0.0, f64::max)
+    touched.filter(|open| is_incoherent(state, view, open)).map(rate_of).fold(0.0, f64::max)
 }
 
-fn is_shapeless(state: &PickState, view: View<'_>, open: &OpenEvent) -> bool {
+fn is_incoherent(state: &PickState, view: StreamView<'_>, open: &OpenEvent) -> bool {
     let Some(front) = &open.front else { return true };
-    let refit = state.solve(view.waves, front.reseed(view.waves), Claims::Of(open.serial), view.now);
+    let refit = state.solve(view.waves, front.as_trial(view.waves), Assigned::Of(open.serial), view.now);
     refit.map_or(open.front_score, |refit| refit.score.max(open.front_score))
         < open.score_as_burst(&state.noise)
 }

@@ -1,9 +1,9 @@
-//! How waves travel and how sensors answer them: the defaults, and all that training learns.
+//! How waves travel and how stations record them: the defaults, and all that training learns.
 
 use serde::{Deserialize, Serialize};
 use sparsense_core::Phase;
 
-use super::{places::Places, sizes::Sizes, terrain::Terrain};
+use super::{epicentres::EpicentreDensity, geometry::Geometry, sizes::DetectionCurves};
 
 /// Index of the P wave in every pair.
 pub(crate) const P: usize = 0;
@@ -12,59 +12,63 @@ pub(crate) const S: usize = 1;
 
 /// A typical P speed in the crust, in km/s.
 pub(crate) const CRUSTAL_SPEED: f64 = 5.9;
+/// A typical crustal Vp/Vs.
 const S_SLOWNESS_RATIO: f64 = 1.76;
-/// The P wave along the top of the mantle: its slowness as a share of the crust's (8 km/s), and the
+/// The head wave Pn, along the top of the mantle: its slowness as a share of the crust's (8 km/s), and the
 /// detour to get there, as kilometres of crust. It arrives first beyond 155 km.
 const HEAD_WAVE: (f64, f64) = (0.735, 41.0);
 
 /// A normal prior.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Normal {
+pub(crate) struct NormalPrior {
     pub mean: f64,
     pub deviation: f64,
 }
 
-/// One sensor's answer to each wave.
+/// One station's corrections for each wave.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Response {
+pub(crate) struct StationCorrection {
     /// Multiplies its chance of picking.
     pub gain: [f32; 2],
     /// Seconds by which it picks late.
     pub delay: [f32; 2],
 }
 
-impl Default for Response {
+impl Default for StationCorrection {
     fn default() -> Self {
         Self { gain: [1.0; 2], delay: [0.0; 2] }
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Law {
+pub(crate) struct Propagation {
     /// Seconds per kilometre of each wave.
-    pub slowness: [Normal; 2],
+    pub slowness: [NormalPrior; 2],
     /// Whether the first P arrival at a distance is the head wave.
     pub head_wave: bool,
-    pub depth: Normal,
+    pub depth: NormalPrior,
     /// The timing error of a pick of each wave near the source, in seconds.
-    pub jitter: [f64; 2],
+    #[serde(rename = "jitter")]
+    pub pick_error: [f64; 2],
     /// The timing error that each second of travel adds.
     pub path_error: f64,
     /// How likely a sensor is to pick each wave, as a share of the event's strength.
     pub shares: [f64; 2],
     /// For each wave and [`Phase`], how much likelier that label is on it than on noise.
     pub labels: [[f64; 3]; 2],
-    pub sizes: Sizes,
-    pub places: Places,
+    pub sizes: DetectionCurves,
+    #[serde(rename = "places")]
+    pub epicentres: EpicentreDensity,
     /// One per sensor, or none before training.
-    pub responses: Vec<Response>,
+    #[serde(rename = "responses")]
+    pub corrections: Vec<StationCorrection>,
 }
 
-impl Law {
+impl Propagation {
     /// What to believe before training, given the share of picks that carry each label.
-    pub fn new(terrain: &Terrain, speed: f64, label_shares: [f64; 3]) -> Self {
+    pub fn new(geometry: &Geometry, speed: f64, label_shares: [f64; 3]) -> Self {
         let slowness =
-            |ratio: f64, spread: f64| Normal { mean: ratio / speed, deviation: spread * ratio / speed };
+            |ratio: f64, spread: f64| NormalPrior { mean: ratio / speed, deviation: spread * ratio / speed };
         let [unknown, p_share, s_share] = label_shares;
         let labelled = |right: f64, wrong: f64| {
             (0.8 * (1.0 - unknown) / right.max(0.05), 0.2 * (1.0 - unknown) / wrong.max(0.05))
@@ -76,20 +80,23 @@ impl Law {
         } else {
             [[1.0; 3]; 2]
         };
-        let spacing = terrain.typical_distance(3);
+        let spacing = geometry.typical_distance(3);
         let depth = (2.0 * spacing).clamp(4.0, 8.0);
-        let jitter = (0.03 * spacing).clamp(0.12, 0.3);
+        let pick_error = (0.03 * spacing).clamp(0.12, 0.3);
         Self {
             slowness: [slowness(1.0, 0.05), slowness(S_SLOWNESS_RATIO, 0.06)],
             head_wave: true,
-            depth: Normal { mean: depth, deviation: 0.6 * depth },
-            jitter: [jitter, 1.4 * jitter],
+            depth: NormalPrior { mean: depth, deviation: 0.6 * depth },
+            pick_error: [pick_error, 1.4 * pick_error],
             path_error: 0.012,
             shares: [1.0, if s_share > 0.0 { 0.8 } else { 0.3 }],
             labels,
-            sizes: Sizes::between(spacing.max(1.0), (3.0 * terrain.radius).max(20.0 * spacing).max(60.0)),
-            places: Places::default(),
-            responses: Vec::new(),
+            sizes: DetectionCurves::between(
+                spacing.max(1.0),
+                (3.0 * geometry.radius).max(20.0 * spacing).max(60.0),
+            ),
+            epicentres: EpicentreDensity::default(),
+            corrections: Vec::new(),
         }
     }
 
@@ -97,22 +104,25 @@ impl Law {
     pub fn is_valid(&self, sensors: usize) -> bool {
         let priors =
             self.slowness.iter().chain([&self.depth]).flat_map(|prior| [prior.mean, prior.deviation]);
-        let mut positive =
-            priors.chain(self.jitter).chain(self.shares).chain(self.labels.concat()).chain([self.path_error]);
-        let response = |response: &Response| {
-            response.gain.iter().all(|gain| (0.0..1e3).contains(gain))
-                && response.delay.iter().all(|delay| delay.abs() < 1e3)
+        let mut positive = priors
+            .chain(self.pick_error)
+            .chain(self.shares)
+            .chain(self.labels.concat())
+            .chain([self.path_error]);
+        let correction = |correction: &StationCorrection| {
+            correction.gain.iter().all(|gain| (0.0..1e3).contains(gain))
+                && correction.delay.iter().all(|delay| delay.abs() < 1e3)
         };
         positive.all(|value| (1e-9..1e4).contains(&value))
             && self.sizes.is_valid()
-            && self.places.is_valid()
-            && self.responses.len() <= sensors
-            && self.responses.iter().all(response)
+            && self.epicentres.is_valid()
+            && self.corrections.len() <= sensors
+            && self.corrections.iter().all(correction)
     }
 
     #[inline]
-    pub fn response(&self, sensor: usize) -> Response {
-        self.responses.get(sensor).copied().unwrap_or_default()
+    pub fn correction(&self, sensor: usize) -> StationCorrection {
+        self.corrections.get(sensor).copied().unwrap_or_default()
     }
 
     #[inline]
@@ -141,11 +151,11 @@ impl Law {
     /// The squared timing error after `travel` seconds.
     #[inline]
     pub fn variance(&self, wave: usize, travel: f64) -> f64 {
-        self.jitter[wave].powi(2) + (self.path_error * travel).powi(2)
+        self.pick_error[wave].powi(2) + (self.path_error * travel).powi(2)
     }
 }
 
-/// The density of a timing error: Student's t with 3 degrees of freedom, since real picks stray.
+/// The density of a timing error: Student's t with 3 degrees of freedom, since residuals have heavy tails.
 #[inline]
 pub(crate) fn timing_density(error: f64, variance: f64) -> f64 {
     0.367_55 / (variance.sqrt() * (1.0 + error * error / (3.0 * variance)).powi(2))

@@ -43,7 +43,7 @@ fn on_the_latent_tree_learning_beats_haar_and_nothing_beats_the_limit() {
             .unwrap()
     };
     for learned in ["slsa", "ica"] {
-        assert!([auc("avg"), auc("haar"), auc(learned), auc("limit")].is_sorted(), "{table}");
+        assert!([auc("avg"), auc("haar"), auc(learned), auc("limit")].is_sorted_by(|a, b| a < b), "{table}");
     }
 }
 

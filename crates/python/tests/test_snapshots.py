@@ -34,7 +34,9 @@ def test_every_detector_of_the_catalogue_fits_clones_and_pickles(name: str) -> N
     unfitted = Detector(name, noise=NOISE, graph=nx.path_graph(16), sensors=places)
     fitted = clone(unfitted).fit(EXAMPLES[:, :16])
     scores = fitted.decision_function(READINGS[:, :16])
-    assert np.isfinite(scores).all() and np.ptp(scores) > 0
+    halves = np.tile(np.kron(np.eye(2), np.ones(8)), (200, 1))
+    loud, quiet = (fitted.decision_function(simulate.add_noise(halves * level, NOISE)) for level in (1, 0))
+    assert loud.mean() - quiet.mean() > 5 * np.sqrt((loud.var() + quiet.var()) / len(halves))
     assert np.array_equal(pickle.loads(pickle.dumps(fitted)).decision_function(READINGS[:, :16]), scores)
 
 

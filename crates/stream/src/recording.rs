@@ -208,6 +208,7 @@ mod tests {
     #[test]
     fn a_slide_keeps_each_sensors_picks_out_of_the_gaps() {
         let slid: Vec<_> = windows_a_day_apart().slide(Seed(1), 0).collect();
+        assert_ne!(slid, windows_a_day_apart().observations());
         assert!(slid.is_sorted_by_key(|observation| observation.time));
         assert_eq!(slid.iter().filter(|observation| observation.sensor == 2).count(), 360);
         assert!(slid.iter().all(|observation| observation.time.seconds() % 86_400.0 < 601.0));

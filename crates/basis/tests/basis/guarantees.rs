@@ -37,7 +37,7 @@ fn theorem_1_bounds_both_errors() {
     let pattern: Vec<_> = (0..1024).map(|sensor| f64::from(sensor < 256)).collect();
     for flip in [0.1, 0.2, 0.22] {
         let test = Sparsity::in_haar_basis(&hierarchy, &pattern).unwrap().haar_test(flip).unwrap();
-        assert!(test.false_alarm_bound < 0.1);
+        assert!(test.false_alarm_bound < 0.1 && test.miss_bound < 0.1, "{test:?}");
         assert!(alarm_share(&hierarchy, &[0.0; 1024], flip, test.threshold) <= test.false_alarm_bound);
         assert!(1.0 - alarm_share(&hierarchy, &pattern, flip, test.threshold) <= test.miss_bound);
     }

@@ -31,7 +31,7 @@ fn a_trained_model_alarms_on_events_alone_with_any_number_of_threads() {
     }
     let model = fs::read(folder.join("model")).unwrap();
     fs::write(folder.join("model"), &model[..model.len() / 2]).unwrap();
-    assert!(run(folder, "score y.npy --model model").unwrap_err().contains("model"));
+    assert!(run(folder, "score y.npy --model model").unwrap_err().contains("truncated"));
 }
 
 #[test]

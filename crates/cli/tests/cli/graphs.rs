@@ -73,7 +73,7 @@ fn a_table_keeps_its_names_and_has_its_gaps_filled() {
 fn bad_input_is_named_and_writes_nothing() {
     let folder = folder();
     for (graph, method, cause) in [
-        ("negative", "edge-lasso", "negative"),
+        ("negative", "edge-lasso", "-1 is negative"),
         ("nan", "edge-lasso", "NaN"),
         ("five", "edge-lasso", "5 vertices"),
         ("path", "edge-lasso:lambda=-1", "lambda must be"),

@@ -188,11 +188,11 @@ fn bad_input_is_named_and_leaves_the_output_alone() {
     write("nan.csv", "station,x,y", ["s1,NaN,2".into()]);
     write("swapped.csv", "station,latitude,longitude", ["s1,-118.2,34.1".into()]);
     for (line, cause) in [
-        ("train empty.csv --sensors sensors.csv -o kept", "empty"),
-        ("train timeless.csv --sensors sensors.csv -o kept", "time"),
+        ("train empty.csv --sensors sensors.csv -o kept", "is empty"),
+        ("train timeless.csv --sensors sensors.csv -o kept", "no time column"),
         ("train strangers.csv --sensors sensors.csv -o kept", "no pick matches"),
         ("train picks.csv --sensors nan.csv -o kept", "NaN"),
-        ("train picks.csv --sensors swapped.csv -o kept", "swapped"),
+        ("train picks.csv --sensors swapped.csv -o kept", "two swapped"),
         ("train picks.csv --sensors sensors.csv --false-alarms 4 -o kept", "4/day"),
         (
             "train picks.csv --sensors sensors.csv --detector ss-k --false-alarms 1/year --slides 4 -o kept",
@@ -286,19 +286,25 @@ fn files_of_format_1_still_open() {
     let fixtures = fixtures("format-1");
     let state = SAMPLE.folder.join("format-1.state");
     fs::copy(fixtures.join("wavefront.state"), &state).unwrap();
-    for model in ["wavefront", "count", "ss-k"] {
-        assert!(
-            events(&run(&fixtures, &format!("detect picks.csv --model {model}.model"))).len() >= 5,
-            "{model}"
-        );
+    // The figures are those of the release that wrote the files.
+    for (model, count, first) in
+        [("wavefront", 16, "01:30.098277Z"), ("count", 21, "01:31.842929Z"), ("ss-k", 14, "01:31.031473Z")]
+    {
+        let found = events(&run(&fixtures, &format!("detect picks.csv --model {model}.model")));
+        assert!(found.len() == count && found[0]["time"].as_str().unwrap().ends_with(first), "{model}");
     }
     assert_eq!(events(&run(&fixtures, "detect readings.csv --model shift.model")).len(), 1);
-    for model in ["mixture", "slsa", "haar", "sss", "less"] {
-        let scores = run(&fixtures, &format!("score examples.npy --model snapshot-{model}.model"));
-        assert_eq!(
-            scores.lines().skip(1).filter(|score| score.parse::<f64>().unwrap().is_finite()).count(),
-            60
-        );
+    for (model, sum_of_row_times_score) in [
+        ("mixture", 14502.2896),
+        ("slsa", 13905.8479),
+        ("haar", 10976.7875),
+        ("sss", 3674.4714),
+        ("less", 2785.2264),
+    ] {
+        let rows = run(&fixtures, &format!("score examples.npy --model snapshot-{model}.model"));
+        let scores = rows.lines().skip(1).map(|score| score.parse::<f64>().unwrap());
+        let sum: f64 = scores.zip(1..).map(|(score, row)| score * f64::from(row)).sum();
+        assert!((sum - sum_of_row_times_score).abs() < 1e-3, "{model}: {sum}");
     }
     let mut resumed = command(&fixtures, "watch --model wavefront.model --state");
     let output =

@@ -159,7 +159,7 @@ fn a_graph_alone_finds_patches_of_any_size_and_names_them() {
             * (4.5 / (size as f64).sqrt());
         let told_the_size = power_of(&Linear::nearest(&layout, size, &noise).unwrap(), &patches, &noise);
         let ours = power_of(&mixture, &patches, &noise);
-        assert!(ours > told_the_size - 0.2, "{size}: {ours} against {told_the_size}");
+        assert!(ours > f64::max(told_the_size - 0.2, 0.5), "{size}: {ours} against {told_the_size}");
     }
     let patch = events(1, 576, || layout.nearest(300, 30));
     let named =
@@ -172,7 +172,7 @@ fn a_graph_alone_finds_patches_of_any_size_and_names_them() {
 fn hubs_and_islands_give_a_bounded_number_of_entries() {
     let star = Graph::new(4000, (1..3000).map(|leaf| Edge::unit(0, leaf))).unwrap();
     let shapes = Shapes::of_layout(&Metric::Hops(&star), &Noise::binary(0.1).unwrap()).unwrap();
-    assert!(shapes.signals().stored() < 200 * 4000);
+    assert!((4000..200 * 4000).contains(&shapes.signals().stored()));
 }
 
 #[test]

@@ -82,7 +82,9 @@ fn mixtures_match_the_tail_found_by_enumeration() {
         };
         let exact: f64 = (0..(SIZE + 1).pow(4)).map(alarm_chance).sum();
         assert_holds(found, exact);
-        assert!(exact > if form == Form::One { 0.0 } else { 0.5e-8 }, "{found}");
+        // With one shape at a time the scores tie in steps, and only a whole block is rare enough.
+        let least = if form == Form::One { 3.99 * picks.pmf(SIZE as u64) } else { 0.5e-8 };
+        assert!(exact > least, "{found}");
     }
 }
 

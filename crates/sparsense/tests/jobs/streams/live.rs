@@ -159,17 +159,15 @@ fn a_large_network_takes_on_a_sensor_while_the_stream_goes_on() {
 
 #[test]
 fn heartbeats_tell_absence_sooner_than_silence_does() {
-    let mut watcher = watcher(None);
-    for (beat, sensor) in (0..30).flat_map(|beat| (0..150).map(move |sensor| (beat, sensor))) {
-        if beat < 10 || sensor < 100 {
+    let offline_reports = |lasting: i32| {
+        let mut watcher = watcher(None);
+        let beats = (0..30).flat_map(|beat| (0..150).map(move |sensor| (beat, sensor)));
+        for (beat, sensor) in beats.filter(|&(beat, sensor)| beat < 10 || sensor < lasting) {
             let time: Time = at(f64::from(beat) * 10.0 + f64::from(sensor) / 15.0);
-            watcher
-                .push_line(
-                    format!(r#"{{"type":"heartbeat","sensor":"s{sensor}","time":"{time}"}}"#).as_bytes(),
-                    Duration::ZERO,
-                )
-                .unwrap();
+            let line = format!(r#"{{"type":"heartbeat","sensor":"s{sensor}","time":"{time}"}}"#);
+            watcher.push_line(line.as_bytes(), Duration::ZERO).unwrap();
         }
-    }
-    assert!(health(&finish(watcher), "offline") >= 1);
+        health(&finish(watcher), "offline")
+    };
+    assert!(offline_reports(100) >= 1 && offline_reports(150) == 0);
 }

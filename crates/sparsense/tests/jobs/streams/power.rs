@@ -109,7 +109,8 @@ fn assert_one_event_on_the_patch(network: Network, quiet: Vec<Observation>, late
     let found = alarms(&picks::train(network, quiet, &training, &Silent).unwrap(), later);
     assert_eq!(found.len(), 1);
     let inside = patch().filter(|sensor| found[0].sensors.contains(&format!("n{sensor}"))).count();
-    assert!(found[0].time > at(300.0) && 2 * inside > found[0].sensors.len(), "{found:?}");
+    assert!((at(300.0)..at(400.0)).contains(&found[0].time), "{found:?}");
+    assert!(inside >= 4 && 2 * inside > found[0].sensors.len(), "{found:?}");
 }
 
 #[test]

@@ -1,7 +1,5 @@
 //! Dense linear algebra, the bases and the event models.
 
-use std::time::Duration;
-
 use criterion::Criterion;
 use ndarray::Array2;
 use rand::RngExt;
@@ -14,7 +12,6 @@ use sparsense::{
 
 pub fn benches(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("bases");
-    group.sample_size(10).warm_up_time(Duration::from_millis(300)).measurement_time(Duration::from_secs(1));
     let mut rng = Seed(1).trial(0);
 
     let matrix = Array2::from_shape_simple_fn((512, 512), || rng.random_range(-1.0..1.0));

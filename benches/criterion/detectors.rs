@@ -1,7 +1,5 @@
 //! Snapshot detectors and their thresholds.
 
-use std::time::Duration;
-
 use criterion::{Criterion, Throughput};
 use sparsense::{
     Projection, Seed, Silent,
@@ -16,7 +14,6 @@ const SNAPSHOTS: usize = 4096;
 
 pub fn benches(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("detectors");
-    group.sample_size(10).warm_up_time(Duration::from_millis(300)).measurement_time(Duration::from_secs(1));
 
     let noise = Noise::binary(0.02).unwrap();
     let examples =

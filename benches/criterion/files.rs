@@ -1,6 +1,6 @@
 //! Reading files, simulating quakes, picking and inspecting.
 
-use std::{fmt::Write, fs, time::Duration};
+use std::{fmt::Write, fs};
 
 use criterion::Criterion;
 use ndarray::Array2;
@@ -20,7 +20,6 @@ use sparsense::{
 
 pub fn benches(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("files");
-    group.sample_size(10).warm_up_time(Duration::from_millis(300)).measurement_time(Duration::from_secs(1));
     let folder = tempfile::tempdir().unwrap();
     let path = |name: &str| folder.path().join(name);
 

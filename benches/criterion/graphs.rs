@@ -1,6 +1,6 @@
 //! Minimum cuts, the graph detectors, denoising and compressive search.
 
-use std::{hint::black_box, time::Duration};
+use std::hint::black_box;
 
 use criterion::Criterion;
 use ndarray::Array1;
@@ -32,7 +32,6 @@ pub fn benches(criterion: &mut Criterion) {
 
 fn run(criterion: &mut Criterion) -> Result<()> {
     let mut group = criterion.benchmark_group("graphs");
-    group.sample_size(10).warm_up_time(Duration::from_millis(300)).measurement_time(Duration::from_secs(1));
     let mut time = |name: &str, work: &mut dyn FnMut() -> Result<f64>| {
         group.bench_function(name, |bencher| {
             bencher.iter(|| black_box(work().expect("the inputs are valid")))

@@ -1,7 +1,5 @@
 //! Scans of tables, and their reports.
 
-use std::time::Duration;
-
 use criterion::Criterion;
 use ndarray::Array2;
 use rand::RngExt;
@@ -26,7 +24,6 @@ fn table(periods: usize, sensors: usize, offset: f64) -> Table {
 
 pub fn benches(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("scan");
-    group.sample_size(10).warm_up_time(Duration::from_millis(200)).measurement_time(Duration::from_secs(2));
     for (name, table, search, replicates) in [
         ("circles, 1,000 sites, 999 replicates", table(1, 1000, 0.0), Search::Circles(Cap::default()), 999),
         ("subsets, 1,000 sites, 99 replicates", table(1, 1000, 0.0), Search::Subsets { neighbours: 20 }, 99),

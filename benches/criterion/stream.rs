@@ -1,7 +1,5 @@
 //! Training on picks, and the cost of a pick as the network grows.
 
-use std::time::Duration;
-
 use criterion::{BatchSize, Criterion, Throughput};
 use sparsense::{
     Seed, Silent,
@@ -15,7 +13,6 @@ const PICKS: f64 = 200_000.0;
 
 pub fn benches(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("stream");
-    group.sample_size(10).warm_up_time(Duration::from_millis(300)).measurement_time(Duration::from_secs(2));
     for (count, detector) in
         [(60, "wavefront"), (60, "count:sensors=8"), (60, "ss-k"), (1000, "wavefront"), (30_000, "wavefront")]
     {

@@ -1,10 +1,8 @@
 //! Catalogues of quakes.
 
-use std::path::Path;
-
 use sparsense_core::{Frame, Progress, Quake};
 
-use crate::{Header, PlaceColumns, Result, Table, columns, error::reserve, places::units_per_kilometre};
+use crate::{Header, Input, PlaceColumns, Result, columns, error::reserve};
 
 const EVENT_TYPE: &[&str] = &["eventtype", "type"];
 /// Endings of words in the QuakeML and USGS names of events that are not earthquakes.
@@ -45,12 +43,12 @@ pub struct Catalogue {
 /// Reads a catalogue: a time, and any of epicentre, depth and magnitude.
 ///
 /// Rows whose `type` names another kind of event, such as `quarry blast`, are left out with a remark.
-pub fn read_catalogue(path: impl AsRef<Path>, progress: &dyn Progress) -> Result<Catalogue> {
+pub fn read_catalogue(input: impl Into<Input>, progress: &dyn Progress) -> Result<Catalogue> {
     let names = [columns::TIME, columns::LATITUDE, columns::LONGITUDE, columns::DEPTH, columns::MAGNITUDE];
-    let mut table = Table::open(path, Header::Naming(&names))?;
+    let mut table = input.into().table(Header::Naming(&names))?;
     let (time, place) = (table.time_column(columns::TIME)?, PlaceColumns::of(&table)?);
     let (depth, magnitude) = (table.column(columns::DEPTH)?, table.column(columns::MAGNITUDE)?);
-    let per_kilometre = depth.map_or(1.0, |column| units_per_kilometre(&table, column));
+    let per_kilometre = depth.and_then(|column| columns::units_per_kilometre(&table.names()[column])).unwrap_or(1.0);
     let (kind, name) = (table.column(EVENT_TYPE)?, table.name().to_owned());
 
     let (mut quakes, mut others) = (Vec::new(), 0);

@@ -67,6 +67,10 @@ pub const LONGITUDE: &[&str] =
 pub const X: &[&str] = &["x", "xkm", "xm", "easting"];
 /// The second planar coordinate.
 pub const Y: &[&str] = &["y", "ykm", "ym", "northing"];
+/// A sensor's height above sea level. `z` is left out, since some programs count it up and others down.
+pub const ELEVATION: &[&str] = &[
+    "elevation", "elevationm", "elevationkm", "elevationft", "elev", "elevm", "elevkm", "elevft", "altitude", "altitudem", "alt", "stel",
+];
 /// A quake's depth in kilometres.
 pub const DEPTH: &[&str] = &["depth", "depthkm", "depthm", "dep", "evdp", "z", "zkm"];
 /// A quake's magnitude.
@@ -101,9 +105,13 @@ pub fn find(names: &[impl AsRef<str>], aliases: &[&str]) -> Result<Option<usize>
     }
 }
 
-/// Whether a name ends in the unit metres, as `x (m)` and `depth_m` do.
-pub(crate) fn is_in_metres(name: &str) -> bool {
-    let mut words =
-        name.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()).skip(1);
-    words.any(|word| ["m", "metres", "meters"].iter().any(|unit| word.eq_ignore_ascii_case(unit)))
+/// The unit of length that a name ends in, as `x (m)` and `elevation_ft` do, by how many make a kilometre.
+pub(crate) fn units_per_kilometre(name: &str) -> Option<f64> {
+    let words = name.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.skip(1).find_map(|word| match word.to_ascii_lowercase().as_str() {
+        "km" | "kilometres" | "kilometers" => Some(1.0),
+        "m" | "metres" | "meters" => Some(1000.0),
+        "ft" | "feet" => Some(1000.0 / 0.3048),
+        _ => None,
+    })
 }

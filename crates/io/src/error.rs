@@ -1,5 +1,9 @@
 use std::{fmt::Display, io, path::Path};
 
+use sparsense_core::memory;
+
+pub(crate) const TOO_LARGE: &str = "the file does not fit in memory";
+
 /// A result whose error is this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -61,5 +65,5 @@ pub(crate) fn some_of<'a>(names: impl IntoIterator<Item = &'a str>, shown: usize
 /// Makes room for `more` items, with an error in place of an abort when memory runs out.
 #[inline]
 pub(crate) fn reserve<T>(items: &mut Vec<T>, more: usize, file: &str) -> Result<()> {
-    items.try_reserve(more).map_err(|_| Error::content(file, "the file does not fit in memory"))
+    memory::reserve(items, more).map_err(|_| Error::content(file, TOO_LARGE))
 }

@@ -1,25 +1,27 @@
 //! Reads users' tables, graphs and arrays, and writes results and model files.
 //!
-//! One [`Table`] reader serves every kind of table. It takes files as people and programs save them,
-//! and where a file could mean two things it stops with the file, line and cause.
+//! Each reader takes an [`Input`]: a file, a pipe, or a [`DataFrame`] in memory. It is opened once, and one
+//! [`TableReader`] serves every kind of table. Files are taken as people and programs save them, and where one
+//! could mean two things the reader stops with the file, line and cause.
 
 mod atomic;
+mod bytes;
 mod catalogue;
 mod cell;
 pub mod columns;
 mod error;
+mod events;
 mod graph;
-mod interner;
+mod ids;
+mod input;
 pub mod limits;
 mod matcher;
 mod messages;
 pub mod model;
-mod network;
-mod picks;
 mod places;
+mod scan;
 mod sensors;
 mod snapshots;
-mod source;
 mod table;
 mod waveforms;
 mod write;
@@ -28,22 +30,22 @@ pub use atomic::{AtomicFile, write_atomically};
 pub use catalogue::{Catalogue, read_catalogue};
 pub use cell::{is_missing, parse_time};
 pub use error::{Error, Result};
+pub use events::read_alarms;
 pub use graph::{GraphFile, read_graph};
+pub use input::Input;
 pub use matcher::Matcher;
-pub use messages::{Body, Malformed, Message, MessageParser};
-pub use network::read_network;
-pub use picks::{
-    PickFile, PickIds, PickReader, PickRow, parse_phase, read_picks, read_picks_and_sensors,
-    sensors_in_picks, tidy_picks,
+pub use messages::{
+    Malformed, Message, MessageParser, Messages, PickFile, PickIds, for_each_message, read_messages,
+    read_messages_and_sensors, read_picks, stream_messages,
 };
 pub use places::{PlaceColumns, SensorColumn};
-pub use sensors::{merge_channels, read_sensors};
+pub use scan::{Census, LongRow, LongTable, ScanData, ScanInputs, read_scan};
+pub use sensors::read_sensors;
 pub use snapshots::{Readings, SnapshotReader, Snapshots, read_snapshots};
 /// The sensors, graphs and other shared types that this crate takes and returns.
 pub use sparsense_core;
-pub use table::{Header, Row, Table, TimeColumn};
+pub use table::{ColumnData, DataFrame, Header, Row, TableReader, TimeColumn};
 pub use waveforms::{Chunk, OpenEewParser, WaveformLayout, read_waveforms};
 pub use write::{
-    CsvWriter, PickWriter, is_npy, write_catalogue, write_npy, write_sensors, write_snapshots,
-    write_snapshots_narrow,
+    CsvWriter, PickWriter, write_catalogue, write_npy, write_sensors, write_snapshots, write_snapshots_narrow,
 };

@@ -5,7 +5,7 @@
 pub const LINE_BYTES: usize = 128 << 20;
 /// The most columns in a table.
 pub const COLUMNS: usize = 2_000_000;
-/// The most picks that are read into memory at once. A streamed file has no limit.
+/// The most picks or readings of a stream that are read into memory at once. A streamed file has no limit.
 pub const PICKS: usize = 500_000_000;
 /// The most readings that are read into memory at once. A file read in blocks has no limit.
 pub const READINGS: usize = 2_000_000_000;
@@ -15,3 +15,5 @@ pub const EDGES: usize = 500_000_000;
 pub const MODEL_BYTES: u64 = 16 << 30;
 /// The longest live message, in bytes.
 pub const MESSAGE_BYTES: usize = 64 << 10;
+/// The most values in a table to scan.
+pub const SCAN_ROWS: u64 = 20_000_000;

@@ -1,9 +1,10 @@
 //! Finds the sensor that a pick names.
 
 use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
 use sparsense_core::{Progress, Sensors};
 
-use crate::{Error, Result, error::some_of, interner::IdMap};
+use crate::{Error, Result, error::some_of};
 
 /// How many other spellings and unknown ids are remembered, so that memory stays bounded.
 const REMEMBERED: usize = 100_000;
@@ -16,7 +17,8 @@ const LONGEST_REMEMBERED: usize = 64;
 /// station of that code. An id that could mean two sensors matches neither.
 ///
 /// ```
-/// use sparsense_core::Sensors;
+/// use smol_str::SmolStr;
+use sparsense_core::Sensors;
 /// use sparsense_io::Matcher;
 ///
 /// let matcher = Matcher::new(&Sensors::new(vec!["007".into(), "CI.CCC".into()], None)?);
@@ -26,14 +28,15 @@ const LONGEST_REMEMBERED: usize = 64;
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Matcher {
-    exact: IdMap,
+    /// Short ids lie in the table itself, which spares a cache miss per lookup in a large network.
+    exact: FxHashMap<SmolStr, u32>,
     /// Shorter forms of the sensors' ids; `None` where two sensors share one.
     shortened: FxHashMap<Box<str>, Option<u32>>,
     /// Other spellings that have matched, which spares working them out again.
     spellings: FxHashMap<Box<str>, u32>,
     unknown: FxHashMap<Box<str>, u64>,
     examples: Vec<String>,
-    pub(crate) matched: u64,
+    matched: u64,
     unmatched: u64,
 }
 
@@ -49,7 +52,7 @@ impl Matcher {
 
     /// Adds a sensor that has joined.
     pub fn insert(&mut self, id: &str, index: u32) {
-        self.exact.insert(id, index);
+        self.exact.insert(id.into(), index);
         self.spellings.clear();
         let Some(station) = station_of(id) else { return };
         let (_, code) = station.split_once('.').unwrap_or_default();
@@ -61,22 +64,22 @@ impl Matcher {
 
     /// The index of the sensor that `id` names.
     pub fn find(&self, id: &str) -> Option<u32> {
-        let lookup = |id: &str| self.exact.get(id).or_else(|| *self.shortened.get(id)?);
+        let lookup = |id: &str| self.exact.get(id).copied().or_else(|| *self.shortened.get(id)?);
         lookup(id).or_else(|| {
             // Our own tables put an apostrophe before an id that a spreadsheet would run.
             if let Some(guarded) = id.strip_prefix('\'') {
-                return self.exact.get(guarded);
+                return self.exact.get(guarded).copied();
             }
             let station = station_of(id)?;
             let (_, code) = station.split_once('.')?;
-            lookup(location_of(id)).or_else(|| lookup(station)).or_else(|| self.exact.get(code))
+            lookup(location_of(id)).or_else(|| lookup(station)).or_else(|| self.exact.get(code).copied())
         })
     }
 
     /// As [`find`](Self::find), and counts the outcome for [`report`](Self::report).
     #[inline]
     pub fn resolve(&mut self, id: &str) -> Option<u32> {
-        let known = self.exact.get(id).or_else(|| self.spellings.get(id).copied());
+        let known = self.exact.get(id).or_else(|| self.spellings.get(id)).copied();
         let found = known.or_else(|| self.resolve_new(id));
         *if found.is_some() { &mut self.matched } else { &mut self.unmatched } += 1;
         found

@@ -26,7 +26,7 @@ use std::{
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{Error, Result, error::quoted, limits, source::Source, write_atomically};
+use crate::{Error, Input, Result, error::quoted, limits, write_atomically};
 
 const MAGIC: &[u8] = b"\x89SPARSENSE";
 const VERSION: u32 = 1;
@@ -69,7 +69,7 @@ pub fn save<T: Serialize + ?Sized>(path: impl AsRef<Path>, kind: &str, value: &T
 
 /// Reads, checks and decodes a model file, which must be of this kind.
 pub fn load<T: DeserializeOwned>(path: impl AsRef<Path>, kind: &str) -> Result<T> {
-    let source = Source::open(path.as_ref())?;
+    let source = Input::from(path).bytes()?;
     let name = source.name.clone();
     let mut bytes = Vec::new();
     // Another kind of file, however large, is refused on its first bytes.

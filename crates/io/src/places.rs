@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use sparsense_core::Frame;
 
-use crate::{Result, Row, Table, columns};
+use crate::{Result, Row, TableReader, columns};
 
 /// A table's sensor ids: one column, or a network code and a station code.
 #[derive(Clone, Copy, Debug)]
@@ -15,7 +15,7 @@ pub struct SensorColumn {
 
 impl SensorColumn {
     /// Finds the column by its name, or else takes the row names.
-    pub fn of(table: &Table) -> Result<Self> {
+    pub fn of(table: &TableReader) -> Result<Self> {
         let id = match (table.column(columns::SENSOR)?, table.names().first()) {
             (None, Some(name)) if name.is_empty() && table.column(columns::TIME)?.is_none() => 0,
             _ => table.require("sensor", columns::SENSOR)?,
@@ -55,7 +55,7 @@ pub struct PlaceColumns {
 
 impl PlaceColumns {
     /// Finds the columns, if there are any. One without the other is an error.
-    pub fn of(table: &Table) -> Result<Option<Self>> {
+    pub fn of(table: &TableReader) -> Result<Option<Self>> {
         let frames = [
             (Frame::Geographic, [columns::LATITUDE, columns::LONGITUDE]),
             (Frame::Planar, [columns::X, columns::Y]),
@@ -63,11 +63,16 @@ impl PlaceColumns {
         for (frame, [first, second]) in frames {
             if table.column(first)?.or(table.column(second)?).is_some() {
                 let columns = [table.require(first[0], first)?, table.require(second[0], second)?];
-                let per_unit = columns.map(|column| units_per_kilometre(table, column));
+                let per_unit = columns.map(|column| columns::units_per_kilometre(&table.names()[column]).unwrap_or(1.0));
                 return Ok(Some(Self { frame, columns, per_unit }));
             }
         }
         Ok(None)
+    }
+
+    /// Whether `column` is a coordinate.
+    pub fn covers(self, column: usize) -> bool {
+        self.columns.contains(&column)
     }
 
     /// What the coordinates mean.
@@ -86,11 +91,7 @@ impl PlaceColumns {
 
     /// As [`read`](Self::read), but `None` if both cells are missing.
     pub fn read_optional(self, row: &Row<'_>) -> Result<Option<[f64; 2]>> {
-        let is_given = self.columns.iter().any(|&column| !crate::is_missing(row.text(column)));
+        let is_given = self.columns.iter().any(|&column| !row.is_missing(column));
         is_given.then(|| self.read(row)).transpose()
     }
-}
-
-pub(crate) fn units_per_kilometre(table: &Table, column: usize) -> f64 {
-    if columns::is_in_metres(&table.names()[column]) { 1000.0 } else { 1.0 }
 }

@@ -1,14 +1,12 @@
 //! Tables of sensors.
 
-use std::path::Path;
-
 use rustc_hash::FxHashMap;
-use sparsense_core::{Positions, Sensors, Time, distance};
+use sparsense_core::{Positions, Progress, Sensors, Time, distance, memory, robust};
 
 use crate::{
-    Header, PlaceColumns, Result, SensorColumn, Table, columns,
-    error::{quoted, reserve},
-    interner::Interner,
+    Header, Input, PlaceColumns, Result, Row, SensorColumn, TableReader, columns,
+    error::{TOO_LARGE, quoted},
+    ids::{IdSet, index_of},
     matcher::station_of,
 };
 
@@ -17,56 +15,98 @@ const CHANNEL: &[&str] = &["channel", "cha", "chan", "component"];
 /// Channels further apart than this are instruments of an array that shares one station code.
 const STATION_RADIUS_KM: f64 = 0.1;
 
+/// From the deepest trench to the highest summit. Anything else, such as -12345, stands for "unknown".
+const ELEVATIONS_KM: std::ops::RangeInclusive<f64> = -11.0..=9.0;
 const BYTES_PER_SENSOR: usize = 170;
+pub(crate) const NAMES: [&[&str]; 5] = [columns::SENSOR, columns::LATITUDE, columns::LONGITUDE, columns::X, columns::Y];
 
-/// Reads sensors: an id each, with latitude and longitude, x and y, or no position.
+/// What the row that counts says of a sensor.
+#[derive(Clone, Copy)]
+struct Siting {
+    line: u64,
+    since: Option<Time>,
+    place: Option<[f64; 2]>,
+    elevation: Option<f64>,
+}
+
+/// Reads sensors: an id each, with latitude and longitude, x and y, or no position, and perhaps an elevation.
 ///
 /// Of a station's several epochs the latest counts, and its channels become one sensor.
-pub fn read_sensors(path: impl AsRef<Path>) -> Result<Sensors> {
-    let names = [columns::SENSOR, columns::LATITUDE, columns::LONGITUDE, columns::X, columns::Y];
-    let mut table = Table::open(path, Header::Naming(&names))?;
+pub fn read_sensors(input: impl Into<Input>, progress: &dyn Progress) -> Result<Sensors> {
+    sensors_in(input.into().table(Header::Naming(&NAMES))?, &[], |_| {}, progress)
+}
+
+/// Also hands each row to a caller who reads its `other_columns`.
+pub(crate) fn sensors_in(
+    mut table: TableReader,
+    other_columns: &[usize],
+    mut each_row: impl FnMut(&Row<'_>),
+    progress: &dyn Progress,
+) -> Result<Sensors> {
     if table.width() == 1 && table.column(columns::SENSOR)?.is_none() {
         return bare_ids(table);
     }
     let (sensor, place) = (SensorColumn::of(&table)?, PlaceColumns::of(&table)?);
-    let start = table.column(EPOCH_START)?;
-    let may_repeat = start.or(table.column(CHANNEL)?).is_some();
-    let name = table.name().to_owned();
-
-    let (mut named, mut coordinates) = (Interner::default(), Vec::new());
-    // The line and the start of the epoch that each sensor's position comes from.
-    let mut sources = Vec::<(u64, Option<Time>)>::new();
+    let (start, channel) = (table.column(EPOCH_START)?, table.column(CHANNEL)?);
+    let height = place.map_or(Ok(None), |_| table.column(columns::ELEVATION))?;
+    let (mut ids, mut sitings) = (IdSet::default(), Vec::<Siting>::new());
     while let Some(row) = table.next_row()? {
-        let here = place.map(|place| place.read(&row)).transpose()?;
-        let since = start.and_then(|column| row.time(column).ok());
-        let index = named.index(&sensor.read(&row)?);
-        match (sources.get(index), here) {
-            (None, _) => {
+        each_row(&row);
+        let here = Siting {
+            line: row.line(),
+            since: start.and_then(|column| row.time(column).ok()),
+            place: place.map(|place| place.read(&row)).transpose()?,
+            elevation: height.and_then(|column| row.as_number(column)),
+        };
+        let index = index_of(&mut ids, &sensor.read(&row)?);
+        match sitings.get_mut(index) {
+            None => {
                 sparsense_core::Error::check_size("a sensor count", index as u64 + 1, Sensors::LIMIT as u64)
                     .map_err(|cause| row.error(cause))?;
                 if index.is_power_of_two() {
                     // The tables double here, and their many small allocations cannot fail gently.
-                    reserve(&mut Vec::<u8>::new(), index * BYTES_PER_SENSOR, &name)?;
+                    memory::check(index * BYTES_PER_SENSOR).map_err(|_| row.error(TOO_LARGE))?;
                 }
-                sources.push((row.line(), since));
-                coordinates.extend(here);
+                sitings.push(here);
             }
-            (Some((line, _)), Some(here)) if !may_repeat && here != coordinates[index] => {
-                let id = quoted(&named.ids[index]);
+            Some(&mut Siting { line, place, .. }) if start.or(channel).is_none() && place != here.place => {
+                let id = quoted(&ids[index]);
                 return Err(row.error(format!("sensor {id} is also on line {line}, at another position")));
             }
-            (Some(&(_, latest)), Some(here)) if since > latest => {
-                (coordinates[index], sources[index]) = (here, (row.line(), since));
-            }
-            _ => {}
+            Some(earlier) if here.since > earlier.since => *earlier = here,
+            Some(_) => {}
         }
     }
-    let positions = place.map(|place| Positions::new(place.frame(), coordinates)).transpose()?;
-    merge_channels(Sensors::new(named.ids, positions).map_err(|cause| table.error(cause))?)
+    let is_used = |column| {
+        let is_place = place.is_some_and(|place| place.covers(column));
+        let is_detail = [start, channel, height].contains(&Some(column));
+        sensor.covers(column) || is_place || is_detail || other_columns.contains(&column)
+    };
+    table.remark_on_unused(is_used, progress);
+    let coordinates = sitings.iter().filter_map(|siting| siting.place).collect();
+    let mut positions = place.map(|place| Positions::new(place.frame(), coordinates)).transpose()?;
+    if let Some(elevations) = height.and_then(|column| elevations(&table, column, &sitings, progress)) {
+        positions = positions.map(|positions| positions.with_elevations(elevations)).transpose()?;
+    }
+    merge_channels(Sensors::new(ids.into_iter().collect(), positions).map_err(|cause| table.error(cause))?)
+}
+
+/// In kilometres. The median stands in for those unknown, since sea level may be far from any sensor.
+fn elevations(table: &TableReader, column: usize, sitings: &[Siting], progress: &dyn Progress) -> Option<Vec<f64>> {
+    let name = &table.names()[column];
+    let per_kilometre = columns::units_per_kilometre(name).unwrap_or(1000.0);
+    let known = sitings.iter().map(|siting| Some(siting.elevation? / per_kilometre).filter(|km| ELEVATIONS_KM.contains(km)));
+    let median = robust::median(known.clone().flatten());
+    if let unknown @ 1.. = known.clone().filter(Option::is_none).count() {
+        let remedy = median.map_or("it is not used".into(), |km| format!("they get the median, {:.0} m", 1000.0 * km));
+        let (file, name, count) = (table.name(), quoted(name), sitings.len());
+        progress.remark(&format!("{file}: column {name} has no possible elevation for {unknown} of {count} sensors; {remedy}"));
+    }
+    median.map(|median| known.map(|km| km.unwrap_or(median)).collect())
 }
 
 /// One id a line, with no header.
-fn bare_ids(mut table: Table) -> Result<Sensors> {
+fn bare_ids(mut table: TableReader) -> Result<Sensors> {
     table.take_header_as_first_row();
     let mut ids = Vec::new();
     while let Some(row) = table.next_row()? {
@@ -77,7 +117,7 @@ fn bare_ids(mut table: Table) -> Result<Sensors> {
 
 /// Makes one sensor, `CI.CCC`, of channels such as `CI.CCC..HH` and `CI.CCC..HN` that stand together.
 /// Other sensors keep their ids and their order.
-pub fn merge_channels(sensors: Sensors) -> Result<Sensors> {
+pub(crate) fn merge_channels(sensors: Sensors) -> Result<Sensors> {
     let mut channels = FxHashMap::<&str, Vec<usize>>::default();
     for (index, id) in sensors.ids().iter().enumerate() {
         if let Some(station) = station_of(id) {
@@ -100,8 +140,5 @@ pub fn merge_channels(sensors: Sensors) -> Result<Sensors> {
         }
     });
     let (indices, ids): (Vec<_>, Vec<_>) = kept.unzip();
-    let subset = |all: &Positions| {
-        Positions::new(all.frame(), indices.iter().map(|&i| all.coordinates()[i]).collect())
-    };
-    Ok(Sensors::new(ids, sensors.positions().map(subset).transpose()?)?)
+    Ok(Sensors::new(ids, sensors.positions().map(|all| all.select(&indices)))?)
 }

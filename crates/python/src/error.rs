@@ -3,8 +3,6 @@
 use pyo3::{exceptions::PyKeyboardInterrupt, import_exception, prelude::*};
 use sparsense::{CoreError, Error, detect, io, recover, stream};
 
-use crate::table::without_folder;
-
 import_exception!(sparsense.errors, InputError);
 import_exception!(sparsense.errors, BudgetError);
 import_exception!(sparsense.errors, ModelFileError);
@@ -24,9 +22,9 @@ impl From<Failure> for PyErr {
 impl<E: Into<Error>> From<E> for Failure {
     fn from(error: E) -> Self {
         let error = error.into();
-        let message = without_folder(&error.to_string());
+        let message = error.to_string();
         Self(match error {
-            Error::Core(CoreError::Interrupted) => PyKeyboardInterrupt::new_err(()),
+            Error::Core(CoreError::Interrupted) | Error::Io(io::Error::Core(CoreError::Interrupted)) => PyKeyboardInterrupt::new_err(()),
             Error::Core(CoreError::Solver { .. }) | Error::Linalg(_) => SolverError::new_err(message),
             Error::Io(io::Error::Read { source, .. } | io::Error::Write { source, .. }) => {
                 std::io::Error::new(source.kind(), message).into()

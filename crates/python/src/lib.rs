@@ -5,13 +5,13 @@ mod compressive;
 mod denoise;
 mod error;
 mod experiment;
+mod input;
 mod network;
 mod runtime;
 mod scan;
 mod simulate;
 mod snapshots;
 mod streams;
-mod table;
 
 use pyo3::prelude::*;
 
@@ -23,13 +23,13 @@ mod _native {
         compressive::search,
         denoise::denoise,
         experiment::compare,
-        network::{Graph, Sensors},
+        network::{Graph, GraphFile, Sensors},
         runtime::set_threads,
         scan::Scan,
         simulate::{Quakes, add_noise, cascades, latent_tree, scatter},
         snapshots::{Inputs, SnapshotModel, estimate_noise, methods, model_kind},
         streams::{Background, Messages, Monitor, StreamModel, evaluate},
-        table::Table,
+        input::Input,
     };
 
     #[pymodule_export]

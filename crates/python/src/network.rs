@@ -6,7 +6,7 @@ use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use sparsense::{Digraph, Edge, io};
 
-use crate::{error::Result, runtime::run, table::Table};
+use crate::{error::Result, runtime::run, input::Input};
 
 #[pyclass(frozen)]
 pub struct Sensors(pub sparsense::Sensors);
@@ -14,18 +14,13 @@ pub struct Sensors(pub sparsense::Sensors);
 #[pymethods]
 impl Sensors {
     #[new]
-    fn new(py: Python<'_>, table: &Table) -> Result<Self> {
-        run(py, |_| Ok(Self(io::read_sensors(table.path())?)))
+    fn new(py: Python<'_>, table: &Input) -> Result<Self> {
+        run(py, |progress| Ok(Self(io::read_sensors(&table.0, progress)?)))
     }
 
     #[staticmethod]
     fn named(ids: Vec<String>) -> Result<Self> {
         Ok(Self(sparsense::Sensors::new(ids, None)?))
-    }
-
-    #[staticmethod]
-    fn in_graph(py: Python<'_>, path: PathBuf) -> Result<Self> {
-        run(py, |_| Ok(Self(sparsense::Sensors::new(io::read_graph(path)?.ids(), None)?)))
     }
 
     #[getter]
@@ -38,7 +33,8 @@ impl Sensors {
         let Some(positions) = self.0.positions() else { return Vec::new() };
         let axis =
             |axis: usize| PyArray1::from_iter(py, positions.coordinates().iter().map(|pair| pair[axis]));
-        positions.frame().names().into_iter().zip([axis(0), axis(1)]).collect()
+        let elevations = positions.elevations().map(|heights| ("elevation_km", PyArray1::from_slice(py, heights)));
+        positions.frame().names().into_iter().zip([axis(0), axis(1)]).chain(elevations).collect()
     }
 }
 
@@ -67,17 +63,6 @@ impl Graph {
         };
         Self { arcs: arcs.map(arc).collect(), vertices }
     }
-
-    #[staticmethod]
-    fn read(py: Python<'_>, path: PathBuf, columns: Option<usize>, ids: Option<Vec<String>>) -> Result<Self> {
-        run(py, |_| {
-            let mut file = io::read_graph(path)?;
-            if let Some(columns) = columns {
-                file = file.aligned(columns, ids.as_deref())?;
-            }
-            Ok(Self { arcs: file.directed()?.arcs().collect(), vertices: file.vertices() })
-        })
-    }
 }
 
 impl Graph {
@@ -87,5 +72,29 @@ impl Graph {
 
     pub fn directed(&self) -> Result<Digraph> {
         Ok(Digraph::new(self.vertices, self.arcs.iter().copied())?)
+    }
+}
+
+#[pyclass(frozen)]
+pub struct GraphFile(io::GraphFile);
+
+#[pymethods]
+impl GraphFile {
+    #[new]
+    fn new(py: Python<'_>, path: PathBuf) -> Result<Self> {
+        run(py, |_| Ok(Self(io::read_graph(path)?)))
+    }
+
+    #[getter]
+    fn ids(&self) -> Vec<String> {
+        self.0.ids()
+    }
+
+    fn aligned(&self, py: Python<'_>, columns: Option<usize>, ids: Option<Vec<String>>) -> Result<Graph> {
+        run(py, |_| {
+            let aligned = columns.map(|columns| self.0.clone().aligned(columns, ids.as_deref())).transpose()?;
+            let file = aligned.as_ref().unwrap_or(&self.0);
+            Ok(Graph { arcs: file.directed()?.arcs().collect(), vertices: file.vertices() })
+        })
     }
 }

@@ -13,10 +13,7 @@ use pyo3::{exceptions::PyRuntimeError, prelude::*};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use sparsense::{CoreError, Progress, Silent};
 
-use crate::{
-    error::{Failure, Result},
-    table::without_folder,
-};
+use crate::error::{Failure, Result};
 
 /// How often the calling thread looks for a signal.
 const SIGNAL_CHECKS: Duration = Duration::from_millis(50);
@@ -65,7 +62,7 @@ impl Progress for Relay<'_> {
 
     fn remark(&self, message: &str) {
         // The caller stops listening only once it has an exception to raise.
-        self.remarks.send(without_folder(message)).ok();
+        self.remarks.send(message.to_owned()).ok();
     }
 }
 

@@ -5,27 +5,28 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 use sparsense::{
     Seed,
+    io::ScanInputs,
     report::Destination,
     scan::Settings,
-    tables::{self, Dataset, Files, Findings},
+    tables::{self, Dataset, ScanResult},
 };
 
 use crate::{
     error::{Result, to_json},
     network::Graph,
     runtime::run,
-    table::Table,
+    input::Input,
 };
 
 /// The arguments of `scan`, from a dict.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
-pub struct Options {
-    table: Py<Table>,
-    sensors: Option<Py<Table>>,
-    population: Option<Py<Table>>,
+pub struct ScanArguments {
+    table: Py<Input>,
+    sensors: Option<Py<Input>>,
+    population: Option<Py<Input>>,
     /// A graph that names its vertices.
-    edges: Option<Py<Table>>,
+    edges: Option<Py<Input>>,
     /// A graph whose vertices are the table's sensors in order.
     matrix: Option<Py<Graph>>,
     value: Option<String>,
@@ -45,24 +46,24 @@ pub struct Options {
 #[pyclass(frozen)]
 pub struct Scan {
     dataset: Dataset,
-    findings: Findings,
+    findings: ScanResult,
 }
 
 #[pymethods]
 impl Scan {
     #[new]
-    fn new(py: Python<'_>, options: Options) -> Result<Self> {
-        let path = |table: &Py<Table>| table.get().path().to_owned();
-        let files = Files {
-            table: path(&options.table),
-            sensors: options.sensors.as_ref().map(path),
-            graph: options.edges.as_ref().map(path),
-            population: options.population.as_ref().map(path),
+    fn new(py: Python<'_>, options: ScanArguments) -> Result<Self> {
+        let input = |table: &Py<Input>| table.get().0.clone();
+        let inputs = ScanInputs {
+            table: input(&options.table),
+            sensors: options.sensors.as_ref().map(input),
+            graph: options.edges.as_ref().map(input),
+            population: options.population.as_ref().map(input),
             value: options.value.clone(),
-            period: options.period.as_deref().map(str::parse).transpose()?,
             ignore_time: options.ignore_time,
-            ..Files::default()
+            frame: None,
         };
+        let period = options.period.as_deref().map(str::parse).transpose()?;
         run(py, |progress| {
             let settings = Settings {
                 model: options.model.as_deref().map(str::parse).transpose()?,
@@ -76,7 +77,7 @@ impl Scan {
                 ..Settings::default()
             };
             let detector = options.detector.as_deref().map(str::parse).transpose()?;
-            let mut dataset = tables::read(&files, progress)?;
+            let mut dataset = tables::read(&inputs, period, progress)?;
             if let Some(matrix) = &options.matrix {
                 dataset = dataset.with_graph(matrix.get().undirected()?)?;
             }

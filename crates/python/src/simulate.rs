@@ -18,7 +18,7 @@ use crate::{
     error::Result,
     network::{Graph, Sensors},
     runtime::run,
-    table::Table,
+    input::Input,
 };
 
 type Matrix<'py> = Bound<'py, PyArray2<f64>>;
@@ -113,7 +113,7 @@ impl Quakes {
     fn new(
         py: Python<'_>,
         sensors: &Sensors,
-        catalogue: Option<&Table>,
+        catalogue: Option<&Input>,
         magnitudes: [f64; 2],
         reach: Option<f64>,
         reliability: Option<f64>,
@@ -127,7 +127,7 @@ impl Quakes {
             ..usual
         };
         run(py, |progress| {
-            let catalogue = catalogue.map(|table| io::read_catalogue(table.path(), progress)).transpose()?;
+            let catalogue = catalogue.map(|table| io::read_catalogue(&table.0, progress)).transpose()?;
             Ok(Self(simulate::simulator(&sensors.0, waves, catalogue, magnitudes)?))
         })
     }

@@ -1,8 +1,6 @@
 //! Streams of picks or readings: training, replay, time slides and the incremental monitor.
 
 use std::{
-    fs::File,
-    io::{BufRead, BufReader},
     path::PathBuf,
     sync::{Mutex, PoisonError},
     time::Duration,
@@ -17,29 +15,29 @@ use sparsense::{
 };
 
 use crate::{
-    error::{Failure, Result, damaged, to_json},
+    error::{Result, damaged, to_json},
     network::{Graph, Sensors},
     runtime::run,
-    table::Table,
+    input::Input,
 };
 
 /// A table's picks or readings, matched to some sensors.
 #[pyclass(frozen)]
-pub struct Messages(picks::Messages);
+pub struct Messages(io::Messages);
 
 #[pymethods]
 impl Messages {
     #[new]
-    fn new(py: Python<'_>, table: &Table, sensors: &Sensors) -> Result<Self> {
-        run(py, |progress| Ok(Self(picks::read_messages(table.path(), &sensors.0, progress)?)))
+    fn new(py: Python<'_>, table: &Input, sensors: &Sensors) -> Result<Self> {
+        run(py, |progress| Ok(Self(io::read_messages(&table.0, &sensors.0, progress)?)))
     }
 
     /// Those of a table that comes without sensors, and the sensors that it names.
     #[staticmethod]
-    fn with_own_sensors(py: Python<'_>, table: &Table) -> Result<(Self, Sensors)> {
+    fn with_own_sensors(py: Python<'_>, table: &Input) -> Result<(Self, Sensors)> {
         run(py, |progress| {
-            let (network, messages) = picks::read_stream(table.path(), None, None, progress)?;
-            Ok((Self(messages), Sensors(network.sensors)))
+            let (sensors, messages) = io::read_messages_and_sensors(&table.0, progress)?;
+            Ok((Self(messages), Sensors(sensors)))
         })
     }
 }
@@ -113,15 +111,7 @@ impl StreamModel {
             }
             _ => (record.to_json(), Vec::new()),
         };
-        let own_id = |tag| Some(messages.0.ids.as_ref()?.get(tag)?.to_owned());
-        run(py, |progress| {
-            Ok(self
-                .0
-                .detect(messages.0.observations.clone(), &own_id, progress)?
-                .into_iter()
-                .map(with_rows)
-                .collect())
-        })
+        run(py, |progress| Ok(self.0.replay(messages.0.clone(), progress)?.into_iter().map(with_rows).collect()))
     }
 
     fn slide(
@@ -198,17 +188,8 @@ impl Monitor {
         py.detach(|| self.step(|watcher| Ok(watcher.push_line(line.as_bytes(), Duration::ZERO)?)))
     }
 
-    fn push_table(&self, py: Python<'_>, table: &Table) -> Result<Vec<String>> {
-        let failed = |cause: std::io::Error| Failure(cause.into());
-        run(py, |progress| {
-            self.step(|watcher| {
-                for line in BufReader::new(File::open(table.path()).map_err(failed)?).split(b'\n') {
-                    watcher.push_line(&line.map_err(failed)?, Duration::ZERO)?;
-                    progress.advance(0)?;
-                }
-                Ok(())
-            })
-        })
+    fn push_table(&self, py: Python<'_>, table: &Input) -> Result<Vec<String>> {
+        run(py, |progress| self.step(|watcher| Ok(watcher.push_table(&table.0, progress)?)))
     }
 
     fn finish(&self, py: Python<'_>) -> Result<Vec<String>> {
@@ -234,11 +215,11 @@ impl Monitor {
 
 /// The summary as JSON, from the alarms as a JSON list.
 #[pyfunction]
-pub fn evaluate(py: Python<'_>, alarms: &str, catalogue: &Table, window: Option<&str>) -> Result<String> {
+pub fn evaluate(py: Python<'_>, alarms: &str, catalogue: &Input, window: Option<&str>) -> Result<String> {
     run(py, |progress| {
         let alarms: Vec<EventRecord> = serde_json::from_str(alarms)
-            .map_err(|cause| sparsense::Error::Request(format!("cannot read the events: {cause}")))?;
-        let catalogue = io::read_catalogue(catalogue.path(), progress)?;
+            .map_err(|cause| io::Error::Content { file: "the events".into(), cause: cause.to_string() })?;
+        let catalogue = io::read_catalogue(&catalogue.0, progress)?;
         let window =
             window.map(str::parse).transpose()?.map_or_else(|| picks::default_window(&catalogue), Span::get);
         Ok(to_json(&picks::evaluate(&alarms, &catalogue, window)))

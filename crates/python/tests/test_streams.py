@@ -118,3 +118,19 @@ def test_remarks_are_logged_and_no_events_is_an_empty_frame(
     nothing = found.model.detect(quiet)
     assert "stranger" in caplog.text
     assert nothing.events.empty and nothing.picks.empty and "score" in nothing.events
+
+
+def test_an_empty_row_does_not_shift_the_picks_behind_events(recording: Recording, found: Detections) -> None:
+    padded = recording.picks.reindex([-1, *recording.picks.index])
+    assert sorted(found.model.detect(padded).picks.index) == sorted(found.picks.index)
+
+
+def test_a_bad_row_pushed_to_the_monitor_is_a_health_record(found: Detections) -> None:
+    rows = pd.DataFrame({"sensor": ["a", "new"], "time": [None, 5.0], "x": [None, 1.0], "y": [None, 2.0]})
+    records = sparsense.Monitor(found.model).push_all(rows)
+    assert [record["kind"] for record in records] == ["malformed", "joined"]
+
+
+def test_elevations_are_kept(recording: Recording) -> None:
+    model = sparsense.train(recording.picks, recording.sensors.assign(elevation=250), slides=20)
+    assert set(model.sensors["elevation_km"]) == {0.25}

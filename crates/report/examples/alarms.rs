@@ -1,7 +1,7 @@
 //! Writes a page of made-up alarms: `cargo run --example alarms -- alarms.html`.
 
 use sparsense_core::{Frame, Positions, Sensors, Time};
-use sparsense_report::{Destination, Finding, Group, Report, Result, Tone};
+use sparsense_report::{Destination, Feature, Layer, Report, Result, Tone};
 
 fn main() -> Result<()> {
     let destination = Destination::create(std::env::args().nth(1).unwrap_or("alarms.html".into()))?;
@@ -10,18 +10,18 @@ fn main() -> Result<()> {
     let midnight = Time::from_seconds(1_699_920_000.0)?;
     let alarm = |number: usize| {
         let members = [0, 1, 12, 13].map(|offset| number * 37 % 82 + offset);
-        Finding {
+        Feature {
             centre: sensors.positions().and_then(|positions| positions.centre(members)),
             sensors: members.into(),
             start: Some(midnight.plus(2800.0 * number as f64).into()),
             score: Some((12 + number * number % 31) as f64),
             details: vec![("false_alarm_interval_s", (40_000.0 * number as f64).into())],
-            ..Finding::new(format!("event {number}"))
+            ..Feature::new(format!("event {number}"))
         }
     };
     destination.write(&Report {
         figures: vec![("Alarms".into(), "30".into()), ("Budget".into(), "4/day".into())],
-        groups: vec![Group::new("Alarms", Tone::Alert, (1..=30).map(alarm).collect())],
+        layers: vec![Layer::new("Alarms", Tone::Alert, (1..=30).map(alarm).collect())],
         sensors: Some(&sensors),
         ..Report::new("A day of alarms")
     })

@@ -1,53 +1,7 @@
 //! What a report says.
 
-use std::fmt;
-
-use serde::{Serialize, Serializer};
-use sparsense_core::{Error as CoreError, Frame, Graph, Sensors, Time};
-
-/// A place on a timeline.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub enum Moment {
-    /// An instant. It is written as RFC 3339 in UTC.
-    Time(Time),
-    /// A period's number, such as a week or a year.
-    Number(f64),
-}
-
-impl Moment {
-    /// Seconds since 1970, or the number itself.
-    pub fn position(self) -> f64 {
-        match self {
-            Self::Time(time) => time.seconds(),
-            Self::Number(number) => number,
-        }
-    }
-}
-
-impl From<Time> for Moment {
-    fn from(time: Time) -> Self {
-        Self::Time(time)
-    }
-}
-
-impl fmt::Display for Moment {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Time(time) => time.fmt(f),
-            Self::Number(number) => number.fmt(f),
-        }
-    }
-}
-
-impl Serialize for Moment {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match *self {
-            Self::Time(time) => serializer.collect_str(&time),
-            Self::Number(number) if number == number as i64 as f64 => serializer.serialize_i64(number as i64),
-            Self::Number(number) => serializer.serialize_f64(number),
-        }
-    }
-}
+use serde::Serialize;
+use sparsense_core::{Error as CoreError, Frame, Graph, Moment, Sensors};
 
 /// A cell of a table.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -79,7 +33,7 @@ impl From<&str> for Value {
 
 /// A cluster, an alarm, a quake: one row of a table, and one mark on the map and the timeline.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Finding {
+pub struct Feature {
     /// A short name, such as a rank or an id.
     pub label: String,
     /// Indices into [`Report::sensors`].
@@ -96,14 +50,14 @@ pub struct Finding {
     pub details: Vec<(&'static str, Value)>,
 }
 
-impl Finding {
-    /// A finding of which only the label is known. Add the rest with struct update syntax.
+impl Feature {
+    /// A feature of which only the label is known. Add the rest with struct update syntax.
     pub fn new(label: impl Into<String>) -> Self {
         Self { label: label.into(), ..Self::default() }
     }
 }
 
-/// How a group is coloured.
+/// How a layer is coloured.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Tone {
@@ -115,21 +69,21 @@ pub enum Tone {
     Muted,
 }
 
-/// Findings of one kind, which share a table and a colour.
+/// Features of one kind, which share a table and a colour.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Group {
+pub struct Layer {
     /// The heading.
     pub name: String,
     /// The colour.
     pub tone: Tone,
     /// The rows, in order.
-    pub findings: Vec<Finding>,
+    pub features: Vec<Feature>,
 }
 
-impl Group {
-    /// A group from its parts.
-    pub fn new(name: impl Into<String>, tone: Tone, findings: Vec<Finding>) -> Self {
-        Self { name: name.into(), tone, findings }
+impl Layer {
+    /// A layer from its parts.
+    pub fn new(name: impl Into<String>, tone: Tone, features: Vec<Feature>) -> Self {
+        Self { name: name.into(), tone, features }
     }
 }
 
@@ -155,14 +109,14 @@ pub struct Report<'a> {
     pub sensors: Option<&'a Sensors>,
     /// Its links. Where the sensors have no positions, the map is a drawing of this graph.
     pub graph: Option<&'a Graph>,
-    /// What the findings' centres mean, where the sensors do not say.
+    /// What the features' centres mean, where the sensors do not say.
     pub frame: Option<Frame>,
     /// The sensors' shades.
     pub shading: Option<Shading>,
-    /// The first and last moment of the data. By default, those of the findings.
+    /// The first and last moment of the data. By default, those of the features.
     pub span: Option<[Moment; 2]>,
-    /// The findings.
-    pub groups: Vec<Group>,
+    /// The features.
+    pub layers: Vec<Layer>,
 }
 
 impl Report<'_> {
@@ -188,14 +142,14 @@ impl Report<'_> {
         }
     }
 
-    pub(crate) fn findings(&self) -> impl Iterator<Item = (&Group, &Finding)> + Clone {
-        self.groups.iter().flat_map(|group| group.findings.iter().map(move |finding| (group, finding)))
+    pub(crate) fn features(&self) -> impl Iterator<Item = (&Layer, &Feature)> + Clone {
+        self.layers.iter().flat_map(|layer| layer.features.iter().map(move |feature| (layer, feature)))
     }
 
     /// Fails unless every part refers to the same sensors.
     pub(crate) fn check(&self) -> Result<(), CoreError> {
         let count = self.ids().len();
-        let mut members = self.findings().flat_map(|(_, finding)| &finding.sensors);
+        let mut members = self.features().flat_map(|(_, feature)| &feature.sensors);
         members.try_for_each(|&sensor| CoreError::check_index("sensor", sensor, count))?;
         CoreError::check_count("vertices", count, self.graph.map_or(count, Graph::vertices))?;
         CoreError::check_count(
@@ -205,30 +159,30 @@ impl Report<'_> {
         )
     }
 
-    /// A finding's named values, in the order in which every format gives them.
-    pub(crate) fn fields(&self, finding: &Finding) -> Vec<(&'static str, Value)> {
+    /// A feature's named values, in the order in which every format gives them.
+    pub(crate) fn fields(&self, feature: &Feature) -> Vec<(&'static str, Value)> {
         let moment = |moment| match moment {
             Moment::Time(time) => Value::Text(time.to_string()),
             Moment::Number(number) => Value::Number(number),
         };
-        let mut fields = vec![("label", finding.label.as_str().into())];
+        let mut fields = vec![("label", feature.label.as_str().into())];
         fields.extend(
-            finding.start.map(|start| (if finding.end.is_some() { "start" } else { "time" }, moment(start))),
+            feature.start.map(|start| (if feature.end.is_some() { "start" } else { "time" }, moment(start))),
         );
-        fields.extend(finding.end.map(|end| ("end", moment(end))));
-        fields.extend(finding.score.map(|score| ("score", score.into())));
-        fields.extend(finding.details.iter().cloned());
-        let centre = finding.centre.into_iter().flatten().map(Value::Number);
+        fields.extend(feature.end.map(|end| ("end", moment(end))));
+        fields.extend(feature.score.map(|score| ("score", score.into())));
+        fields.extend(feature.details.iter().cloned());
+        let centre = feature.centre.into_iter().flatten().map(Value::Number);
         fields.extend(self.coordinate_frame().names().into_iter().zip(centre));
         fields
     }
 
-    /// The names of all fields that some findings have, and each finding's value under each.
+    /// The names of all fields that some features have, and each feature's value under each.
     pub(crate) fn tabulate<'f>(
         &self,
-        findings: impl Iterator<Item = &'f Finding>,
+        features: impl Iterator<Item = &'f Feature>,
     ) -> (Vec<&'static str>, Vec<Vec<Value>>) {
-        let rows: Vec<_> = findings.map(|finding| self.fields(finding)).collect();
+        let rows: Vec<_> = features.map(|feature| self.fields(feature)).collect();
         let mut names = Vec::new();
         for (name, _) in rows.iter().flatten() {
             if !names.contains(name) {

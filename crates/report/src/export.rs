@@ -1,4 +1,4 @@
-//! Findings for other programs.
+//! Features for other programs.
 
 use std::io;
 
@@ -6,41 +6,41 @@ use serde_json::{Map, json};
 use sparsense_core::Sensors;
 use sparsense_io::CsvWriter;
 
-use crate::{Finding, Group, Report, Value};
+use crate::{Feature, Layer, Report, Value};
 
-fn member_ids<'a>(report: &'a Report<'_>, finding: &Finding) -> Vec<&'a str> {
-    finding.sensors.iter().map(|&sensor| report.ids()[sensor].as_str()).collect()
+fn member_ids<'a>(report: &'a Report<'_>, feature: &Feature) -> Vec<&'a str> {
+    feature.sensors.iter().map(|&sensor| report.ids()[sensor].as_str()).collect()
 }
 
 /// RFC 7946. Planar coordinates are written as they are, which a GIS must be told.
 pub(crate) fn geojson(report: &Report<'_>) -> String {
     let positions = report.sensors.and_then(Sensors::positions);
-    let feature = |(group, finding): (&Group, &Finding)| {
-        let geometry = match (positions.filter(|_| !finding.sensors.is_empty()), finding.centre) {
+    let feature = |(layer, feature): (&Layer, &Feature)| {
+        let geometry = match (positions.filter(|_| !feature.sensors.is_empty()), feature.centre) {
             (Some(positions), _) => {
                 let place = |&sensor: &usize| report.east_north(positions.coordinates()[sensor]);
-                json!({"type": "MultiPoint", "coordinates": finding.sensors.iter().map(place).collect::<Vec<_>>()})
+                json!({"type": "MultiPoint", "coordinates": feature.sensors.iter().map(place).collect::<Vec<_>>()})
             }
             (None, Some(centre)) => json!({"type": "Point", "coordinates": report.east_north(centre)}),
             (None, None) => json!(null),
         };
-        let fields = report.fields(finding).into_iter().map(|(name, value)| (name.to_owned(), json!(value)));
+        let fields = report.fields(feature).into_iter().map(|(name, value)| (name.to_owned(), json!(value)));
         let mut properties: Map<_, _> = fields.collect();
-        properties.insert("group".into(), json!(group.name));
-        properties.insert("sensors".into(), json!(member_ids(report, finding)));
+        properties.insert("group".into(), json!(layer.name));
+        properties.insert("sensors".into(), json!(member_ids(report, feature)));
         json!({"type": "Feature", "geometry": geometry, "properties": properties})
     };
-    let features: Vec<_> = report.findings().map(feature).collect();
+    let features: Vec<_> = report.features().map(feature).collect();
     format!("{}\n", json!({"type": "FeatureCollection", "features": features}))
 }
 
 pub(crate) fn csv(report: &Report<'_>) -> io::Result<String> {
-    let (names, rows) = report.tabulate(report.findings().map(|(_, finding)| finding));
-    let has_sensors = report.findings().any(|(_, finding)| !finding.sensors.is_empty());
+    let (names, rows) = report.tabulate(report.features().map(|(_, feature)| feature));
+    let has_sensors = report.features().any(|(_, feature)| !feature.sensors.is_empty());
     let mut writer = CsvWriter::new(Vec::new());
     writer.header(["group"].into_iter().chain(names).chain(has_sensors.then_some("sensors")))?;
-    for ((group, finding), row) in report.findings().zip(rows) {
-        writer.text(&group.name)?;
+    for ((layer, feature), row) in report.features().zip(rows) {
+        writer.text(&layer.name)?;
         for value in row {
             match value {
                 Value::Number(number) => writer.number(number)?,
@@ -49,7 +49,7 @@ pub(crate) fn csv(report: &Report<'_>) -> io::Result<String> {
         }
         if has_sensors {
             // Not a semicolon, at which some spreadsheets would start a new cell.
-            writer.text(&member_ids(report, finding).join(" | "))?;
+            writer.text(&member_ids(report, feature).join(" | "))?;
         }
         writer.end_row()?;
     }

@@ -11,9 +11,9 @@ use crate::{Error, Report, Result, export, page};
 pub enum Format {
     /// One page that needs no network.
     Html,
-    /// A feature per finding, at its sensors or else its centre.
+    /// A feature per feature, at its sensors or else its centre.
     GeoJson,
-    /// A row per finding.
+    /// A row per feature.
     Csv,
 }
 

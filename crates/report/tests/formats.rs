@@ -2,8 +2,8 @@
 
 use std::{fs, process::Command};
 
-use sparsense_core::{Edge, Frame, Graph, Positions, Sensors};
-use sparsense_report::{Destination, Finding, Format, Group, Moment, Report, Tone};
+use sparsense_core::{Moment, Edge, Frame, Graph, Positions, Sensors};
+use sparsense_report::{Destination, Feature, Format, Layer, Report, Tone};
 
 const FORMULA: &str = "=SUM(A1:A9)";
 const TAG: &str = "</script><img src=x onerror=\"document.title='broken'\"><!--";
@@ -16,17 +16,17 @@ fn network(count: usize) -> Sensors {
 }
 
 fn report(sensors: &Sensors) -> Report<'_> {
-    let finding = Finding {
+    let feature = Feature {
         sensors: vec![0, 1],
         start: Some(Moment::Number(3.0)),
         end: Some(Moment::Number(5.0)),
         score: Some(12.5),
         details: vec![("p_value", 0.001.into())],
-        ..Finding::new("1")
+        ..Feature::new("1")
     };
-    let groups =
-        vec![Group::new("Found", Tone::Alert, vec![finding]), Group::new("Doubtful", Tone::Muted, vec![])];
-    Report { sensors: Some(sensors), groups, ..Report::new(TAG) }
+    let layers =
+        vec![Layer::new("Found", Tone::Alert, vec![feature]), Layer::new("Doubtful", Tone::Muted, vec![])];
+    Report { sensors: Some(sensors), layers, ..Report::new(TAG) }
 }
 
 #[test]

@@ -1,10 +1,8 @@
 //! Numbers with either decimal mark, and with their thousands grouped.
 
-use super::Fault;
-
-pub(super) const NOT_A_NUMBER: Fault = "is not a number";
-const NOT_FINITE: Fault = "is not a finite number";
-const AMBIGUOUS: Fault =
+pub(super) const NOT_A_NUMBER: &str = "is not a number";
+const NOT_FINITE: &str = "is not a finite number";
+const AMBIGUOUS: &str =
     "could hold a decimal mark or a thousands mark; save the file with decimal points and no thousands marks";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,7 +54,7 @@ pub(super) fn could_have_decimal_comma(text: &str) -> bool {
 
 /// `mark` settles the cells that could be read either way, such as `1,234`.
 #[inline]
-pub(super) fn parse(text: &str, mark: Option<DecimalMark>) -> Result<f64, Fault> {
+pub(super) fn parse(text: &str, mark: Option<DecimalMark>) -> Result<f64, &'static str> {
     if mark != Some(DecimalMark::Comma)
         && let Some(number) = parse_short(text.as_bytes())
     {
@@ -88,7 +86,7 @@ fn parse_short(text: &[u8]) -> Option<f64> {
     Some(f64::from_bits(magnitude.to_bits() | u64::from(is_negative) << 63))
 }
 
-fn parse_any(text: &str, mark: Option<DecimalMark>) -> Result<f64, Fault> {
+fn parse_any(text: &str, mark: Option<DecimalMark>) -> Result<f64, &'static str> {
     let number = match fast_float2::parse::<f64, _>(text) {
         Ok(number) if mark != Some(DecimalMark::Comma) || !text.contains('.') => number,
         _ => parse_marked(text, mark)?,
@@ -96,7 +94,7 @@ fn parse_any(text: &str, mark: Option<DecimalMark>) -> Result<f64, Fault> {
     if number.is_finite() { Ok(number) } else { Err(NOT_FINITE) }
 }
 
-fn parse_marked(text: &str, mark: Option<DecimalMark>) -> Result<f64, Fault> {
+fn parse_marked(text: &str, mark: Option<DecimalMark>) -> Result<f64, &'static str> {
     match (DecimalMark::Point.read(text), DecimalMark::Comma.read(text)) {
         (Some(point), Some(comma)) if point != comma => match mark {
             // A lone point among decimal commas may be a slip as well as a thousands mark.

@@ -4,10 +4,10 @@
 use jiff::{civil::Date, tz::Offset};
 use sparsense_core::Time;
 
-use super::{Fault, Spelling};
+use super::number::{self, DecimalMark};
 
-const NOT_A_TIME: Fault = "is not a time such as 2024-01-31T12:00:00Z, or seconds since 1970";
-const AMBIGUOUS: Fault = "could have the day or the month first; write dates as year-month-day";
+const NOT_A_TIME: &str = "is not a time such as 2024-01-31T12:00:00Z, or seconds since 1970";
+const AMBIGUOUS: &str = "could have the day or the month first; write dates as year-month-day";
 const MONTHS: [&str; 12] = [
     "january",
     "february",
@@ -43,7 +43,7 @@ impl DateOrder {
 }
 
 #[inline]
-pub(super) fn parse(text: &str, spelling: Spelling) -> Result<Time, Fault> {
+pub(super) fn parse(text: &str, mark: Option<DecimalMark>, order: Option<DateOrder>) -> Result<Time, &'static str> {
     if text.as_bytes().get(4) == Some(&b'-')
         && let Some(time) = calendar(text, DateOrder::DayFirst)
     {
@@ -53,11 +53,11 @@ pub(super) fn parse(text: &str, spelling: Spelling) -> Result<Time, Fault> {
         text.len() >= 14 && text.as_bytes()[..14].iter().all(u8::is_ascii_digit) && text.starts_with("20");
     if !is_compact
         && text.as_bytes().first().is_some_and(|first| !first.is_ascii_alphabetic())
-        && let Ok(count) = spelling.number(text)
+        && let Ok(count) = number::parse(text, mark)
     {
         return since_epoch(count);
     }
-    if let Some(order) = spelling.date_order {
+    if let Some(order) = order {
         return calendar(text, order).ok_or(NOT_A_TIME);
     }
     match [DateOrder::DayFirst, DateOrder::MonthFirst].map(|order| calendar(text, order)) {
@@ -67,8 +67,13 @@ pub(super) fn parse(text: &str, spelling: Spelling) -> Result<Time, Fault> {
     }
 }
 
+/// As [`since_epoch`], unless the digits could spell a date and time, as `20240131120000` does.
+pub(crate) fn time_of_number(count: f64) -> Option<Time> {
+    since_epoch(count).ok().filter(|_| !(2e13..2.1e13).contains(&count))
+}
+
 /// Seconds, or the first of milliseconds, microseconds and nanoseconds that gives a sane year.
-pub(crate) fn since_epoch(count: f64) -> Result<Time, Fault> {
+pub(crate) fn since_epoch(count: f64) -> Result<Time, &'static str> {
     let per_second = [1.0, 1e3, 1e6, 1e9].into_iter().find(|unit| count.abs() < LEAST_MILLISECONDS * unit);
     per_second.and_then(|unit| Time::from_seconds(count / unit).ok()).ok_or(NOT_A_TIME)
 }

@@ -3,14 +3,14 @@
 use rustc_hash::FxHashMap;
 use sparsense_core::{Edge, Sensors};
 
-use super::{Labels, push_arc, weight};
-use crate::{Result, Table, cell::is_value, error::quoted};
+use super::arcs::{Labels, push_arc, weight, whole_number};
+use crate::{Result, TableReader, cell::is_value, error::quoted};
 
 /// The most columns that an edge list without a header has.
 const EDGE_LIST_WIDTH: usize = 3;
 
 /// A narrow table is a matrix only if it is square with nothing on its diagonal.
-pub(super) fn fits(table: &Table) -> bool {
+pub(super) fn fits(table: &TableReader) -> bool {
     if table.width() > EDGE_LIST_WIDTH {
         return !table.preview().any(|row| row.text(2).starts_with('{')) && !is_numbered_edge_list(table);
     }
@@ -20,18 +20,18 @@ pub(super) fn fits(table: &Table) -> bool {
 }
 
 /// Row names before two ids and a weight.
-fn is_numbered_edge_list(table: &Table) -> bool {
+fn is_numbered_edge_list(table: &TableReader) -> bool {
     table.width() == EDGE_LIST_WIDTH + 1 && has_row_labels(table) && table.preview().len() > EDGE_LIST_WIDTH
 }
 
-fn has_row_labels(table: &Table) -> bool {
+fn has_row_labels(table: &TableReader) -> bool {
     let [corner, names @ ..] = table.names() else { return false };
     corner.is_empty()
         || table.preview().any(|row| !is_value(row.text(0)) && !row.text(0).is_empty())
         || table.preview().zip(names).all(|(row, name)| row.text(0) == name)
 }
 
-pub(super) fn read(mut table: Table) -> Result<(Labels, Vec<Edge>)> {
+pub(super) fn read(mut table: TableReader) -> Result<(Labels, Vec<Edge>)> {
     if table.names().is_empty() && starts_with_ids(&table) {
         table.take_first_row_as_header();
     }
@@ -73,13 +73,13 @@ pub(super) fn read(mut table: Table) -> Result<(Labels, Vec<Edge>)> {
 }
 
 /// Whether the first row holds distinct whole numbers, and the rows below have an empty diagonal.
-fn starts_with_ids(table: &Table) -> bool {
+fn starts_with_ids(table: &TableReader) -> bool {
     let mut rows = table.preview();
     let Some(first) = rows.next() else { return false };
     let ids = (0..table.width()).map(|column| first.text(column).to_owned()).collect();
     table.width() > EDGE_LIST_WIDTH
         && table.preview().len() != table.width()
         && Sensors::new(ids, None)
-            .is_ok_and(|ids| ids.ids().iter().all(|id| super::whole_number(id).is_some()))
+            .is_ok_and(|ids| ids.ids().iter().all(|id| whole_number(id).is_some()))
         && rows.zip(0..).all(|(row, at)| row.number(at).is_ok_and(|weight| weight == 0.0))
 }

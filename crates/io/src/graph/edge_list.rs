@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 use sparsense_core::Edge;
 
-use super::{Labels, push_arc, weight, whole_number};
-use crate::{Result, Row, Table, cell::is_value, interner::Interner};
+use super::arcs::{Labels, push_arc, weight, whole_number};
+use crate::{Result, Row, TableReader, cell::is_value, ids::{IdSet, index_of}};
 
 const FROM: &[&str] =
     &["from", "source", "src", "fromnodeid", "fromid", "node1", "id1", "sensor1", "tail", "u", "i"];
@@ -13,7 +13,7 @@ const WEIGHT: &[&str] = &["weight", "w", "value", "strength", "similarity"];
 pub(super) const COLUMNS: [&[&str]; 2] = [FROM, TO];
 
 /// Whether the header names both ends, and is not the first row of a matrix with such labels.
-pub(super) fn is_named(table: &Table) -> Result<bool> {
+pub(super) fn is_named(table: &TableReader) -> Result<bool> {
     let labels_rows =
         table.preview().zip(table.names().iter().skip(1)).all(|(row, name)| row.text(0) == name);
     let is_matrix = labels_rows && table.width() > 3;
@@ -29,10 +29,10 @@ enum Weights {
     Dictionary,
 }
 
-pub(super) fn read(mut table: Table) -> Result<(Labels, Vec<Edge>)> {
+pub(super) fn read(mut table: TableReader) -> Result<(Labels, Vec<Edge>)> {
     let (ends, weights) = layout(&mut table)?;
     let name = table.name().to_owned();
-    let (mut arcs, mut words) = (Vec::new(), None::<Interner>);
+    let (mut arcs, mut words) = (Vec::new(), None::<IdSet>);
     while let Some(row) = table.next_row()? {
         let weight = weights.read(&row)?;
         let numbers =
@@ -41,7 +41,7 @@ pub(super) fn read(mut table: Table) -> Result<(Labels, Vec<Edge>)> {
             numbers
         } else {
             let words = words.get_or_insert_with(|| words_of_numbers(&mut arcs));
-            (words.index(row.id(ends[0])?), words.index(row.id(ends[1])?))
+            (index_of(words, row.id(ends[0])?), index_of(words, row.id(ends[1])?))
         };
         push_arc(&mut arcs, Edge { from, to, weight }, &name)?;
     }
@@ -49,11 +49,11 @@ pub(super) fn read(mut table: Table) -> Result<(Labels, Vec<Edge>)> {
         return Err(table.error("the file lists no edges"));
     }
     let labels =
-        words.map_or_else(|| Labels::Numbers(close_gaps(&mut arcs)), |words| Labels::Words(words.ids));
+        words.map_or_else(|| Labels::Numbers(close_gaps(&mut arcs)), |words| Labels::Words(words.into_iter().collect()));
     Ok((labels, arcs))
 }
 
-fn layout(table: &mut Table) -> Result<([usize; 2], Weights)> {
+fn layout(table: &mut TableReader) -> Result<([usize; 2], Weights)> {
     if let (Some(from), Some(to)) = (table.column(FROM)?, table.column(TO)?) {
         return Ok(([from, to], table.column(WEIGHT)?.map_or(Weights::Absent, Weights::Column)));
     }
@@ -135,8 +135,8 @@ fn renumber(arcs: &mut [Edge], mut place: impl FnMut(usize) -> usize) {
 }
 
 /// Takes over from ids that had all been numbers so far.
-fn words_of_numbers(arcs: &mut [Edge]) -> Interner {
-    let mut words = Interner::default();
-    renumber(arcs, |number| words.index(&number.to_string()));
+fn words_of_numbers(arcs: &mut [Edge]) -> IdSet {
+    let mut words = IdSet::default();
+    renumber(arcs, |number| index_of(&mut words, &number.to_string()));
     words
 }

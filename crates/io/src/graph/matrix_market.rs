@@ -2,11 +2,11 @@
 
 use sparsense_core::{Edge, Sensors};
 
-use super::{GraphFile, Labels, NEGATIVE, push_arc, whole_number};
+use super::arcs::{NEGATIVE, push_arc, whole_number};
 use crate::{
     Error, Result,
     error::quoted,
-    table::{Lines, Record},
+    table::{Lines, Line},
 };
 
 pub(super) fn is_banner(line: &str) -> bool {
@@ -40,7 +40,8 @@ impl Banner {
     }
 }
 
-pub(super) fn read(banner: &str, mut lines: Lines) -> Result<GraphFile> {
+/// The number of vertices, the arcs, and whether each stands for its reverse too.
+pub(super) fn read(banner: &str, mut lines: Lines) -> Result<(usize, Vec<Edge>, bool)> {
     let name = lines.name.clone();
     let Some(banner) = Banner::parse(banner) else {
         return Err(Error::line(
@@ -49,25 +50,25 @@ pub(super) fn read(banner: &str, mut lines: Lines) -> Result<GraphFile> {
             "a graph is a general or symmetric matrix of real, integer or pattern entries",
         ));
     };
-    let mut record = Record::default();
-    if !next_entry(&mut lines, &mut record)? {
+    let mut line = Line::default();
+    if !next_entry(&mut lines, &mut line)? {
         return Err(Error::content(name, "the matrix has no size line"));
     }
     let (size, expected) =
-        sizes(&record.text, &banner).map_err(|cause| Error::line(&name, record.line, cause))?;
+        sizes(&line.text, &banner).map_err(|cause| Error::line(&name, line.number, cause))?;
     let mut dense_cells = (0..size).flat_map(|column| {
         (if banner.is_symmetric { column } else { 0 }..size).map(move |row| (row, column))
     });
 
     let (mut arcs, mut found) = (Vec::new(), 0);
-    while next_entry(&mut lines, &mut record)? {
-        let fail = |cause: String| Error::line(&name, record.line, cause);
+    while next_entry(&mut lines, &mut line)? {
+        let fail = |cause: String| Error::line(&name, line.number, cause);
         found += 1;
         if found > expected {
             return Err(fail(format!("more entries than the {expected} that the size line states")));
         }
         let cell = if banner.is_dense { dense_cells.next() } else { None };
-        let arc = entry(&record.text, cell, size, &banner).map_err(fail)?;
+        let arc = entry(&line.text, cell, size, &banner).map_err(fail)?;
         if arc.weight > 0.0 {
             push_arc(&mut arcs, arc, &name)?;
         }
@@ -78,12 +79,12 @@ pub(super) fn read(banner: &str, mut lines: Lines) -> Result<GraphFile> {
             format!("the file is truncated: it has {found} of {expected} entries"),
         ));
     }
-    Ok(GraphFile { name, labels: Labels::Counted(size), arcs, is_symmetric: banner.is_symmetric })
+    Ok((size, arcs, banner.is_symmetric))
 }
 
-fn next_entry(lines: &mut Lines, record: &mut Record) -> Result<bool> {
-    while lines.read(record)? {
-        if !matches!(record.text.trim_ascii_start().as_bytes().first(), None | Some(b'%')) {
+fn next_entry(lines: &mut Lines, line: &mut Line) -> Result<bool> {
+    while lines.read(line)? {
+        if !matches!(line.text.trim_ascii_start().as_bytes().first(), None | Some(b'%')) {
             return Ok(true);
         }
     }

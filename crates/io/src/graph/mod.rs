@@ -1,19 +1,18 @@
 //! Graph files, and how their vertices line up with sensors.
 
 mod adjacency;
+mod arcs;
 mod edge_list;
 mod matrix_market;
 
-use std::path::Path;
-
+use arcs::Labels;
 use sparsense_core::{Digraph, Edge, Graph, Sensors};
 
 use crate::{
-    Error, Header, Matcher, Result, Row, Table,
-    error::{quoted, reserve, some_of},
-    limits,
-    source::Source,
-    table::{Lines, Record},
+    Error, Header, Input, Matcher, Result, TableReader,
+    error::{quoted, some_of},
+    input::Contents,
+    table::{Line, Lines},
 };
 
 /// The vertices and arcs that a file lists.
@@ -26,28 +25,22 @@ pub struct GraphFile {
     is_symmetric: bool,
 }
 
-/// What a file calls its vertices.
-#[derive(Clone, Debug, PartialEq)]
-enum Labels {
-    /// The rows of a matrix, called 1 to n.
-    Counted(usize),
-    /// The labelled rows of a matrix.
-    Ordered(Vec<String>),
-    /// The whole numbers in an edge list, ascending.
-    Numbers(Vec<u64>),
-    /// The words in an edge list, as they first appear.
-    Words(Vec<String>),
-}
-
 /// Reads an edge list, an adjacency table or a Matrix Market file.
-pub fn read_graph(path: impl AsRef<Path>) -> Result<GraphFile> {
-    let mut lines = Lines::new(Source::open(path.as_ref())?);
-    let (name, mut first) = (lines.name.clone(), Record::default());
-    lines.read(&mut first)?;
-    if matrix_market::is_banner(&first.text) {
-        return matrix_market::read(&first.text, lines);
-    }
-    let table = Table::from_lines(lines, Some(first), Header::Naming(&edge_list::COLUMNS))?;
+pub fn read_graph(input: impl Into<Input>) -> Result<GraphFile> {
+    let input = input.into();
+    let (name, header) = (input.to_string(), Header::Naming(&edge_list::COLUMNS));
+    let table = match input.open()? {
+        Contents::Bytes(bytes) => {
+            let (mut lines, mut first) = (Lines::new(bytes), Line::default());
+            lines.read(&mut first)?;
+            if matrix_market::is_banner(&first.text) {
+                let (size, arcs, is_symmetric) = matrix_market::read(&first.text, lines)?;
+                return Ok(GraphFile { name, labels: Labels::Counted(size), arcs, is_symmetric });
+            }
+            TableReader::from_lines(lines, Some(first), header)?
+        }
+        columns => columns.table(header)?,
+    };
     let (labels, arcs) = if !edge_list::is_named(&table)? && adjacency::fits(&table) {
         adjacency::read(table)?
     } else {
@@ -167,28 +160,3 @@ impl GraphFile {
     }
 }
 
-const NEGATIVE: &str = "is negative; weights must be 0 or more";
-
-#[inline]
-fn weight(row: &Row<'_>, column: usize) -> Result<f64> {
-    let weight = row.number(column)?;
-    if weight >= 0.0 { Ok(weight) } else { Err(row.cell_error(column, NEGATIVE)) }
-}
-
-#[inline]
-fn push_arc(arcs: &mut Vec<Edge>, arc: Edge, file: &str) -> Result<()> {
-    if arcs.len() == limits::EDGES {
-        return Err(Error::content(file, format!("more than the limit of {} edges", limits::EDGES)));
-    }
-    reserve(arcs, 1, file)?;
-    arcs.push(arc);
-    Ok(())
-}
-
-/// A run of digits as a number.
-#[inline]
-fn whole_number(text: &str) -> Option<usize> {
-    const SAFE_DIGITS: usize = 18;
-    let digit = |number: u64, byte: u8| byte.is_ascii_digit().then(|| number * 10 + u64::from(byte - b'0'));
-    (1..=SAFE_DIGITS).contains(&text.len()).then(|| text.bytes().try_fold(0, digit))??.try_into().ok()
-}

@@ -3,16 +3,16 @@
 use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
-use sparsense_core::Frame;
+use sparsense_core::{Frame, Signal};
 
-use super::{Body, Message};
-use crate::{cell::Spelling, columns, error::quoted, is_missing, parse_phase, picks::is_heartbeat};
+use super::message::{Message, signal_of};
+use crate::{cell::Spelling, columns, error::quoted, is_missing};
 
 /// How many distinct keys are remembered, so that memory stays bounded.
 const REMEMBERED_KEYS: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Role {
+pub(super) enum FieldRole {
     Sensor,
     Network,
     Time,
@@ -26,7 +26,7 @@ pub(super) enum Role {
     Y,
 }
 
-/// In the order of [`Role`].
+/// In the order of [`FieldRole`].
 const ALIASES: [&[&str]; 11] = [
     columns::SENSOR,
     columns::NETWORK,
@@ -47,9 +47,9 @@ pub(super) struct Fields<T>([Option<T>; ALIASES.len()]);
 
 /// For each name seen, its place among each role's aliases.
 #[derive(Debug, Default)]
-pub(super) struct Roles(FxHashMap<String, [Option<u8>; ALIASES.len()]>);
+pub(super) struct FieldRoles(FxHashMap<String, [Option<u8>; ALIASES.len()]>);
 
-impl Roles {
+impl FieldRoles {
     /// Gives each role the value whose name suits it best.
     pub fn assign<T: Clone>(&mut self, named: impl Iterator<Item = (impl AsRef<str>, T)>) -> Fields<T> {
         let mut best: [Option<(u8, usize, T)>; ALIASES.len()] = Default::default();
@@ -60,15 +60,15 @@ impl Roles {
                 }
             }
         }
-        let held = |role: Role| best[role as usize].as_ref().map(|&(rank, position, _)| (rank, position));
-        let (sensor, id) = (held(Role::Sensor), held(Role::Id));
+        let held = |role: FieldRole| best[role as usize].as_ref().map(|&(rank, position, _)| (rank, position));
+        let (sensor, id) = (held(FieldRole::Sensor), held(FieldRole::Id));
         if sensor.map(|(_, position)| position) == id.map(|(_, position)| position) {
-            best[Role::Id as usize] = None;
+            best[FieldRole::Id as usize] = None;
         }
         if !sensor
             .is_some_and(|(rank, _)| columns::STATION_CODE.contains(&columns::SENSOR[usize::from(rank)]))
         {
-            best[Role::Network as usize] = None;
+            best[FieldRole::Network as usize] = None;
         }
         Fields(best.map(|held| held.map(|(.., value)| value)))
     }
@@ -89,7 +89,7 @@ impl Roles {
 }
 
 impl<T> Fields<T> {
-    pub fn get(&self, role: Role) -> Option<&T> {
+    pub fn get(&self, role: FieldRole) -> Option<&T> {
         self.0[role as usize].as_ref()
     }
 
@@ -99,7 +99,7 @@ impl<T> Fields<T> {
 }
 
 impl<'a> Fields<Cow<'a, str>> {
-    pub fn of(cells: impl IntoIterator<Item = (Role, &'a str)>) -> Self {
+    pub fn of(cells: impl IntoIterator<Item = (FieldRole, &'a str)>) -> Self {
         let mut fields = Self(Default::default());
         cells.into_iter().for_each(|(role, text)| fields.0[role as usize] = Some(text.into()));
         fields
@@ -107,30 +107,26 @@ impl<'a> Fields<Cow<'a, str>> {
 
     /// `None` for a reading that is missing.
     pub fn into_message(mut self) -> Result<Option<Message<'a>>, String> {
-        let time = self.text(Role::Time).trim();
+        let time = self.text(FieldRole::Time).trim();
         let time =
             Spelling::default().time(time).map_err(|fault| format!("the time {} {fault}", quoted(time)))?;
-        let (label, kind) = (self.text(Role::Phase), self.text(Role::Kind));
-        let phase = parse_phase(label);
-        let is_pick = phase != sparsense_core::Phase::Unknown || kind.eq_ignore_ascii_case("pick");
-        let body = if is_heartbeat(label) || is_heartbeat(kind) {
-            Body::Heartbeat
-        } else if is_pick || self.get(Role::Value).is_none() {
-            Body::Pick { phase, id: self.take(Role::Id) }
-        } else {
-            let Some(value) = self.number(Role::Value)? else { return Ok(None) };
-            Body::Reading(value)
-        };
-        let mut sensor = self.take(Role::Sensor).ok_or("the message names no sensor")?;
-        if let Some(network) = self.take(Role::Network).filter(|_| !sensor.contains('.')) {
+        let labels = [FieldRole::Phase, FieldRole::Kind].map(|role| self.text(role));
+        let value = self.get(FieldRole::Value).map(|_| || self.number(FieldRole::Value));
+        let signal = signal_of(labels, value)?;
+        if matches!(signal, Signal::Reading(value) if value.is_nan()) {
+            return Ok(None);
+        }
+        let id = self.take(FieldRole::Id).filter(|_| matches!(signal, Signal::Pick(_)));
+        let mut sensor = self.take(FieldRole::Sensor).ok_or("the message names no sensor")?;
+        if let Some(network) = self.take(FieldRole::Network).filter(|_| !sensor.contains('.')) {
             sensor = format!("{network}.{sensor}").into();
         }
-        Ok(Some(Message { sensor, time, body, place: self.place()? }))
+        Ok(Some(Message { sensor, time, signal, id, place: self.place()? }))
     }
 
     fn place(&self) -> Result<Option<(Frame, [f64; 2])>, String> {
         for (frame, first, second) in
-            [(Frame::Geographic, Role::Latitude, Role::Longitude), (Frame::Planar, Role::X, Role::Y)]
+            [(Frame::Geographic, FieldRole::Latitude, FieldRole::Longitude), (Frame::Planar, FieldRole::X, FieldRole::Y)]
         {
             if let (Some(first), Some(second)) = (self.number(first)?, self.number(second)?) {
                 frame.check([first, second]).map_err(|cause| cause.to_string())?;
@@ -140,15 +136,15 @@ impl<'a> Fields<Cow<'a, str>> {
         Ok(None)
     }
 
-    fn text(&self, role: Role) -> &str {
+    fn text(&self, role: FieldRole) -> &str {
         self.get(role).map_or("", Cow::as_ref)
     }
 
-    fn take(&mut self, role: Role) -> Option<Cow<'a, str>> {
+    fn take(&mut self, role: FieldRole) -> Option<Cow<'a, str>> {
         self.0[role as usize].take().filter(|text| !text.is_empty())
     }
 
-    fn number(&self, role: Role) -> Result<Option<f64>, String> {
+    fn number(&self, role: FieldRole) -> Result<Option<f64>, String> {
         let text = Some(self.text(role)).filter(|text| !is_missing(text));
         let fail = |text, fault| format!("the {} {} {fault}", ALIASES[role as usize][0], quoted(text));
         text.map(|text| Spelling::default().number(text).map_err(|fault| fail(text, fault))).transpose()

@@ -7,22 +7,21 @@ use ndarray::Array2;
 use ndarray_npy::npy::header::Header;
 use sparsense_core::Sensors;
 
-use super::Readings;
+use super::readings::Readings;
 use crate::{
     Error, Result,
     error::{quoted, reserve},
     limits,
-    source::Source,
+    bytes::{ByteStream, NPY_MAGIC},
 };
 
-pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
 /// NumPy's own limit.
 const HEADER_BYTES: u32 = 10_000;
 /// Bytes are converted in pieces of this size, which is a multiple of every item size.
 const PIECE_BYTES: usize = 1 << 18;
 const CUT_SHORT: &str = "the array is truncated";
 
-pub(super) struct Reader {
+pub(super) struct NpyReader {
     name: String,
     bytes: Box<dyn Read + Send>,
     /// The type without its byte order, such as `f8`.
@@ -36,8 +35,8 @@ pub(super) struct Reader {
     rows_read: usize,
 }
 
-impl Reader {
-    pub fn new(source: Source) -> Result<Self> {
+impl NpyReader {
+    pub fn new(source: ByteStream) -> Result<Self> {
         let name = source.name.clone();
         let mut bytes: Box<dyn Read + Send> = Box::new(source.into_reader());
         let header = read_header(&mut bytes, &name)?;
@@ -141,9 +140,9 @@ impl Reader {
     }
 }
 
-impl fmt::Debug for Reader {
+impl fmt::Debug for NpyReader {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Reader").field("name", &self.name).finish_non_exhaustive()
+        f.debug_struct("NpyReader").field("name", &self.name).finish_non_exhaustive()
     }
 }
 
@@ -170,9 +169,9 @@ fn read_header(bytes: &mut impl Read, name: &str) -> Result<Header> {
         Ok(_) => Err(Error::content(name, CUT_SHORT)),
         Err(cause) => Err(Error::read(name, cause)),
     };
-    let length_at = MAGIC.len() + 2;
+    let length_at = NPY_MAGIC.len() + 2;
     append(&mut header, length_at)?;
-    let length_bytes = if header[MAGIC.len()] == 1 { 2 } else { 4 };
+    let length_bytes = if header[NPY_MAGIC.len()] == 1 { 2 } else { 4 };
     append(&mut header, length_bytes)?;
     let length = header[length_at..].iter().rev().fold(0, |length, &byte| length << 8 | u32::from(byte));
     append(&mut header, length.min(HEADER_BYTES) as usize)?;

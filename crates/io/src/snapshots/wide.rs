@@ -4,12 +4,11 @@ use ndarray::Array2;
 use rustc_hash::FxHashSet;
 use sparsense_core::Sensors;
 
-use super::{Readings, Snapshots};
+use super::readings::{Readings, Snapshots};
 use crate::{
-    Header, Matcher, Result, Table, TimeColumn, columns,
+    Matcher, Result, TableReader, TimeColumn, columns,
     error::{quoted, reserve, some_of},
     is_missing, limits,
-    source::Source,
 };
 
 /// Names of a first column that labels the rows.
@@ -18,17 +17,16 @@ const ROW_LABEL: [&str; 9] = ["", "index", "unnamed0", "row", "snapshot", "step"
 const LEAST_NUMERIC_HEADER: usize = 3;
 
 #[derive(Debug)]
-pub(super) struct Reader {
-    table: Table,
-    time: Option<TimeColumn>,
+pub(crate) struct WideTable {
+    pub table: TableReader,
+    pub time: Option<TimeColumn>,
     pub ids: Option<Vec<String>>,
     /// The table's column for each sensor.
     pub sources: Vec<Option<usize>>,
 }
 
-impl Reader {
-    pub fn new(source: Source, known_ids: Option<&[String]>) -> Result<Self> {
-        let mut table = Table::from_source(source, Header::Detect)?;
+impl WideTable {
+    pub fn new(mut table: TableReader, known_ids: Option<&[String]>) -> Result<Self> {
         if table.names().is_empty() && starts_with_numeric_header(&table, known_ids) {
             table.take_first_row_as_header();
         }
@@ -88,7 +86,7 @@ impl Reader {
     }
 }
 
-fn sources_of(table: &Table, columns: &[usize], known: &[String]) -> Result<Vec<Option<usize>>> {
+fn sources_of(table: &TableReader, columns: &[usize], known: &[String]) -> Result<Vec<Option<usize>>> {
     let matcher = Matcher::new(&Sensors::new(known.to_vec(), None)?);
     let mut sources = vec![None; known.len()];
     for &column in columns {
@@ -109,7 +107,7 @@ fn sources_of(table: &Table, columns: &[usize], known: &[String]) -> Result<Vec<
 }
 
 /// Distinct whole numbers are ids if they are the known ones, or stand above readings of another kind.
-fn starts_with_numeric_header(table: &Table, known_ids: Option<&[String]>) -> bool {
+fn starts_with_numeric_header(table: &TableReader, known_ids: Option<&[String]>) -> bool {
     let width = table.width();
     let mut rows = table.preview().map(|row| (0..width).map(move |column| row.text(column)));
     let first: FxHashSet<_> = rows.next().into_iter().flatten().collect();

@@ -2,10 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{
-    Header,
-    record::{Record, Separator},
-};
+use super::line::{Line, Separator};
 use crate::{
     cell::{is_missing, is_value},
     columns,
@@ -14,32 +11,44 @@ use crate::{
 /// How many lines may stand above a header.
 const HEADER_WITHIN: usize = 40;
 
-pub(super) struct Layout {
+/// What a caller knows about a table's header.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Header<'a> {
+    /// The first row is a header if it holds a word, or stands above a column of row names.
+    Detect,
+    /// Every row is data.
+    Absent,
+    /// The header is the line, even a `#` comment, that names the most of these columns, each given
+    /// by its aliases. If no line names any, as `Detect`.
+    Naming(&'a [&'a [&'a str]]),
+}
+
+pub(super) struct TextLayout {
     pub separator: Separator,
     /// The header, if there is one.
-    pub header: Option<Record>,
+    pub header: Option<Line>,
     /// The lines of the sample that are rows, split.
-    pub rows: Vec<Record>,
+    pub rows: Vec<Line>,
     /// The number of columns.
     pub width: usize,
     /// Whether the header leaves out the column of row names, as R's does.
     pub short_header: bool,
 }
 
-impl Layout {
+impl TextLayout {
     /// `sample` holds the first lines that are not blank. `None` if they hold no table.
-    pub fn of(sample: &[Record], expected: Header<'_>) -> Option<Self> {
+    pub fn of(sample: &[Line], expected: Header<'_>) -> Option<Self> {
         let (comments, lines): (Vec<_>, Vec<_>) = sample.iter().partition(|line| line.is_comment());
         let lines = &lines[lines.iter().take_while(|line| line.text.starts_with('%')).count()..];
         let separator = separator_of(lines);
         let mut rows: Vec<_> =
-            lines.iter().map(|line| Record::new(line.line, &line.text, separator)).collect();
+            lines.iter().map(|line| Line::new(line.number, &line.text, separator)).collect();
         rows.retain(|row| row.filled_width() > 0);
-        let first_row = rows.iter().find(|row| row.cells().any(is_value)).map_or(u64::MAX, |row| row.line);
-        let commented = comments.iter().filter(|line| line.line < first_row).map(|line| {
-            Record::new(line.line, line.text.trim_ascii_start().trim_start_matches('#'), separator)
+        let first_row = rows.iter().find(|row| row.cells().any(is_value)).map_or(u64::MAX, |row| row.number);
+        let commented = comments.iter().filter(|line| line.number < first_row).map(|line| {
+            Line::new(line.number, line.text.trim_ascii_start().trim_start_matches('#'), separator)
         });
-        let body = Body::of(&rows)?;
+        let body = RowShape::of(&rows)?;
 
         let named = match expected {
             Header::Naming(names) => {
@@ -48,7 +57,7 @@ impl Layout {
             _ => None,
         };
         let header = if let Some(header) = named {
-            rows.retain(|row| row.line > header.line);
+            rows.retain(|row| row.number > header.number);
             Some(header)
         } else {
             let may_have_header = expected != Header::Absent;
@@ -60,7 +69,7 @@ impl Layout {
             (may_have_header && is_header).then(|| rows.remove(0))
         };
 
-        let filled = rows.iter().map(Record::filled_width).max().unwrap_or(0);
+        let filled = rows.iter().map(Line::filled_width).max().unwrap_or(0);
         let (width, short_header) = match &header {
             Some(header) if header.width() + 1 == body.width && body.filled == body.width => {
                 (body.width, true)
@@ -73,10 +82,10 @@ impl Layout {
 }
 
 /// The separator that cuts the longest run of lines into equally many cells.
-fn separator_of(lines: &[&Record]) -> Separator {
+fn separator_of(lines: &[&Line]) -> Separator {
     let widths = |separator| {
-        let mut scratch = Record::default();
-        let width = |line: &&Record| {
+        let mut scratch = Line::default();
+        let width = |line: &&Line| {
             scratch.text.clone_from(&line.text);
             scratch.split(separator);
             scratch.width()
@@ -97,31 +106,31 @@ fn separator_of(lines: &[&Record]) -> Separator {
 }
 
 /// The usual shape of a row.
-struct Body {
+struct RowShape {
     width: usize,
     /// The usual width without trailing empty cells.
     filled: usize,
 }
 
-impl Body {
-    fn of(rows: &[Record]) -> Option<Self> {
-        let commonest = |measure: fn(&Record) -> usize| {
+impl RowShape {
+    fn of(rows: &[Line]) -> Option<Self> {
+        let commonest = |measure: fn(&Line) -> usize| {
             let mut counts = BTreeMap::new();
             rows.iter().for_each(|row| *counts.entry(measure(row)).or_insert(0) += 1);
             counts.into_iter().max_by_key(|&(_, count)| count).map(|(value, _)| value)
         };
-        Some(Self { width: commonest(Record::width)?, filled: commonest(Record::filled_width)? })
+        Some(Self { width: commonest(Line::width)?, filled: commonest(Line::filled_width)? })
     }
 
     /// A line of words that does not span the table.
-    fn is_title(&self, row: &Record) -> bool {
+    fn is_title(&self, row: &Line) -> bool {
         let is_prose = row.filled_width() > self.width && !row.cells().any(is_value);
         (row.filled_width() < self.filled || is_prose) && !is_all_values(row)
     }
 
-    fn is_short_header(&self, rows: &[Record]) -> bool {
+    fn is_short_header(&self, rows: &[Line]) -> bool {
         let [first, second, rest @ ..] = rows else { return false };
-        let is_row = |row: &Record| row.width() == self.width && row.cells().skip(1).any(is_value);
+        let is_row = |row: &Line| row.width() == self.width && row.cells().skip(1).any(is_value);
         let is_header_too = !is_all_values_past_label(second) && rest.iter().any(is_all_values_past_label);
         first.width() + 1 == self.width && self.filled == self.width && is_row(second) && !is_header_too
             // A row of numbers that lacks a cell is no header, unless row names follow.
@@ -131,50 +140,50 @@ impl Body {
     /// The line that holds the most of these names, if any holds one.
     fn named_header(
         &self,
-        lines: impl Iterator<Item = Record>,
+        lines: impl Iterator<Item = Line>,
         names: &[&[&str]],
         first_row: u64,
-    ) -> Option<Record> {
-        let found = |line: &Record| {
+    ) -> Option<Line> {
+        let found = |line: &Line| {
             let keys: Vec<_> = line.cells().map(columns::key).collect();
             let found =
                 names.iter().filter(|aliases| keys.iter().any(|key| aliases.contains(&key.as_str()))).count();
             // One such word further down is more likely an id than a name.
-            if found == 1 && line.line > first_row { 0 } else { found }
+            if found == 1 && line.number > first_row { 0 } else { found }
         };
         let fits = lines.filter(|line| line.width() + 1 >= self.filled && line.filled_width() <= self.width);
-        let ranked = fits.map(|line| ((found(&line), line.width() >= self.filled, !line.line), line));
+        let ranked = fits.map(|line| ((found(&line), line.width() >= self.filled, !line.number), line));
         ranked.filter(|((found, ..), _)| *found > 0).max_by_key(|(rank, _)| *rank).map(|(_, line)| line)
     }
 }
 
-fn is_all_values(row: &Record) -> bool {
+fn is_all_values(row: &Line) -> bool {
     row.cells().all(|cell| is_value(cell) || is_missing(cell))
 }
 
 /// Words make a header, unless they stand beside a fraction or a date, which no name is but a depth or a
 /// frequency after `time`.
-fn holds_names(row: &Record) -> bool {
+fn holds_names(row: &Line) -> bool {
     let is_measurement = |cell: &str| is_value(cell) && cell.contains(['.', ',', ':']);
     let starts_with_time = columns::TIME.contains(&columns::key(row.cell(0)).as_str());
     !is_all_values(row) && (starts_with_time || !row.cells().any(is_measurement))
 }
 
-fn is_all_values_past_label(row: &Record) -> bool {
+fn is_all_values_past_label(row: &Line) -> bool {
     row.cells().skip(1).all(|cell| is_value(cell) || is_missing(cell))
 }
 
 /// An empty first cell above row labels, as pandas and `write.csv` leave it.
-fn has_corner(rows: &[Record]) -> bool {
+fn has_corner(rows: &[Line]) -> bool {
     let labels_repeat =
         || rows[1..].iter().zip(rows[0].cells().skip(1)).all(|(row, name)| row.cell(0) == name);
     rows.len() > 1 && rows[0].cell(0).is_empty() && (has_row_labels(&rows[1..]) || labels_repeat())
 }
 
 /// Whether the first column holds words or dates, counts the rows, or is the only one in quotes.
-fn has_row_labels(rows: &[Record]) -> bool {
+fn has_row_labels(rows: &[Line]) -> bool {
     let counts_from = |first: usize| rows.iter().zip(first..).all(|(row, at)| row.cell(0).parse() == Ok(at));
-    let is_label = |row: &Record| {
+    let is_label = |row: &Line| {
         let is_word = !is_missing(row.cell(0)) && row.cell(0).replace(',', ".").parse::<f64>().is_err();
         is_word || row.text.starts_with('"') && !row.text.ends_with('"')
     };

@@ -7,8 +7,8 @@ use std::{
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::record::{Record, closing_quote};
-use crate::{Error, Result, limits, source::Source};
+use super::line::{Line, closing_quote};
+use crate::{Error, Result, limits, bytes::ByteStream};
 
 const BUFFER_BYTES: usize = 1 << 16;
 /// A quote that stays open for longer than this was never meant to open a cell.
@@ -22,7 +22,7 @@ pub(crate) struct Lines {
 }
 
 impl Lines {
-    pub fn new(source: Source) -> Self {
+    pub fn new(source: ByteStream) -> Self {
         let name = source.name.clone();
         let text =
             DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source.into_reader());
@@ -30,11 +30,11 @@ impl Lines {
         Self { name, reader, count: 0, after_return: false }
     }
 
-    /// Puts the next line in `record`, unsplit. False at the end of the source.
-    pub fn read(&mut self, record: &mut Record) -> Result<bool> {
-        let mut bytes = mem::take(&mut record.text).into_bytes();
+    /// Puts the next line in `line`, unsplit. False at the end of the source.
+    pub fn read(&mut self, line: &mut Line) -> Result<bool> {
+        let mut bytes = mem::take(&mut line.text).into_bytes();
         bytes.clear();
-        record.line = self.count + 1;
+        line.number = self.count + 1;
         let mut has_quote = false;
         if !self.append_line(&mut bytes, &mut has_quote)? {
             return Ok(false);
@@ -44,16 +44,16 @@ impl Lines {
             bytes.push(b'\n');
             joined += 1;
             if joined > LINES_IN_A_CELL || !self.append_line(&mut bytes, &mut has_quote)? {
-                return Err(Error::line(&self.name, record.line, "a quote opens here and never closes"));
+                return Err(Error::line(&self.name, line.number, "a quote opens here and never closes"));
             }
         }
         if bytes.len() > limits::COLUMNS && most_cells(&bytes) > limits::COLUMNS {
             let cause = format!("more than the limit of {} columns; use a .npy file", limits::COLUMNS);
-            return Err(Error::line(&self.name, record.line, cause));
+            return Err(Error::line(&self.name, line.number, cause));
         }
         let not_text =
-            |_| Error::line(&self.name, record.line, "this is not UTF-8 text; save it as CSV UTF-8");
-        record.text = String::from_utf8(bytes).map_err(not_text)?;
+            |_| Error::line(&self.name, line.number, "this is not UTF-8 text; save it as CSV UTF-8");
+        line.text = String::from_utf8(bytes).map_err(not_text)?;
         Ok(true)
     }
 

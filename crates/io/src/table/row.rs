@@ -4,8 +4,11 @@ use std::fmt::Display;
 
 use sparsense_core::Time;
 
-use super::{Record, Table};
-use crate::{Error, Result, cell::is_missing, error::quoted};
+use super::{
+    frame::{Cell, DataFrame},
+    line::Line,
+};
+use crate::{Error, Result, cell::{Spelling, is_missing, time_of_number}, error::quoted};
 
 /// Where a table keeps its times: in one column, or in a date column and a time-of-day column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,23 +30,67 @@ impl From<usize> for TimeColumn {
     }
 }
 
-/// One row of a [`Table`]. Errors name the file, line, column and value.
+/// What all the rows of a table share.
+#[derive(Debug)]
+pub(super) struct Schema {
+    pub name: String,
+    pub names: Vec<String>,
+    pub spelling: Spelling,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum RowCells<'a> {
+    Line(&'a Line),
+    Frame(&'a DataFrame, usize),
+}
+
+/// One row of a table. Errors name the file, line, column and value.
 #[derive(Clone, Copy, Debug)]
 pub struct Row<'a> {
-    pub(super) table: &'a Table,
-    pub(super) record: &'a Record,
+    pub(super) schema: &'a Schema,
+    pub(super) cells: RowCells<'a>,
+    /// Its place among the rows, counting from 0.
+    pub(crate) index: usize,
 }
 
 impl<'a> Row<'a> {
     /// The line that the row starts on, counting from 1.
     pub fn line(&self) -> u64 {
-        self.record.line
+        match self.cells {
+            RowCells::Line(line) => line.number,
+            RowCells::Frame(_, row) => row as u64 + 2,
+        }
+    }
+
+    #[inline]
+    fn cell(&self, column: usize) -> Cell<'a> {
+        match self.cells {
+            RowCells::Line(line) => Cell::Text(line.cell(column)),
+            RowCells::Frame(frame, row) => frame.cell(row, column),
+        }
     }
 
     /// A cell as written, without quotes and outer blanks.
     #[inline]
     pub fn text(&self, column: usize) -> &'a str {
-        self.record.cell(column)
+        match self.cells {
+            RowCells::Line(line) => line.cell(column),
+            RowCells::Frame(frame, row) => match frame.cell(row, column) {
+                Cell::Text(text) => text,
+                Cell::Number(_) | Cell::Time(_) => frame.printed(row, column),
+            },
+        }
+    }
+
+    /// As [`text`](Self::text) where only words matter: a data frame's numbers and times are not printed.
+    #[inline]
+    pub(crate) fn label(&self, column: usize) -> &'a str {
+        if let Cell::Text(text) = self.cell(column) { text } else { "" }
+    }
+
+    /// Whether a cell is empty, `NA`, `NaN`, `null` or the like.
+    pub fn is_missing(&self, column: usize) -> bool {
+        matches!(self.cell(column), Cell::Text(text) if is_missing(text))
     }
 
     /// A cell that names something, and so must not be empty. `007`, `7` and `NA` are three ids.
@@ -61,37 +108,53 @@ impl<'a> Row<'a> {
         self.optional_number(column)?.ok_or_else(|| self.cell_error(column, "is missing; a number is needed"))
     }
 
-    /// A finite number, or `None` for an empty cell, `NA`, `NaN`, `null` and the like.
+    /// A finite number, or `None` for a cell that [`is_missing`](Self::is_missing).
     #[inline]
     pub fn optional_number(&self, column: usize) -> Result<Option<f64>> {
-        let text = self.text(column);
-        match self.table.spelling.number(text) {
-            Ok(number) => Ok(Some(number)),
-            Err(_) if is_missing(text) => Ok(None),
-            Err(fault) => Err(self.cell_error(column, fault)),
+        match self.as_number(column) {
+            None if !self.is_missing(column) => {
+                let parsed = self.schema.spelling.number(self.text(column));
+                parsed.map(Some).map_err(|fault| self.cell_error(column, fault))
+            }
+            number => Ok(number),
+        }
+    }
+
+    /// The finite number in a cell that may well hold something else.
+    #[inline]
+    pub(crate) fn as_number(&self, column: usize) -> Option<f64> {
+        match self.cell(column) {
+            Cell::Text(text) => self.schema.spelling.number(text).ok(),
+            Cell::Number(number) => number.is_finite().then_some(number),
+            Cell::Time(_) => None,
         }
     }
 
     /// An instant; see [`parse_time`](crate::parse_time).
     #[inline]
     pub fn time(&self, column: impl Into<TimeColumn>) -> Result<Time> {
-        let TimeColumn { time, date } = column.into();
+        let (TimeColumn { time, date }, spelling) = (column.into(), self.schema.spelling);
         let Some(date) = date else {
-            return self.table.spelling.time(self.text(time)).map_err(|fault| self.cell_error(time, fault));
+            return match self.cell(time) {
+                Cell::Time(instant) => Ok(instant),
+                Cell::Number(count) if let Some(instant) = time_of_number(count) => Ok(instant),
+                _ => spelling.time(self.text(time)).map_err(|fault| self.cell_error(time, fault)),
+            };
         };
-        let joined = format!("{} {}", self.text(date), self.text(time));
-        self.table.spelling.time(&joined).map_err(|fault| self.error(format!("{} {fault}", quoted(&joined))))
+        let day = self.text(date);
+        let joined = format!("{} {}", day.strip_suffix("T00:00:00.000Z").unwrap_or(day), self.text(time));
+        spelling.time(&joined).map_err(|fault| self.error(format!("{} {fault}", quoted(&joined))))
     }
 
     /// An error about this row.
     pub fn error(&self, cause: impl Display) -> Error {
-        Error::line(self.table.name(), self.line(), cause)
+        Error::line(&self.schema.name, self.line(), cause)
     }
 
     /// An error about one cell. `fault` continues the sentence, as in "is negative".
     #[cold]
     pub fn cell_error(&self, column: usize, fault: &str) -> Error {
-        let name = self.table.names.get(column).filter(|name| !name.is_empty());
+        let name = self.schema.names.get(column).filter(|name| !name.is_empty());
         let name = name.map_or_else(|| (column + 1).to_string(), |name| quoted(name));
         match self.text(column) {
             "" => self.error(format!("the cell in column {name} {fault}")),

@@ -4,8 +4,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use sparsense_core::{Progress, Span, Time};
 
-use super::Chunk;
-use crate::{Error, Result, cell::since_epoch, error::quoted, interner::Interner};
+use super::chunk::Chunk;
+use crate::{Error, Result, bytes::without_mark, cell::since_epoch, error::quoted, ids::{IdSet, index_of}};
 
 /// A clock that seems no further off than this may just be on a slow link.
 const TRUSTED_OFFSET_SECONDS: f64 = 2.0;
@@ -17,7 +17,7 @@ const MALFORMED_SHOWN: u64 = 5;
 const RATES: std::ops::RangeInclusive<f64> = 1e-3..=1e6;
 
 #[derive(Deserialize)]
-struct Message {
+struct OpenEewMessage {
     device_id: Value,
     x: Vec<f64>,
     y: Vec<f64>,
@@ -33,8 +33,8 @@ struct Message {
 /// the server's if the two are more than 2 s apart. Repeated and malformed messages are skipped.
 #[derive(Debug, Default)]
 pub struct OpenEewParser {
-    devices: Interner,
-    clocks: Vec<Clock>,
+    devices: IdSet,
+    clocks: Vec<DeviceClock>,
     values: Vec<f64>,
     lines: u64,
     malformed: u64,
@@ -45,7 +45,7 @@ impl OpenEewParser {
     /// The samples in one line, if it has new ones. The first few faults are remarked on.
     pub fn parse(&mut self, line: &[u8], progress: &dyn Progress) -> Option<Chunk<'_>> {
         self.lines += 1;
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
+        let line = without_mark(line).trim_ascii();
         if line.is_empty() {
             return None;
         }
@@ -58,7 +58,7 @@ impl OpenEewParser {
             self.first_fault.get_or_insert(fault);
             None
         })?;
-        Some(Chunk { sensor, id: &self.devices.ids[sensor], start, rate, channels: 3, values: &self.values })
+        Some(Chunk { sensor, id: &self.devices[sensor], start, rate, channels: 3, values: &self.values })
     }
 
     /// Call at the end: remarks on malformed lines, and fails if there was no other kind.
@@ -76,7 +76,7 @@ impl OpenEewParser {
     }
 
     fn read(&mut self, line: &[u8], progress: &dyn Progress) -> Result<Option<(usize, Time, f64)>, String> {
-        let Message { device_id, x, y, z, sr, device_t, cloud_t } = serde_json::from_slice(line)
+        let OpenEewMessage { device_id, x, y, z, sr, device_t, cloud_t } = serde_json::from_slice(line)
             .map_err(|cause| cause.to_string().replace(" at line 1 column", " at column"))?;
         if x.is_empty() || x.len() != y.len() || x.len() != z.len() {
             return Err(format!("x, y and z hold {}, {} and {} samples", x.len(), y.len(), z.len()));
@@ -88,15 +88,15 @@ impl OpenEewParser {
         let own = time(device_t.or(cloud_t).ok_or("there is neither device_t nor cloud_t")?)?;
         let received = cloud_t.map_or(Ok(own), time)?;
         let sensor = match device_id {
-            Value::String(id) if !id.is_empty() => self.devices.index(&id),
-            Value::Number(id) => self.devices.index(&id.to_string()),
+            Value::String(id) if !id.is_empty() => index_of(&mut self.devices, &id),
+            Value::Number(id) => index_of(&mut self.devices, &id.to_string()),
             _ => return Err("device_id is not an id".to_owned()),
         };
-        self.clocks.resize_with(self.devices.ids.len(), Clock::default);
+        self.clocks.resize_with(self.devices.len(), DeviceClock::default);
         let clock = &mut self.clocks[sensor];
         let Some(offset) = clock.offset(own, received) else { return Ok(None) };
         if offset != 0.0 && !std::mem::replace(&mut clock.was_remarked, true) {
-            let (id, size) = (quoted(&self.devices.ids[sensor]), Span::describe(offset.abs()));
+            let (id, size) = (quoted(&self.devices[sensor]), Span::describe(offset.abs()));
             let side = if offset < 0.0 { "ahead of" } else { "behind" };
             progress
                 .remark(&format!("the clock of {id} is {size} {side} the server's; its picks are corrected"));
@@ -109,7 +109,7 @@ impl OpenEewParser {
 
 /// One device's clock against the server's.
 #[derive(Debug, Default)]
-struct Clock {
+struct DeviceClock {
     newest: Option<Time>,
     /// The least delay in the run of messages before this one, and in this one.
     least_delays: [f64; 2],
@@ -117,7 +117,7 @@ struct Clock {
     was_remarked: bool,
 }
 
-impl Clock {
+impl DeviceClock {
     /// The seconds to add to the device's time, or `None` for a repeat.
     fn offset(&mut self, own: Time, received: Time) -> Option<f64> {
         let delay = received.since(own);

@@ -4,21 +4,33 @@ use std::path::Path;
 
 use sparsense_core::Time;
 
-use super::{Chunk, WaveformLayout};
+use super::chunk::Chunk;
 use crate::{
-    Error, Header, Result, SensorColumn, Table, TimeColumn, columns, interner::Interner, source::Source,
+    Error, Result, SensorColumn, TableReader, TimeColumn, columns, ids::{IdSet, index_of},
 };
 
 const MOST_CHANNELS: usize = 3;
 /// A step this many times the usual one is a gap.
 const GAP_STEPS: f64 = 2.5;
 
+/// What a table of waveforms does not say itself.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct WaveformLayout {
+    /// The sensor's id, if there is no sensor column. By default, the file's name.
+    pub sensor: Option<String>,
+    /// Samples a second. By default, from the time column.
+    pub rate: Option<f64>,
+    /// The time of the first row if there is no time column, or else the origin of its seconds.
+    pub start: Time,
+    /// Whether each column is a sensor. By default, up to three columns are one sensor's channels.
+    pub column_per_sensor: bool,
+}
+
 pub(super) fn read<E: From<Error>>(
-    source: Source,
+    mut table: TableReader,
     layout: &WaveformLayout,
     mut take: impl FnMut(Chunk<'_>) -> Result<(), E>,
 ) -> Result<(), E> {
-    let mut table = Table::from_source(source, Header::Detect)?;
     if table.preview().len() == 0 {
         return Err(table.error("the file has a header but no samples").into());
     }
@@ -38,14 +50,17 @@ pub(super) fn read<E: From<Error>>(
 
     let is_wide = sensor.is_none() && (layout.column_per_sensor || samples.len() > MOST_CHANNELS);
     let channels = if is_wide { 1 } else { samples.len() };
-    let mut sensors = Interner::default();
+    let mut sensors = IdSet::default();
     if is_wide {
         let name =
             |&column: &usize| table.names().get(column).cloned().unwrap_or_else(|| format!("s{column}"));
-        sensors.ids = samples.iter().map(name).collect();
+        sensors = samples.iter().map(name).collect();
+        if sensors.len() < samples.len() {
+            return Err(table.error("two columns are for the same sensor").into());
+        }
     } else if sensor.is_none() {
         let stem = Path::new(table.name().trim_end_matches(".gz")).file_stem().unwrap_or_default();
-        sensors.ids.push(layout.sensor.clone().unwrap_or_else(|| stem.to_string_lossy().into_owned()));
+        sensors.insert(layout.sensor.clone().unwrap_or_else(|| stem.to_string_lossy().into_owned()));
     }
 
     let (mut values, mut rows_of) = (vec![0.0; samples.len()], Vec::new());
@@ -53,23 +68,23 @@ pub(super) fn read<E: From<Error>>(
         for (value, &column) in values.iter_mut().zip(&samples) {
             *value = row.optional_number(column)?.unwrap_or(f64::NAN);
         }
-        let first = sensor.map_or(Ok(0), |column| column.read(&row).map(|id| sensors.index(&id)))?;
+        let first = sensor.map_or(Ok(0), |column| column.read(&row).map(|id| index_of(&mut sensors, &id)))?;
         let start = if let Some(column) = time {
             Time(layout.start.0 + row.time(column)?.0)
         } else {
-            rows_of.resize(sensors.ids.len(), 0.0);
+            rows_of.resize(sensors.len(), 0.0);
             rows_of[first] += 1.0;
             layout.start.plus((rows_of[first] - 1.0) / rate)
         };
         for (sensor, values) in (first..).zip(values.chunks(channels)) {
-            take(Chunk { sensor, id: &sensors.ids[sensor], start, rate, channels, values })?;
+            take(Chunk { sensor, id: &sensors[sensor], start, rate, channels, values })?;
         }
     }
     Ok(())
 }
 
 /// From the mean step between the first sensor's first rows, since single steps may be rounded.
-fn rate_of(table: &Table, time: Option<TimeColumn>, sensor: Option<SensorColumn>) -> Result<f64> {
+fn rate_of(table: &TableReader, time: Option<TimeColumn>, sensor: Option<SensorColumn>) -> Result<f64> {
     let unknown = |why: &str| table.error(format!("{why}; give the sample rate"));
     let time = time.ok_or_else(|| unknown("there is no column called \"time\""))?;
     let ids = table.preview().map(|row| sensor.map(|column| row.text(column.index())));

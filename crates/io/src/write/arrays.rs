@@ -22,7 +22,7 @@ pub fn write_npy<T: WritableElement, D: Dimension>(
 }
 
 /// Whether a file's name, but for any `.gz`, ends in `.npy`.
-pub fn is_npy(path: impl AsRef<Path>) -> bool {
+fn is_npy(path: impl AsRef<Path>) -> bool {
     path.as_ref().to_string_lossy().to_ascii_lowercase().trim_end_matches(".gz").ends_with(".npy")
 }
 

@@ -2,7 +2,7 @@
 
 use std::{io::Write, path::Path};
 
-use sparsense_core::{Frame, Phase, Quake, Sensors, Time};
+use sparsense_core::{Frame, Phase, Positions, Quake, Sensors, Time};
 
 use crate::{AtomicFile, CsvWriter, Result, write_atomically};
 
@@ -11,7 +11,8 @@ pub fn write_sensors(path: impl AsRef<Path>, sensors: &Sensors) -> Result<()> {
     write_atomically(path, |file| {
         let mut csv = CsvWriter::new(file);
         let axes = sensors.positions().into_iter().flat_map(|positions| positions.frame().names());
-        csv.header(["sensor"].into_iter().chain(axes))?;
+        let elevations = sensors.positions().and_then(Positions::elevations);
+        csv.header(["sensor"].into_iter().chain(axes).chain(elevations.map(|_| "elevation_km")))?;
         for (index, id) in sensors.ids().iter().enumerate() {
             csv.text(id)?;
             for coordinate in
@@ -19,6 +20,7 @@ pub fn write_sensors(path: impl AsRef<Path>, sensors: &Sensors) -> Result<()> {
             {
                 csv.number(coordinate)?;
             }
+            elevations.map(|elevations| csv.number(elevations[index])).transpose()?;
             csv.end_row()?;
         }
         Ok(())

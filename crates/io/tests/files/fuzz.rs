@@ -73,12 +73,12 @@ fn messages_from(bytes: &[u8]) -> Vec<String> {
     let aligned = |ids| read_graph(&path).and_then(|graph| graph.aligned(3, ids)?.undirected()).err();
     let errors = [
         read_picks(&path, &sensors(&["CI.A", "a"]), &Silent).err(),
-        read_picks_and_sensors(&path, &Silent).err(),
-        read_sensors(&path).err(),
+        read_messages_and_sensors(&path, &Silent).err(),
+        read_sensors(&path, &Silent).err(),
         read_catalogue(&path, &Silent).err(),
         read_snapshots(&path, None).err(),
         read_snapshots(&path, Some(&ids)).err(),
-        Table::open(&path, Header::Absent).err(),
+        Input::from(&path).table(Header::Absent).err(),
         aligned(None),
         aligned(Some(&ids)),
         read_waveforms(&path, &WaveformLayout::default(), &Silent, |_| Ok::<_, Error>(())).err(),

@@ -1,5 +1,6 @@
 //! Files as users bring them.
 
+mod frames;
 mod fuzz;
 mod graphs;
 mod messages;

@@ -1,5 +1,5 @@
-use sparsense_core::{Frame, Phase};
-use sparsense_io::{Body, Error, MessageParser, WaveformLayout, limits, read_waveforms};
+use sparsense_core::{Frame, Phase, Signal, Silent};
+use sparsense_io::{Error, MessageParser, WaveformLayout, limits, read_messages_and_sensors, read_waveforms};
 
 use super::*;
 
@@ -13,7 +13,7 @@ fn parse(lines: &str, check: impl Fn(&[sparsense_io::Message<'_>])) {
 
 #[test]
 fn every_form_of_message_is_understood() {
-    let pick = |phase, id: Option<&'static str>| Body::Pick { phase, id: id.map(Into::into) };
+    let pick = |phase, id: Option<&'static str>| (Signal::Pick(phase), id);
     for (lines, body) in [
         ("17,1700000000", pick(Phase::Unknown, None)),
         ("2023-11-14T22:13:20Z\t17\tP\tx1", pick(Phase::P, Some("x1"))),
@@ -23,17 +23,17 @@ fn every_form_of_message_is_understood() {
             r#"[{"id": 4, "sensor": "17", "time": "1700000000", "type": "pick", "value": 1}]"#,
             pick(Phase::Unknown, Some("4")),
         ),
-        ("17,1700000000,heartbeat", Body::Heartbeat),
-        (r#"{"device_id": "17", "time": 1700000000, "type": "heartbeat", "tags": []}"#, Body::Heartbeat),
-        ("1700000000,17,-2.5", Body::Reading(-2.5)),
-        ("sensor,value,time\n17,3,1700000000", Body::Reading(3.0)),
-        ("time,16,17\n1700000000,,4", Body::Reading(4.0)),
+        ("17,1700000000,heartbeat", (Signal::Heartbeat, None)),
+        (r#"{"device_id": "17", "time": 1700000000, "type": "heartbeat", "tags": []}"#, (Signal::Heartbeat, None)),
+        ("1700000000,17,-2.5", (Signal::Reading(-2.5), None)),
+        ("sensor,value,time\n17,3,1700000000", (Signal::Reading(3.0), None)),
+        ("time,16,17\n1700000000,,4", (Signal::Reading(4.0), None)),
     ] {
         parse(lines, |messages| {
             let [message] = messages else { panic!("{lines}: {messages:?}") };
             assert_eq!(
-                (message.sensor.as_ref(), message.time, &message.body),
-                ("17", EPOCH, &body),
+                (message.sensor.as_ref(), message.time, (message.signal, message.id.as_deref())),
+                ("17", EPOCH, body),
                 "{lines}"
             );
         });
@@ -56,6 +56,18 @@ fn a_malformed_line_is_an_error_that_leaves_the_parser_working() {
     for (line, count) in bad.iter().map(|line| line.as_bytes()).chain([&b"\xff,1"[..]]).zip(0..) {
         assert_eq!(parser.parse(line).unwrap_err().line, 2 * count + 1);
         assert_eq!(parser.parse(b"a,1").unwrap().len(), 1);
+    }
+}
+
+#[test]
+fn readings_may_be_long_wide_or_json() {
+    let json = r#"{"sensor":"b","time":1,"value":2}
+        {"sensor":"a","time":2,"value":3}"#;
+    for text in ["time,sensor,value\n1,b,2\n1,a,\n2,a,3\n", "time,b,a\n1,2,\n2,,3\n", json] {
+        let (found, read) = read_messages_and_sensors(file(text), &Silent).unwrap();
+        let readings: Vec<_> = read.observations.iter().map(|one| (one.sensor, one.signal)).collect();
+        assert_eq!(found.ids(), ["a", "b"], "{text}");
+        assert_eq!(readings, [(1, Signal::Reading(2.0)), (0, Signal::Reading(3.0))], "{text}");
     }
 }
 

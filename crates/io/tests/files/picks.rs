@@ -1,5 +1,5 @@
-use sparsense_core::{Phase, Silent};
-use sparsense_io::{Matcher, PickReader, PickWriter, read_picks, read_picks_and_sensors};
+use sparsense_core::{Observation, Phase, Silent};
+use sparsense_io::{Matcher, PickWriter, read_messages_and_sensors, read_picks, stream_messages};
 
 use super::*;
 
@@ -18,7 +18,7 @@ fn each_pickers_table_reads_as_it_is() {
         let read = read_picks(file(text), &sensors(&["CI.CCC", "CI.BOM"]), &Silent).unwrap();
         let picks: Vec<_> = read.picks.iter().map(|pick| (pick.sensor, pick.time, pick.phase)).collect();
         assert_eq!(picks, [(1, EPOCH.plus(0.25), Phase::S)], "{text}");
-        assert_eq!(read.ids.is_some(), text == seisbench, "{text}");
+        assert_eq!(read.ids.get(0).is_some(), text == seisbench, "{text}");
     }
 }
 
@@ -46,9 +46,9 @@ fn station_codes_match_only_where_they_can_mean_one_sensor() {
 #[test]
 fn three_channels_that_fire_together_are_one_pick_of_one_sensor() {
     let picks = file("station,time\nCI.CCC..HHZ,5\nCI.CCC..HHN,5\nCI.CCC..HHE,5\nCI.BOM..HHZ,6\n");
-    let (found, read) = read_picks_and_sensors(picks, &Silent).unwrap();
+    let (found, read) = read_messages_and_sensors(picks, &Silent).unwrap();
     assert_eq!(found.ids(), ["CI.BOM..HHZ", "CI.CCC"]);
-    assert_eq!(read.picks.iter().map(|pick| pick.sensor).collect::<Vec<_>>(), [1, 0]);
+    assert_eq!(read.observations.iter().map(|pick| pick.sensor).collect::<Vec<_>>(), [1, 0]);
 }
 
 #[test]
@@ -56,15 +56,20 @@ fn shuffled_picks_are_sorted_and_keep_their_ids_and_trouble_is_remarked() {
     let picks = file("id,station,time\nlate,A,9\nlost,Z,5\nearly,B,1\nid,station,time\nagain,A,9\n");
     let (network, remarks) = (sensors(&["A", "B"]), Remarks::default());
     let read = read_picks(&picks, &network, &remarks).unwrap();
-    let ids: Vec<_> = read.picks.iter().map(|pick| read.ids.as_ref().unwrap().get(pick.tag)).collect();
+    let ids: Vec<_> = read.picks.iter().map(|pick| read.ids.get(pick.tag)).collect();
     assert_eq!(ids, [Some("early"), Some("late")]);
     assert!(
         remarks.contain("left out 1 of 4 picks")
             && remarks.contain("\"Z\"")
             && remarks.contain("1 repeated row")
     );
-    let streamed = PickReader::open(&picks, &network).unwrap().map(|pick| pick.unwrap().tag);
-    assert_eq!(streamed.collect::<Vec<_>>(), [0, 2, 3]);
+    let mut streamed = Vec::new();
+    let take = |pick: Observation, _: Option<&str>| {
+        streamed.push(pick.tag);
+        sparsense_io::Result::Ok(true)
+    };
+    stream_messages(&(&picks).into(), &network, &Silent, take).unwrap();
+    assert_eq!(streamed, [0, 2, 3]);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use proptest::{prelude::*, test_runner::RngSeed};
 use sparsense_core::Silent;
 use sparsense_io::{
-    CsvWriter, Header, Table, parse_time, read_catalogue, read_graph, read_picks_and_sensors, read_sensors,
+    CsvWriter, Header, Input, parse_time, read_catalogue, read_graph, read_messages_and_sensors, read_sensors,
     read_snapshots,
 };
 
@@ -39,6 +39,11 @@ fn resaved(clean: &str) -> Vec<Vec<u8>> {
     texts.into_iter().map(String::into_bytes).chain([gzip(clean), utf16]).collect()
 }
 
+fn table_of(text: impl AsRef<[u8]>, header: Header<'_>) -> sparsense_io::Result<sparsense_io::TableReader> {
+    let path = file(text);
+    Input::from(&path).table(header)
+}
+
 #[track_caller]
 fn assert_same<T: Debug>(clean: &str, read: impl Fn(TempPath) -> sparsense_io::Result<T>) {
     let expected = format!("{:?}", read(file(clean)).unwrap());
@@ -52,8 +57,8 @@ fn assert_same<T: Debug>(clean: &str, read: impl Fn(TempPath) -> sparsense_io::R
 fn every_kind_of_table_survives_resaving() {
     let picks =
         "Station,TIME,Phase\nA,2023-11-14T22:13:20.25Z,P\nB,2023-11-14T22:13:21.5Z,S\nA,1700000003.125,P\n";
-    assert_same(picks, |path| read_picks_and_sensors(path, &Silent));
-    assert_same("Sensor_ID,Lat,LON\n007,42.977,13.35\nNA,42.579,-12.7\n7,42.5,13\n", read_sensors);
+    assert_same(picks, |path| read_messages_and_sensors(path, &Silent));
+    assert_same("Sensor_ID,Lat,LON\n007,42.977,13.35\nNA,42.579,-12.7\n7,42.5,13\n", |path| read_sensors(path, &Silent));
     let quakes = "time,x,y,Depth(km),Mag\n2023-11-14,1.5,2,10.8,1.4\n2023-11-15,3,4.25,8.9,NA\n";
     assert_same(quakes, |path| read_catalogue(path, &Silent));
     assert_same("time,101,b\n2023-11-14,1.5,2\n2023-11-15,NaN,-0.25\n", |path| read_snapshots(path, None));
@@ -95,7 +100,7 @@ fn one_instant_has_many_spellings() {
 #[test]
 fn other_rows_settle_an_ambiguous_date_or_number() {
     let text = "time\tlevel\n01/02/2024\t1,234\n13/02/2024\t0,5\n";
-    let mut table = Table::from_reader("levels", text.as_bytes(), Header::Detect).unwrap();
+    let mut table = table_of(text, Header::Detect).unwrap();
     let row = table.next_row().unwrap().unwrap();
     assert_eq!((row.time(0).unwrap(), row.number(1).unwrap()), (parse_time("2024-02-01").unwrap(), 1.234));
 }
@@ -103,7 +108,7 @@ fn other_rows_settle_an_ambiguous_date_or_number() {
 #[test]
 fn satscan_files_have_no_header() {
     let mut table =
-        Table::from_reader("cases", "north 3 2024/01/31\nsouth  0 2024/01/31\n".as_bytes(), Header::Absent)
+        table_of("north 3 2024/01/31\nsouth  0 2024/01/31\n", Header::Absent)
             .unwrap();
     let row = table.next_row().unwrap().unwrap();
     assert_eq!((row.text(0), row.number(1).unwrap()), ("north", 3.0));
@@ -127,7 +132,7 @@ proptest! {
 
     #[test]
     fn numbers_agree_with_the_standard_library(text in "-?[0-9]{1,12}(\\.[0-9]{0,8})?") {
-        let mut table = Table::from_reader("number", std::io::Cursor::new(text.clone()), Header::Absent).unwrap();
+        let mut table = table_of(&text, Header::Absent).unwrap();
         let number = table.next_row().unwrap().unwrap().number(0).unwrap();
         prop_assert_eq!(number.to_bits(), text.parse::<f64>().unwrap().to_bits());
     }
@@ -139,8 +144,7 @@ proptest! {
         for (id, value) in &rows {
             csv.text(id).unwrap().number(*value).unwrap().end_row().unwrap();
         }
-        let bytes = std::io::Cursor::new(csv.into_inner());
-        let mut table = Table::from_reader("written", bytes, Header::Naming(&[&["sensor"]])).unwrap();
+        let mut table = table_of(csv.into_inner(), Header::Naming(&[&["sensor"]])).unwrap();
         for (id, value) in &rows {
             let row = table.next_row().unwrap().unwrap();
             prop_assert_eq!((row.text(0), row.number(1).unwrap()), (id.as_str(), *value));

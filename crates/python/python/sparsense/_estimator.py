@@ -8,7 +8,7 @@ import pandas as pd
 
 from . import _native, _tables
 from ._arrays import column_ids, float_rows, floats
-from ._graphs import native_graph, vertex_names
+from ._graphs import native_graph, opened, vertex_names
 from .errors import InputError, NotFittedError
 
 Self = TypeVar("Self", bound="Estimator")
@@ -83,11 +83,12 @@ class Estimator:
         named_columns = column_ids(examples)
         ids = named_columns or (listed.ids if listed and is_named else None)
         columns = rows.shape[1] if rows is not None else len(listed.ids) if listed else None
-        graph = None if self.graph is None else native_graph(self.graph, columns, ids)
+        links = opened(self.graph)
+        graph = None if links is None else native_graph(links, columns, ids)
         if columns is None:
             if graph is None:
                 raise InputError("fit needs example events, or else `sensors` or `graph`")
-            columns, names = graph.vertices, vertex_names(self.graph)
+            columns, names = graph.vertices, vertex_names(links)
             numbered = names is None or all(name.isdigit() for name in names)
             ids = None if numbered else names
         events = rows if rows is not None and np.shape(rows)[0] else None

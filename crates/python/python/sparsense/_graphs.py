@@ -15,10 +15,15 @@ def _is_networkx(graph: Any) -> bool:
     return hasattr(graph, "is_directed") and hasattr(graph, "edges")
 
 
+def opened(graph: Any) -> Any:
+    """The graph, read if it is a path, so that a file is opened once."""
+    return _native.GraphFile(graph) if is_path(graph) else graph
+
+
 def vertex_names(graph: Any) -> list[str] | None:
-    """The names that a graph gives its vertices, if any."""
-    if is_path(graph):
-        return _native.Sensors.in_graph(graph).ids
+    """The names that an opened graph gives its vertices, if any."""
+    if isinstance(graph, _native.GraphFile):
+        return graph.ids
     return [str(node) for node in graph] if _is_networkx(graph) else column_ids(graph)
 
 
@@ -51,8 +56,9 @@ def _places(nodes: list[Any], ids: list[str] | None) -> list[int]:
 
 def native_graph(graph: Any, columns: int | None = None, ids: list[str] | None = None) -> _native.Graph:
     """The graph with vertex `i` being column `i`, or the sensor `ids[i]`."""
-    if is_path(graph):
-        return _native.Graph.read(graph, columns, ids)
+    graph = opened(graph)
+    if isinstance(graph, _native.GraphFile):
+        return graph.aligned(columns, ids)
     if _is_networkx(graph):
         nodes = list(graph)
         number = {node: place for place, node in enumerate(nodes)}

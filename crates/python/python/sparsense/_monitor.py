@@ -45,7 +45,8 @@ class Monitor:
 
     def push_all(self, picks: Any) -> list[Record]:
         """Takes the rows of a DataFrame, in their order."""
-        return _records(self._native.push_table(_tables.frame_table(picks, "picks")))
+        table = _tables.frame_table(picks, "picks")
+        return [] if picks.empty else _records(self._native.push_table(table))
 
     def finish(self) -> list[Record]:
         """Scores the messages that are still held, and ends the open events."""

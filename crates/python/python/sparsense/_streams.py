@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from . import _native, _tables
-from ._graphs import native_graph, vertex_names
+from ._graphs import native_graph, opened, vertex_names
 from ._tables import Duration, Path, optional_duration
 from .errors import InputError
 
@@ -81,7 +81,7 @@ class StreamModel:
 
     @property
     def sensors(self) -> pd.DataFrame:
-        """The sensors' ids and coordinates."""
+        """The sensors' ids and coordinates, with `elevation_km` if it is known."""
         return _tables.sensor_frame(self._native.sensors())
 
     def _messages(self, picks: Any) -> _native.Messages:
@@ -143,7 +143,7 @@ def _train(
     slides: int | None = None,
     seed: int = 0,
 ) -> tuple[StreamModel, _native.Messages]:
-    table = _tables.table(picks, "picks")
+    table, graph = _tables.table(picks, "picks"), opened(graph)
     if sensors is None and graph is None:
         messages, listed = _native.Messages.with_own_sensors(table)
     else:

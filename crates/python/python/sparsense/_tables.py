@@ -35,12 +35,16 @@ def _rarely_repeats(values: Any) -> bool:
 
 
 def _column(values: Any) -> Any:
+    """Floats, integers, a tuple of microseconds alone, or codes with their labels."""
     if pd.api.types.is_datetime64_any_dtype(values.dtype):
-        return pd.DatetimeIndex(values).round("us").as_unit("us").asi8
+        stamps = pd.DatetimeIndex(values)
+        return ((stamps.round("us") if stamps.unit == "ns" else stamps).as_unit("us").asi8,)
     if pd.api.types.is_float_dtype(values.dtype):
         return values.to_numpy(np.float64, na_value=np.nan)
     if pd.api.types.is_bool_dtype(values.dtype):
         values = values.astype("Int8")
+    if pd.api.types.is_signed_integer_dtype(values.dtype) and not values.hasnans:
+        return values.to_numpy(np.int64)
     if isinstance(values.dtype, pd.StringDtype) and _rarely_repeats(values):
         # Text that rarely repeats, such as times, gains nothing from being coded.
         cells = values.to_numpy(object, na_value="").tolist()
@@ -52,12 +56,12 @@ def _column(values: Any) -> Any:
     return codes.astype(np.int64, copy=False), list(map(str, labels.tolist()))
 
 
-def table(data: Any, name: str) -> _native.Table:
+def table(data: Any, name: str) -> _native.Input:
     """A path or a DataFrame. `name` is what errors call a DataFrame."""
-    return _native.Table.at(data) if is_path(data) else frame_table(data, name)
+    return _native.Input.at(data) if is_path(data) else frame_table(data, name)
 
 
-def frame_table(data: Any, name: str) -> _native.Table:
+def frame_table(data: Any, name: str) -> _native.Input:
     """A DataFrame, with its index as a column if that does more than number the rows."""
     if not isinstance(data, pd.DataFrame):
         raise InputError(f"the {name} must be a DataFrame, not {type(data).__name__}")
@@ -68,11 +72,10 @@ def frame_table(data: Any, name: str) -> _native.Table:
             label = "time"
         if label not in data.columns and not (label is None and pd.api.types.is_integer_dtype(values)):
             columns.insert(0, ("" if label is None else str(label), values))
-    header = [label for label, _ in columns]
-    return _native.Table(name, len(data), header, [_column(values) for _, values in columns])
+    return _native.Input(name, [(label, _column(values)) for label, values in columns])
 
 
-def sensor_table(data: Any) -> _native.Table:
+def sensor_table(data: Any) -> _native.Input:
     """From a path, a DataFrame, or an array of x and y."""
     if not is_path(data) and not isinstance(data, pd.DataFrame):
         places = floats(data)

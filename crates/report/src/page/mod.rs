@@ -1,9 +1,9 @@
 //! The HTML page. Users' text reaches it only as JSON, which the script sets as text.
 
 use serde_json::json;
-use sparsense_core::{Frame, Sensors};
+use sparsense_core::{Frame, Moment, Sensors};
 
-use crate::{Finding, Group, Moment, Report, drawing};
+use crate::{Feature, Layer, Report, drawing};
 
 const SKELETON: &str = include_str!("page.html");
 const STYLE: &str = include_str!("page.css");
@@ -31,22 +31,22 @@ fn data(report: &Report<'_>) -> serde_json::Value {
     };
     let graph = report.graph.filter(|graph| graph.edge_count() <= MOST_EDGES);
     let edges = graph.iter().flat_map(|graph| graph.edges()).flat_map(|edge| [edge.from, edge.to]);
-    let mark = |finding: &Finding| {
+    let mark = |feature: &Feature| {
         json!({
-            "sensors": finding.sensors,
-            "centre": finding.centre.filter(|_| drawn.is_none()).map(|centre| report.east_north(centre)),
-            "start": finding.start.map(Moment::position),
-            "end": finding.end.or(finding.start).map(Moment::position),
-            "score": finding.score,
+            "sensors": feature.sensors,
+            "centre": feature.centre.filter(|_| drawn.is_none()).map(|centre| report.east_north(centre)),
+            "start": feature.start.map(Moment::position),
+            "end": feature.end.or(feature.start).map(Moment::position),
+            "score": feature.score,
         })
     };
-    let group = |group: &Group| {
-        let (columns, rows) = report.tabulate(group.findings.iter());
-        let marks: Vec<_> = group.findings.iter().map(mark).collect();
-        json!({"name": group.name, "tone": group.tone, "columns": columns, "rows": rows, "marks": marks})
+    let layer = |layer: &Layer| {
+        let (columns, rows) = report.tabulate(layer.features.iter());
+        let marks: Vec<_> = layer.features.iter().map(mark).collect();
+        json!({"name": layer.name, "tone": layer.tone, "columns": columns, "rows": rows, "marks": marks})
     };
     let mut moments =
-        report.findings().filter_map(|(_, finding)| finding.start).chain(report.span.into_iter().flatten());
+        report.features().filter_map(|(_, feature)| feature.start).chain(report.span.into_iter().flatten());
     json!({
         "title": report.title,
         "figures": report.figures,
@@ -62,6 +62,6 @@ fn data(report: &Report<'_>) -> serde_json::Value {
         "shading": report.shading,
         "dated": moments.any(|moment| matches!(moment, Moment::Time(_))),
         "span": report.span.map(|span| span.map(Moment::position)),
-        "groups": report.groups.iter().map(group).collect::<Vec<_>>(),
+        "groups": report.layers.iter().map(layer).collect::<Vec<_>>(),
     })
 }

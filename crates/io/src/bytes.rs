@@ -1,10 +1,7 @@
-//! Opens a file, or standard input, as bytes.
+//! The bytes of a file or pipe.
 
 use std::{
-    fmt,
-    fs::File,
-    io::{self, BufRead, BufReader, Cursor, Read},
-    path::Path,
+    io::{BufRead, BufReader, Cursor, Read},
 };
 
 use flate2::read::MultiGzDecoder;
@@ -12,25 +9,17 @@ use flate2::read::MultiGzDecoder;
 use crate::{Error, Result, limits};
 
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
+pub(crate) const NPY_MAGIC: &[u8] = b"\x93NUMPY";
 const LONGEST_MAGIC: u64 = 16;
 
 /// Decompressed bytes, whose start can be looked at before they are read.
-pub(crate) struct Source {
+pub(crate) struct ByteStream {
     pub name: String,
     start: Vec<u8>,
     rest: Box<dyn Read + Send>,
 }
 
-impl Source {
-    /// Opens `path`; `-` is standard input.
-    pub fn open(path: &Path) -> Result<Self> {
-        if path == Path::new("-") {
-            return Self::new("standard input", io::stdin());
-        }
-        let file = File::open(path).map_err(|cause| Error::read(path.display(), cause))?;
-        Self::new(&path.display().to_string(), file)
-    }
-
+impl ByteStream {
     pub fn new(name: &str, bytes: impl Read + Send + 'static) -> Result<Self> {
         let source = Self::peek(name, Box::new(bytes))?;
         if source.starts_with(GZIP_MAGIC) {
@@ -53,9 +42,12 @@ impl Source {
         self.start.starts_with(magic)
     }
 
+    pub fn is_npy(&self) -> bool {
+        self.starts_with(NPY_MAGIC)
+    }
+
     pub fn is_json(&self) -> bool {
-        let start = self.start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.start);
-        start.trim_ascii_start().starts_with(b"{")
+        without_mark(&self.start).trim_ascii_start().starts_with(b"{")
     }
 
     pub fn into_reader(self) -> impl Read + Send + 'static {
@@ -71,7 +63,7 @@ pub(crate) struct RawLines {
 }
 
 impl RawLines {
-    pub fn new(source: Source) -> Self {
+    pub fn new(source: ByteStream) -> Self {
         Self {
             name: source.name.clone(),
             reader: Box::new(BufReader::new(source.into_reader())),
@@ -84,12 +76,10 @@ impl RawLines {
         self.line.clear();
         let read = self.reader.by_ref().take(limits::LINE_BYTES as u64).read_until(b'\n', &mut self.line);
         let count = read.map_err(|cause| Error::read(&self.name, cause))?;
-        Ok((count > 0).then(|| self.line.trim_ascii_end()))
+        Ok((count > 0).then(|| without_mark(&self.line).trim_ascii_end()))
     }
 }
 
-impl fmt::Debug for RawLines {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("RawLines").field("name", &self.name).finish_non_exhaustive()
-    }
+pub(crate) fn without_mark(text: &[u8]) -> &[u8] {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }

@@ -34,19 +34,20 @@ fn is_blank(byte: u8) -> bool {
 
 /// A line and its cells. The buffers are reused from row to row.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Record {
-    pub line: u64,
+pub(crate) struct Line {
+    /// Counting from 1.
+    pub number: u64,
     pub text: String,
     cells: Vec<Range<u32>>,
     /// Cells that held doubled quotes. Their ranges count on from the end of `text`.
     unescaped: String,
 }
 
-impl Record {
-    pub fn new(line: u64, text: &str, separator: Separator) -> Self {
-        let mut record = Self { line, text: text.to_owned(), ..Self::default() };
-        record.split(separator);
-        record
+impl Line {
+    pub fn new(number: u64, text: &str, separator: Separator) -> Self {
+        let mut line = Self { number, text: text.to_owned(), ..Self::default() };
+        line.split(separator);
+        line
     }
 
     /// A spreadsheet's error value in the first cell does not make a comment.
@@ -208,7 +209,7 @@ mod tests {
         #[test]
         fn the_fast_split_agrees_with_the_general_one(text in "[a-z0-9,,;|\t]{0,30}[ \"é\u{a0}]?[a,\t]{0,9}") {
             for separator in Separator::ALL {
-                let fast = Record::new(1, &text, separator);
+                let fast = Line::new(1, &text, separator);
                 let mut general = fast.clone();
                 general.split_any(separator);
                 prop_assert!(fast.cells().eq(general.cells()));

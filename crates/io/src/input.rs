@@ -1,0 +1,108 @@
+//! Where a table, an array or a feed comes from. Every reader starts here.
+
+use std::{
+    fmt,
+    fs::File,
+    io::{self, Seek},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use crate::{DataFrame, Error, Header, Result, TableReader, bytes::ByteStream, table::Lines};
+
+/// A path, where `-` is standard input, or a [`DataFrame`]. It displays as errors name it.
+#[derive(Clone, Debug)]
+pub struct Input(Location);
+
+#[derive(Clone, Debug)]
+enum Location {
+    Path(PathBuf),
+    OpenFile(PathBuf, Arc<File>),
+    Memory(Arc<DataFrame>),
+}
+
+/// An opened input. A new format of table needs only to become a [`DataFrame`] in [`Input::open`].
+pub(crate) enum Contents {
+    Bytes(ByteStream),
+    Columns(Arc<DataFrame>),
+}
+
+impl<P: AsRef<Path>> From<P> for Input {
+    fn from(path: P) -> Self {
+        Self(Location::Path(path.as_ref().to_owned()))
+    }
+}
+
+impl From<DataFrame> for Input {
+    fn from(frame: DataFrame) -> Self {
+        Self(Location::Memory(Arc::new(frame)))
+    }
+}
+
+impl From<&Self> for Input {
+    fn from(input: &Self) -> Self {
+        input.clone()
+    }
+}
+
+impl fmt::Display for Input {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Location::Path(path) if path == Path::new("-") => f.write_str("standard input"),
+            Location::Path(path) | Location::OpenFile(path, _) => path.display().fmt(f),
+            Location::Memory(frame) => f.write_str(frame.name()),
+        }
+    }
+}
+
+impl Input {
+    /// The path, unless it is in memory.
+    pub fn path(&self) -> Option<&Path> {
+        match &self.0 {
+            Location::Path(path) | Location::OpenFile(path, _) => Some(path),
+            Location::Memory(_) => None,
+        }
+    }
+
+    /// If this is a regular file of more than `bytes`, the same file held open. Each reading rewinds it.
+    pub fn hold_if_longer(&self, bytes: u64) -> Result<Option<Self>> {
+        let is_long = |path: &&Path| path.metadata().is_ok_and(|file| file.is_file() && file.len() > bytes);
+        let hold = |path: &Path| Ok(Self(Location::OpenFile(path.to_owned(), File::open(path)?.into())));
+        self.path().filter(is_long).map(hold).transpose().map_err(|cause| Error::read(self, cause))
+    }
+
+    pub(crate) fn open(&self) -> Result<Contents> {
+        let (name, unreadable) = (self.to_string(), |cause| Error::read(self, cause));
+        Ok(Contents::Bytes(match &self.0 {
+            Location::Memory(frame) => return Ok(Contents::Columns(frame.clone())),
+            Location::Path(path) if path == Path::new("-") => ByteStream::new(&name, io::stdin())?,
+            Location::Path(path) => ByteStream::new(&name, File::open(path).map_err(unreadable)?)?,
+            Location::OpenFile(_, file) => {
+                file.as_ref().rewind().map_err(unreadable)?;
+                ByteStream::new(&name, file.clone())?
+            }
+        }))
+    }
+
+    /// Opens something that is no table.
+    pub(crate) fn bytes(&self) -> Result<ByteStream> {
+        match self.open()? {
+            Contents::Bytes(bytes) => Ok(bytes),
+            Contents::Columns(_) => Err(Error::content(self, "a file is needed here, not a table")),
+        }
+    }
+
+    /// Opens it as a table, to be read a row at a time.
+    pub fn table(&self, header: Header<'_>) -> Result<TableReader> {
+        self.open()?.table(header)
+    }
+}
+
+impl Contents {
+    pub fn table(self, header: Header<'_>) -> Result<TableReader> {
+        match self {
+            Self::Bytes(bytes) => TableReader::from_lines(Lines::new(bytes), None, header),
+            Self::Columns(frame) => Ok(TableReader::from_frame(frame)),
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! The messages of an input in its own order, whatever its form.
+
+use sparsense_core::{Sensors, Signal};
+
+use super::{
+    message::{Message, signal_of},
+    parser::MessageParser,
+};
+use crate::{
+    Error, Header, Input, Matcher, PlaceColumns, Result, Row, SensorColumn, TableReader, TimeColumn,
+    bytes::RawLines, columns, input::Contents, snapshots::wide::WideTable,
+};
+
+pub(super) enum MessageRows {
+    /// A live feed as it was recorded.
+    Json(RawLines),
+    /// A message a row.
+    Long(TableReader, MessageColumns),
+    /// A time and a reading of each sensor in every row.
+    Wide(WideTable, TimeColumn),
+}
+
+pub(super) struct MessageColumns {
+    sensor: SensorColumn,
+    time: TimeColumn,
+    /// The phase and the type.
+    labels: [Option<usize>; 2],
+    id: Option<usize>,
+    value: Option<usize>,
+    place: Option<PlaceColumns>,
+}
+
+impl MessageColumns {
+    fn of(table: &TableReader) -> Result<Self> {
+        let (sensor, time) = (SensorColumn::of(table)?, table.time_column(columns::TIME)?);
+        let labels @ [phase, kind] = [table.column(columns::PHASE)?, table.column(columns::KIND)?];
+        let id = table.column(columns::PICK_ID)?.filter(|&column| column != sensor.index());
+        let mut found = Self { sensor, time, labels, id, value: table.column(columns::VALUE)?, place: None };
+        // Beside picks, a value is an amplitude or a score.
+        let is_pick = |row| matches!(found.signal(&row), Ok(Signal::Pick(_)));
+        if phase.is_some() && phase != kind || table.preview().any(is_pick) {
+            found.value = None;
+        }
+        Ok(found)
+    }
+
+    #[inline]
+    fn signal(&self, row: &Row<'_>) -> Result<Signal> {
+        let labels = self.labels.map(|column| column.map_or("", |column| row.label(column)));
+        signal_of(labels, self.value.map(|column| move || row.optional_number(column)))
+    }
+
+    #[inline]
+    fn read<'a>(&self, row: &Row<'a>) -> Result<Message<'a>> {
+        let signal = self.signal(row)?;
+        let id = self.id.filter(|_| matches!(signal, Signal::Pick(_))).map(|column| row.text(column));
+        let place = self.place.map(|place| Ok::<_, Error>(place.read_optional(row)?.map(|at| (place.frame(), at))));
+        Ok(Message {
+            time: if is_missing(signal) { Default::default() } else { row.time(self.time)? },
+            sensor: self.sensor.read(row)?,
+            signal,
+            id: id.filter(|id| !id.is_empty()).map(Into::into),
+            place: place.transpose()?.flatten(),
+        })
+    }
+}
+
+/// A missing reading says only that its sensor exists.
+#[inline]
+pub(super) fn is_missing(signal: Signal) -> bool {
+    matches!(signal, Signal::Reading(value) if value.is_nan())
+}
+
+/// A table without a sensor column is wide if several columns are `sensors`, or failing those if it has a time.
+fn is_wide(table: &TableReader, sensors: Option<&Sensors>) -> Result<bool> {
+    Ok(SensorColumn::of(table).is_err()
+        && match sensors.map(Matcher::new) {
+            Some(matcher) => table.names().iter().filter(|name| matcher.find(name).is_some()).count() > 1,
+            None => {
+                let has_phase = table.column(columns::PHASE)?.is_some();
+                table.width() > 2 && !has_phase && table.time_column(columns::TIME).is_ok()
+            }
+        })
+}
+
+impl MessageRows {
+    pub fn open(input: &Input, sensors: Option<&Sensors>) -> Result<Self> {
+        let table = match input.open()? {
+            Contents::Bytes(bytes) if bytes.is_json() => return Ok(Self::Json(RawLines::new(bytes))),
+            table => table.table(Header::Naming(&[columns::SENSOR, columns::TIME, columns::PHASE, columns::VALUE]))?,
+        };
+        if !is_wide(&table, sensors)? {
+            return MessageColumns::of(&table).map(|columns| Self::Long(table, columns));
+        }
+        let wide = WideTable::new(table, sensors.map(Sensors::ids))?;
+        let time = wide.time.ok_or_else(|| wide.table.error("the readings need a time column"))?;
+        Ok(Self::Wide(wide, time))
+    }
+
+    /// Hands over each message, or why it cannot be read, with its row's place, until `take` returns false.
+    /// Returns whether it came to the end.
+    pub fn each<E: From<Error>>(
+        self,
+        mut take: impl FnMut(Result<Message<'_>>, u64) -> Result<bool, E>,
+    ) -> Result<bool, E> {
+        match self {
+            Self::Long(mut table, columns) => {
+                while let Some(row) = table.next_row()? {
+                    if !take(columns.read(&row), row.index as u64)? {
+                        return Ok(false);
+                    }
+                }
+            }
+            Self::Wide(WideTable { mut table, ids, sources, .. }, time) => {
+                let columns: Vec<_> = ids.iter().flatten().zip(sources).filter_map(|(id, at)| Some((id, at?))).collect();
+                while let Some(row) = table.next_row()? {
+                    let instant = row.time(time).ok();
+                    for &(sensor, column) in &columns {
+                        let message = row.optional_number(column).and_then(|value| {
+                            let time = instant.map_or_else(|| row.time(time), Ok)?;
+                            let signal = Signal::Reading(value.unwrap_or(f64::NAN));
+                            Ok(Message { sensor: sensor.into(), time, signal, id: None, place: None })
+                        });
+                        if !take(message, row.index as u64)? {
+                            return Ok(false);
+                        }
+                    }
+                }
+            }
+            Self::Json(mut lines) => {
+                let (mut parser, mut places, name) = (MessageParser::default(), 0.., lines.name.clone());
+                while let Some(line) = lines.next()? {
+                    let messages = parser.parse(line).map_err(|bad| Error::line(&name, bad.line, bad.cause))?;
+                    for (message, place) in messages.into_iter().zip(&mut places) {
+                        if !take(Ok(message), place)? {
+                            return Ok(false);
+                        }
+                    }
+                }
+            }
+        }
+        Ok(true)
+    }
+}
+
+/// Hands over a table's messages as a live feed would: in their order, with any coordinates, and with an error in
+/// place of one that cannot be read.
+pub fn for_each_message<E: From<Error>>(
+    input: impl Into<Input>,
+    mut take: impl FnMut(Result<Message<'_>>) -> Result<(), E>,
+) -> Result<(), E> {
+    let mut rows = MessageRows::open(&input.into(), None)?;
+    if let MessageRows::Long(table, columns) = &mut rows {
+        columns.place = PlaceColumns::of(table).unwrap_or(None);
+    }
+    let present = |message: Result<Message<'_>>, _| match message {
+        Ok(message) if is_missing(message.signal) => Ok(true),
+        message => take(message).map(|()| true),
+    };
+    rows.each(present).map(drop)
+}

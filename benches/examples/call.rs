@@ -3,7 +3,6 @@
 use std::{
     error::Error,
     hint::black_box,
-    path::Path,
     time::{Duration, Instant},
 };
 
@@ -17,7 +16,7 @@ use sparsense::{
     scan::Settings,
     snapshots::{BlockScorer, SnapshotModel},
     stream::inspect::inspect,
-    tables::{self, Files},
+    tables,
 };
 
 type AnyResult<T> = Result<T, Box<dyn Error>>;
@@ -30,7 +29,7 @@ fn time<T>(call: impl FnOnce() -> sparsense::Result<T>) -> AnyResult<Duration> {
 
 fn on_picks(job: &str) -> AnyResult<Duration> {
     let (network, messages) =
-        picks::read_stream("picks.csv".as_ref(), Some("sensors.csv".as_ref()), None, &Silent)?;
+        picks::read_stream("picks.csv", Some("sensors.csv".as_ref()), None, &Silent)?;
     match job {
         "train" => {
             let training = Training { slides: Some(4), ..Training::default() };
@@ -38,7 +37,7 @@ fn on_picks(job: &str) -> AnyResult<Duration> {
         }
         "detect" => {
             let model = StreamModel::load("model")?;
-            time(|| messages.detect(&model, &Silent))
+            time(|| model.replay(messages, &Silent))
         }
         "watch" => {
             let model = StreamModel::load("model")?;
@@ -80,8 +79,8 @@ fn on_snapshots(job: &str, spec: &str) -> AnyResult<Duration> {
 }
 
 fn scan() -> AnyResult<Duration> {
-    let sensors = Some(Path::new("sensors.csv").into());
-    let dataset = tables::read(&Files { table: "table.csv".into(), sensors, ..Files::default() }, &Silent)?;
+    let sensors = Some("sensors.csv".into());
+    let dataset = tables::read(&io::ScanInputs { sensors, ..io::ScanInputs::new("table.csv") }, None, &Silent)?;
     time(|| tables::scan(&dataset, None, Settings::default(), &Silent))
 }
 

@@ -1,15 +1,16 @@
 //! The `sparsense` command: arguments in, results out.
 
 mod commands;
+mod globals;
 mod terminal;
 
 use std::{io, num::NonZeroU16, process::ExitCode, sync::Arc};
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use signal_hook::consts::SIGABRT;
 use sparsense::Seed;
 
-use crate::{commands::Command, terminal::Terminal};
+use crate::{commands::Command, globals::Globals, terminal::Terminal};
 
 /// The exit status for input that cannot be used.
 const REFUSED: u8 = 2;
@@ -32,21 +33,15 @@ struct Cli {
     threads: Option<NonZeroU16>,
 }
 
-/// What every command is given besides its own arguments.
-struct Context {
-    seed: Seed,
-    progress: Terminal,
-}
-
 fn run(cli: Cli) -> anyhow::Result<()> {
     // Rust answers a failed allocation by naming its size and aborting. That is a job too large, not a crash.
     signal_hook::flag::register_conditional_shutdown(SIGABRT, REFUSED.into(), Arc::new(true.into()))?;
     if let Some(threads) = cli.threads {
         rayon::ThreadPoolBuilder::new().num_threads(threads.get().into()).build_global()?;
     }
-    let context = Context { seed: Seed(cli.seed), progress: Terminal::new() };
-    let outcome = cli.command.run(&context);
-    context.progress.clear();
+    let globals = Globals { seed: Seed(cli.seed), progress: Terminal::new() };
+    let outcome = cli.command.run(&globals, Cli::command);
+    globals.progress.clear();
     outcome
 }
 

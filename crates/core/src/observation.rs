@@ -1,6 +1,7 @@
+use rayon::slice::ParallelSliceMut;
 use serde::{Deserialize, Serialize};
 
-use crate::{Heartbeat, Phase, Pick, Time};
+use crate::{Phase, Pick, Time};
 
 /// What a sensor said.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -55,8 +56,14 @@ impl From<Pick> for Observation {
     }
 }
 
-impl From<Heartbeat> for Observation {
-    fn from(Heartbeat { time, sensor }: Heartbeat) -> Self {
-        Self { time, sensor, signal: Signal::Heartbeat, tag: 0 }
+/// Puts messages in stream order and drops repeats.
+pub fn put_in_order(observations: &mut Vec<Observation>) {
+    let key = |observation: &Observation| (observation.key(), observation.tag);
+    if observations.is_sorted_by_key(|observation| observation.time) {
+        observations.chunk_by_mut(|a, b| a.time == b.time).for_each(|instant| instant.sort_unstable_by_key(key));
+    } else {
+        observations.par_sort_unstable_by_key(key);
     }
+    observations.dedup_by_key(|observation| observation.key());
 }
+

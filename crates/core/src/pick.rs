@@ -34,15 +34,6 @@ impl Pick {
     }
 }
 
-/// One sensor's report that it is alive.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Heartbeat {
-    /// When it was sent.
-    pub time: Time,
-    /// The sensor's index in its [`Sensors`](crate::Sensors).
-    pub sensor: u32,
-}
-
 /// A catalogued or simulated earthquake.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Quake {

@@ -18,6 +18,7 @@ pub mod limits;
 mod matcher;
 mod messages;
 pub mod model;
+mod network;
 mod places;
 mod scan;
 mod sensors;
@@ -38,6 +39,7 @@ pub use messages::{
     Malformed, Message, MessageParser, Messages, PickFile, PickIds, for_each_message, read_messages,
     read_messages_and_sensors, read_picks, stream_messages,
 };
+pub use network::{read_network, read_stream};
 pub use places::{PlaceColumns, SensorColumn};
 pub use scan::{Census, LongRow, LongTable, ScanData, ScanInputs, read_scan};
 pub use sensors::read_sensors;

@@ -17,8 +17,7 @@ const LONGEST_REMEMBERED: usize = 64;
 /// station of that code. An id that could mean two sensors matches neither.
 ///
 /// ```
-/// use smol_str::SmolStr;
-use sparsense_core::Sensors;
+/// use sparsense_core::Sensors;
 /// use sparsense_io::Matcher;
 ///
 /// let matcher = Matcher::new(&Sensors::new(vec!["007".into(), "CI.CCC".into()], None)?);

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use sparsense_core::{Error as CoreError, Network, Sensors};
+use sparsense_core::{Error as CoreError, Network, Progress, Sensors};
 
-use crate::{Result, read_graph, read_sensors};
+use crate::{Input, Messages, Result, read_graph, read_messages, read_messages_and_sensors, read_sensors};
 
 /// Reads whichever of a table of sensors and a graph are given.
 ///
@@ -13,9 +13,10 @@ pub fn read_network(
     columns: Option<(usize, Option<&[String]>)>,
     sensors: Option<&Path>,
     graph: Option<&Path>,
+    progress: &dyn Progress,
 ) -> Result<Network> {
     let graph = graph.map(read_graph).transpose()?;
-    let sensors = match (columns, sensors.map(read_sensors).transpose()?, &graph) {
+    let sensors = match (columns, sensors.map(|path| read_sensors(path, progress)).transpose()?, &graph) {
         (Some((count, ids)), listed, _) => Sensors::of_columns(count, ids, listed.as_ref())?,
         (None, Some(listed), _) => listed,
         (None, None, Some(graph)) => Sensors::new(graph.ids(), None)?,
@@ -23,4 +24,18 @@ pub fn read_network(
     };
     let graph = graph.map(|file| file.aligned(sensors.count(), sensors.names())?.undirected()).transpose()?;
     Ok(Network { sensors, graph })
+}
+
+/// Reads a network and its messages. With neither sensors nor a graph, the sensors are those that the messages name.
+pub fn read_stream(
+    messages: impl Into<Input>,
+    sensors: Option<&Path>,
+    graph: Option<&Path>,
+    progress: &dyn Progress,
+) -> Result<(Network, Messages)> {
+    if sensors.or(graph).is_none() {
+        return read_messages_and_sensors(messages, progress).map(|(sensors, messages)| (sensors.into(), messages));
+    }
+    let network = read_network(None, sensors, graph, progress)?;
+    read_messages(messages, &network.sensors, progress).map(|messages| (network, messages))
 }

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// The partial AUC, the recall, the interval of the AUC less the first's, and the scores of noise and of events.
-type Row<'py> = (f64, f64, [f64; 2], Bound<'py, PyArray1<f64>>, Bound<'py, PyArray1<f64>>);
+type ContenderRow<'py> = (f64, f64, [f64; 2], Bound<'py, PyArray1<f64>>, Bound<'py, PyArray1<f64>>);
 
 /// Each function takes a matrix of snapshots and returns a `float64` array of scores.
 #[pyfunction]
@@ -26,7 +26,7 @@ pub fn compare<'py>(
     false_alarms: f64,
     trials: usize,
     seed: u64,
-) -> Result<Vec<Row<'py>>> {
+) -> Result<Vec<ContenderRow<'py>>> {
     let (events, up_to, raised) =
         (events.as_array(), Probability::try_from(false_alarms)?, &Mutex::new(None));
     let contenders = functions.iter().map(|(name, function)| {
@@ -38,7 +38,7 @@ pub fn compare<'py>(
             // The user's own exception is kept, to be raised with its traceback.
             scores.map_err(|exception| {
                 *raised.lock().expect("nothing panics under this lock") = Some(exception);
-                Error::Request("its function raised an exception".into())
+                Error::Core(CoreError::Interrupted)
             })
         })
     });

@@ -42,4 +42,5 @@ pub use run::scan;
 pub use settings::{Cap, Direction, Model, Search, Settings};
 /// The sensors, graphs and other shared types that this crate takes and returns.
 pub use sparsense_core;
-pub use table::{Exposure, Table};
+pub use sparsense_core::Exposure;
+pub use table::Table;

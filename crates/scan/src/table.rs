@@ -1,24 +1,13 @@
 //! What is scanned: one value per period and sensor.
 
 use ndarray::{Array2, ArrayView2};
-use sparsense_core::{Error as CoreError, Graph, Network, Positive, Sensors};
+use sparsense_core::{Error as CoreError, Exposure, Graph, Network, Positive, Sensors};
 
 use crate::{Error, Result};
 
 /// Sums of squares of larger values overflow, and larger counts are no longer exact.
 const LARGEST_VALUE: f64 = 1e100;
 const LARGEST_TOTAL_COUNT: f64 = 1e15;
-
-/// What the numbers that accompany the values mean.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Exposure {
-    /// Counts are expected in proportion to these.
-    Population,
-    /// Counts are expected in proportion to these, and real readings are compared with them.
-    Expected,
-    /// Each value counts the cases among this many trials.
-    Trials,
-}
 
 /// Readings or counts, with a row per period and a column per sensor. NaN is a missing cell.
 #[derive(Clone, Debug)]

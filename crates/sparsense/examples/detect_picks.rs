@@ -12,7 +12,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let [picks, sensors] = paths.as_slice() else { return Err("give a pick file and a sensor file".into()) };
     let (network, messages) = picks::read_stream(picks, Some(sensors), None, &Silent)?;
     let model = picks::train(network, messages.observations.clone(), &Training::default(), &Silent)?;
-    for event in messages.detect(&model, &Silent)?.iter().filter_map(Record::alarm) {
+    for event in model.replay(messages, &Silent)?.iter().filter_map(Record::alarm) {
         println!("{}: {} sensors, centre {:?}", event.time, event.sensors.len(), event.centre());
     }
     Ok(())

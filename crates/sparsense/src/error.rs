@@ -48,7 +48,17 @@ pub enum Error {
     NewSensor { id: String, obstacle: &'static str },
     #[error("snapshot {row}: {cause}")]
     InSnapshot { row: usize, cause: sparsense_recover::Error },
-    /// The settings or inputs do not fit together; the message says how.
-    #[error("{0}")]
-    Request(String),
+    #[error("the times must be all dates or all numbers, with none missing")]
+    MixedTimes,
+    #[error("the times make {periods} periods on {sensors} sensors, past the limit of {limit} cells; set a longer period")]
+    TooManyPeriods { periods: f64, sensors: usize, limit: u64 },
+    #[error("sensor {id:?} has two values{}", moment.map_or(String::new(), |moment| format!(" at {moment}")))]
+    TwoValues { id: String, moment: Option<sparsense_core::Moment> },
+    #[error("none of the table's sensors, such as {id:?}, is among the network's, such as {example:?}")]
+    NoSensorListed { id: String, example: String },
+    #[error("sensor {id:?} has cases but is not among the populations")]
+    NoPopulation { id: String },
+    /// A fault in something that the user has named, such as a file or a contender.
+    #[error("{name}: {cause}")]
+    In { name: String, cause: Box<Error> },
 }

@@ -28,7 +28,7 @@ pub use finding::{Event, Finding, Source, Trouble};
 pub use monitor::{Checkpoint, Monitor};
 pub use picks::{WavefrontModel, WavefrontSettings};
 pub use readings::{READINGS_PER_RUN, ReadingsModel};
-pub use recording::{Recording, put_in_order};
+pub use recording::Recording;
 pub use scorer::{Scorer, ScorerProperties, StreamDetector, replay};
 /// The sensors, graphs and other shared types that this crate takes and returns.
 pub use sparsense_core;

@@ -1,11 +1,12 @@
-use std::time::Duration;
+use std::{iter, time::Duration};
 
 use serde::{Deserialize, Serialize};
-use sparsense_core::{Error as CoreError, Span, Time};
+use sparsense_core::{Error as CoreError, Progress, Span, Time, put_in_order};
 
 use crate::{
     Error, Finding, Observation, Result, Scorer, ScorerState,
     intake::{Intake, IntakeState},
+    scorer::score,
 };
 
 /// A scorer behind a queue that puts late, repeated and mistimed messages right.
@@ -80,10 +81,21 @@ impl Monitor {
         Ok(())
     }
 
-    fn release(&mut self, wall: Option<Time>, findings: &mut Vec<Finding>) -> Result<()> {
-        while let Some(message) = self.intake.pop(wall) {
-            self.scorer.observe(&message, self.threshold, findings)?;
+    /// Takes a whole recording in any order, and finishes. Once sorted it needs no queue, and bypasses it.
+    pub fn replay(mut self, mut messages: Vec<Observation>, progress: &dyn Progress) -> Result<Vec<Finding>> {
+        const MESSAGES_PER_REPORT: usize = 1 << 16;
+        put_in_order(&mut messages);
+        let mut findings = Vec::new();
+        progress.begin("detecting", messages.len() as u64);
+        for batch in messages.chunks(MESSAGES_PER_REPORT) {
+            score(&mut *self.scorer, batch.iter().copied(), self.threshold, &mut findings)?;
+            progress.advance(batch.len() as u64)?;
         }
+        self.finish(&mut findings).map(|()| findings)
+    }
+
+    fn release(&mut self, wall: Option<Time>, findings: &mut Vec<Finding>) -> Result<()> {
+        score(&mut *self.scorer, iter::from_fn(|| self.intake.pop(wall)), self.threshold, findings)?;
         self.intake.report(wall.is_none(), findings);
         Ok(())
     }

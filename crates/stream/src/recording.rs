@@ -3,8 +3,7 @@
 use std::ops::Range;
 
 use rand::RngExt;
-use rayon::prelude::*;
-use sparsense_core::{Error as CoreError, Seed, Time};
+use sparsense_core::{Error as CoreError, Seed, Time, put_in_order};
 
 use crate::{Error, Observation, Result};
 
@@ -39,12 +38,6 @@ struct SlideBlock {
     rows: Range<usize>,
     start: Time,
     ticks: i64,
-}
-
-/// Puts messages in stream order and drops repeats.
-pub fn put_in_order(observations: &mut Vec<Observation>) {
-    observations.par_sort_unstable_by_key(|observation| (observation.key(), observation.tag));
-    observations.dedup_by_key(|observation| observation.key());
 }
 
 impl Recording {

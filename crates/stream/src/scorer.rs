@@ -75,6 +75,16 @@ pub struct ScorerProperties {
     pub cost: f64,
 }
 
+/// The one loop that detects, whether the messages come from a file, from memory or from a live feed.
+pub(crate) fn score(
+    scorer: &mut dyn Scorer,
+    observations: impl IntoIterator<Item = Observation>,
+    threshold: f64,
+    findings: &mut Vec<Finding>,
+) -> Result<()> {
+    observations.into_iter().try_for_each(|message| scorer.observe(&message, threshold, findings).map(drop))
+}
+
 /// Everything that `scorer` finds in messages that are in order.
 pub fn replay(
     scorer: &mut dyn Scorer,
@@ -82,9 +92,7 @@ pub fn replay(
     threshold: f64,
 ) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
-    for observation in observations {
-        scorer.observe(&observation, threshold, &mut findings)?;
-    }
+    score(scorer, observations, threshold, &mut findings)?;
     scorer.finish(&mut findings);
     Ok(findings)
 }

@@ -1,17 +1,13 @@
 use std::io::{self, Write};
 
-use clap::CommandFactory;
-
-use crate::{Cli, Context};
-
 /// Print a script that completes sparsense's commands and options in a shell
 #[derive(clap::Args)]
 pub struct Args {
     shell: clap_complete::Shell,
 }
 
-pub fn run(args: Args, _: &Context) -> anyhow::Result<()> {
+pub fn run(args: Args, mut definition: clap::Command) -> anyhow::Result<()> {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "sparsense", &mut script);
+    clap_complete::generate(args.shell, &mut definition, "sparsense", &mut script);
     Ok(io::stdout().write_all(&script)?)
 }

@@ -13,7 +13,7 @@ use sparsense::{
     recover::boundary,
 };
 
-use crate::Context;
+use crate::globals::Globals;
 
 /// Estimate the signal under noisy snapshots on a graph, and fill in missing readings
 #[derive(clap::Args)]
@@ -38,7 +38,7 @@ pub struct Args {
     boundary: Option<PathBuf>,
 }
 
-pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
+pub fn run(args: Args, globals: &Globals) -> anyhow::Result<()> {
     args.method.find("method", METHODS)?;
     let boundary_file = args.boundary.map(AtomicFile::create).transpose()?;
     let Snapshots { readings, ids, times } = read_snapshots(&args.snapshots, None)?;
@@ -52,11 +52,11 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
         graph: &graph,
         snapshots: readings.view(),
         weights: weights.as_ref().map(|weights| weights.view()),
-        seed: context.seed,
-        progress: &context.progress,
+        seed: globals.seed,
+        progress: &globals.progress,
     };
     let denoised = denoise::denoise(&args.method, &request)?;
-    context.progress.clear();
+    globals.progress.clear();
 
     let output = args.output.as_deref().unwrap_or(Path::new("-"));
     write_snapshots(output, denoised.estimates.view(), ids.as_deref(), times.as_deref())?;

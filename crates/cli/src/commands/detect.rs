@@ -8,8 +8,8 @@ use sparsense::{
     report::Destination,
 };
 
-use super::train::{Options, detectors_help};
-use crate::Context;
+use super::train::{TrainingArgs, detectors_help};
+use crate::globals::Globals;
 
 /// Find events in a file of picks or readings, and print them as JSON lines
 #[derive(clap::Args)]
@@ -21,7 +21,7 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["graph", "detector", "window", "slides"])]
     model: Option<PathBuf>,
     #[command(flatten)]
-    options: Options,
+    options: TrainingArgs,
     /// Also write the events as a page (.html), a map layer (.geojson) or a table (.csv)
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
@@ -32,14 +32,14 @@ pub fn load_model(
     path: &Path,
     sensors: Option<&Path>,
     budget: Option<&str>,
-    context: &Context,
+    globals: &Globals,
 ) -> anyhow::Result<StreamModel> {
     let mut model = StreamModel::load(path)?;
     if let Some(sensors) = sensors {
-        model = model.with_sensors(&sparsense::io::read_sensors(sensors)?)?;
+        model = model.with_sensors(&sparsense::io::read_sensors(sensors, &globals.progress)?)?;
     }
     if let Some(budget) = budget {
-        model = model.with_budget(budget.parse()?, &context.progress)?;
+        model = model.with_budget(budget.parse()?, &globals.progress)?;
     }
     Ok(model)
 }
@@ -50,21 +50,21 @@ pub fn print(records: &[Record]) -> io::Result<()> {
     output.flush()
 }
 
-pub fn run(Args { picks, model, options, report }: Args, context: &Context) -> anyhow::Result<()> {
+pub fn run(Args { picks, model, options, report }: Args, globals: &Globals) -> anyhow::Result<()> {
     let report = report.map(Destination::create).transpose()?;
     let (model, records) = if let Some(path) = model {
-        let model = load_model(&path, options.sensors.as_deref(), options.false_alarms.as_deref(), context)?;
-        let records = picks::detect_file(&model, &picks, &context.progress)?;
+        let model = load_model(&path, options.sensors.as_deref(), options.false_alarms.as_deref(), globals)?;
+        let records = picks::detect_file(&model, &picks, &globals.progress)?;
         (model, records)
     } else {
-        let (model, messages) = options.train_on(&picks, context)?;
-        let records = messages.detect(&model, &context.progress)?;
+        let (model, messages) = options.train_on(&picks, globals)?;
+        let records = model.replay(messages, &globals.progress)?;
         (model, records)
     };
     if let Some(report) = report {
         let name = picks.file_name().unwrap_or_default().display();
         report.write(&model.report(&format!("Events in {name}"), &records))?;
     }
-    context.progress.clear();
+    globals.progress.clear();
     Ok(print(&records)?)
 }

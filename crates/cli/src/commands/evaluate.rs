@@ -6,7 +6,7 @@ use sparsense::{
     report::Destination,
 };
 
-use crate::Context;
+use crate::globals::Globals;
 
 /// Compare alarms with a catalogue of quakes, beside the best count rule at the same budget
 #[derive(clap::Args)]
@@ -36,28 +36,31 @@ pub struct Args {
     report: Option<PathBuf>,
 }
 
-pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
-    let (progress, report) = (&context.progress, args.report.map(Destination::create).transpose()?);
+pub fn run(args: Args, globals: &Globals) -> anyhow::Result<()> {
+    let (progress, report) = (&globals.progress, args.report.map(Destination::create).transpose()?);
     let (alarms, catalogue) =
         (picks::read_alarms(&args.events)?, io::read_catalogue(&args.catalog, progress)?);
     let window = args.within.map_or_else(|| picks::default_window(&catalogue), Span::get);
     let mut comparison = Comparison::default();
     comparison.add("these alarms", picks::evaluate(&alarms, &catalogue, window));
+    let sensors = args.sensors.map(|path| io::read_sensors(path, progress)).transpose()?;
     if let Some(path) = &args.picks {
-        let (network, messages) = picks::read_stream(path, args.sensors.as_deref(), None, progress)?;
+        let (sensors, messages) = match &sensors {
+            Some(sensors) => (sensors.clone(), io::read_messages(path, sensors, progress)?),
+            None => io::read_messages_and_sensors(path, progress)?,
+        };
         comparison.add_count_rule(
-            &network,
+            &sensors.into(),
             messages.observations,
             args.false_alarms,
             (&catalogue.quakes, window),
-            context.seed,
+            globals.seed,
             progress,
         )?;
     } else {
         progress.remark("add --picks to see the best count rule at the same budget beside this");
     }
     if let Some(report) = report {
-        let sensors = args.sensors.map(io::read_sensors).transpose()?;
         let title = format!("Alarms against {}", args.catalog.file_name().unwrap_or_default().display());
         report.write(&comparison.report(&title, &alarms, &catalogue, sensors.as_ref()))?;
     }

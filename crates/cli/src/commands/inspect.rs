@@ -2,7 +2,7 @@ use std::{io::stdout, path::PathBuf};
 
 use sparsense::{Progress, Span, io, stream::inspect::inspect};
 
-use crate::Context;
+use crate::globals::Globals;
 
 /// List the dead, silent, chatty, duplicated, mistimed and unmatched sensors in a pick file, as CSV
 #[derive(clap::Args)]
@@ -14,20 +14,20 @@ pub struct Args {
     sensors: Option<PathBuf>,
 }
 
-pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
+pub fn run(args: Args, globals: &Globals) -> anyhow::Result<()> {
     let (sensors, file) = match &args.sensors {
         Some(path) => {
-            let sensors = io::read_sensors(path)?;
-            let file = io::read_picks(&args.picks, &sensors, &context.progress)?;
+            let sensors = io::read_sensors(path, &globals.progress)?;
+            let file = io::read_picks(&args.picks, &sensors, &globals.progress)?;
             (sensors, file)
         }
-        None => io::read_picks_and_sensors(&args.picks, &context.progress)?,
+        None => io::read_messages_and_sensors(&args.picks, &globals.progress).map(|(sensors, read)| (sensors, read.into()))?,
     };
-    let findings = inspect(&file.picks, &sensors, &context.progress)?;
+    let findings = inspect(&file.picks, &sensors, &globals.progress)?;
     if let (Some(first), Some(last)) = (file.picks.first(), file.picks.last()) {
         let (picks, count, span) =
             (file.picks.len(), sensors.count(), Span::describe(last.time.since(first.time)));
-        context
+        globals
             .progress
             .remark(&format!("{picks} picks on {count} sensors over {span}, from {}", first.time));
     }

@@ -13,7 +13,7 @@ mod simulate;
 mod train;
 mod watch;
 
-use crate::Context;
+use crate::globals::Globals;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -32,20 +32,21 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self, context: &Context) -> anyhow::Result<()> {
+    /// `definition` gives the whole command line's, for its completions.
+    pub fn run(self, globals: &Globals, definition: fn() -> clap::Command) -> anyhow::Result<()> {
         match self {
-            Self::Demo(args) => demo::run(args, context),
-            Self::Train(args) => train::run(args, context),
-            Self::Detect(args) => detect::run(args, context),
-            Self::Watch(args) => watch::run(args, context),
-            Self::Evaluate(args) => evaluate::run(args, context),
-            Self::Score(args) => score::run(args, context),
-            Self::Denoise(args) => denoise::run(args, context),
-            Self::Scan(args) => scan::run(args, context),
-            Self::Simulate(args) => simulate::run(args, context),
-            Self::Inspect(args) => inspect::run(args, context),
-            Self::Pick(args) => pick::run(args, context),
-            Self::Completions(args) => completions::run(args, context),
+            Self::Demo(args) => demo::run(args, globals),
+            Self::Train(args) => train::run(args, globals),
+            Self::Detect(args) => detect::run(args, globals),
+            Self::Watch(args) => watch::run(args, globals),
+            Self::Evaluate(args) => evaluate::run(args, globals),
+            Self::Score(args) => score::run(args, globals),
+            Self::Denoise(args) => denoise::run(args, globals),
+            Self::Scan(args) => scan::run(args, globals),
+            Self::Simulate(args) => simulate::run(args, globals),
+            Self::Inspect(args) => inspect::run(args, globals),
+            Self::Pick(args) => pick::run(args, globals),
+            Self::Completions(args) => completions::run(args, definition()),
         }
     }
 }

@@ -8,7 +8,7 @@ use sparsense::{
 };
 use sparsense_live::{Feed, FeedEvent, Mqtt};
 
-use crate::Context;
+use crate::globals::Globals;
 
 /// Turn waveforms into picks, with an STA/LTA threshold that follows a target pick rate
 #[derive(clap::Args)]
@@ -54,7 +54,7 @@ pub struct Args {
     column_per_sensor: bool,
 }
 
-pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
+pub fn run(args: Args, globals: &Globals) -> anyhow::Result<()> {
     let threshold = args.threshold.map_or(Trigger::Rate(args.pick_rate.get()), Trigger::Fixed);
     let settings =
         PickerSettings { short: args.sta.get(), long: args.lta.get(), high_pass: args.high_pass, threshold };
@@ -73,11 +73,11 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
     if let Some(url) = &args.mqtt {
         let mut broker = Mqtt::new(url)?;
         broker.ca_file = args.ca_file;
-        listen(&broker.connect()?.0, &context.progress, take)?;
+        listen(&broker.connect()?.0, &globals.progress, take)?;
     } else if let Some(path) = &args.waveforms {
         let Args { sensor, sample_rate: rate, start, column_per_sensor, .. } = args;
         let layout = WaveformLayout { sensor, rate, start: start.unwrap_or_default(), column_per_sensor };
-        io::read_waveforms(path, &layout, &context.progress, take)?;
+        io::read_waveforms(path, &layout, &globals.progress, take)?;
     }
     Ok(writer.commit()?)
 }

@@ -6,12 +6,13 @@ use std::{
 use sparsense::{
     Frame, Probability, Progress, Span,
     catalogue::{self, Spec},
+    io::ScanInputs,
     report::Destination,
     scan::{Direction, Model, Settings},
-    tables::{self, Files},
+    tables,
 };
 
-use crate::Context;
+use crate::globals::Globals;
 
 /// Find clusters in a table of readings or counts, with p-values that cover the whole search
 ///
@@ -84,19 +85,19 @@ fn searches() -> String {
     format!("Detectors:\n{}\n  {others}", catalogue::help(catalogue::made_for(&[catalogue::Input::Table])))
 }
 
-pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
+pub fn run(args: Args, globals: &Globals) -> anyhow::Result<()> {
     let destinations = args.report.iter().map(Destination::create).collect::<Result<Vec<_>, _>>()?;
-    let files = Files {
-        table: args.table,
-        sensors: args.sensors,
-        graph: args.graph,
-        population: args.population,
+    let title = format!("Clusters in {}", args.table.file_name().unwrap_or_default().display());
+    let inputs = ScanInputs {
+        table: args.table.into(),
+        sensors: args.sensors.map(Into::into),
+        graph: args.graph.map(Into::into),
+        population: args.population.map(Into::into),
         value: args.value,
         frame: args.coordinates.map(|coordinates| match coordinates {
             Coordinates::Geographic => Frame::Geographic,
             Coordinates::Planar => Frame::Planar,
         }),
-        period: args.period,
         ignore_time: args.ignore_time,
     };
     let settings = Settings {
@@ -107,14 +108,13 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
         replicates: args.replicates,
         level: args.level,
         power: args.power,
-        seed: context.seed,
+        seed: globals.seed,
         ..Settings::default()
     };
-    let dataset = tables::read(&files, &context.progress)?;
-    let findings = tables::scan(&dataset, args.detector.as_ref(), settings, &context.progress)?;
-    context.progress.remark(&findings.summary());
+    let dataset = tables::read(&inputs, args.period, &globals.progress)?;
+    let findings = tables::scan(&dataset, args.detector.as_ref(), settings, &globals.progress)?;
+    globals.progress.remark(&findings.summary());
 
-    let title = format!("Clusters in {}", files.table.file_name().unwrap_or_default().display());
     for destination in destinations {
         destination.write(&findings.report(&title, &dataset))?;
     }

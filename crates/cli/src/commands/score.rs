@@ -12,7 +12,7 @@ use sparsense::{
     snapshots::{BlockScorer, Scored, SnapshotModel},
 };
 
-use crate::Context;
+use crate::globals::Globals;
 
 /// Score snapshots, printing CSV: `score`, and `alarm` (0 or 1) when there is a threshold
 #[derive(clap::Args)]
@@ -43,22 +43,22 @@ pub struct Args {
     explain: bool,
 }
 
-pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
+pub fn run(args: Args, globals: &Globals) -> anyhow::Result<()> {
     let stored = args.model.as_ref().map(SnapshotModel::load).transpose()?;
     let mut reader = SnapshotReader::open(&args.snapshots, stored.as_ref().and_then(SnapshotModel::ids))?;
     let in_file = |cause: &dyn std::fmt::Display| anyhow!("{}: {cause}", args.snapshots.display());
     let first = reader.next().ok_or_else(|| in_file(&"there are no snapshots"))??;
     let model = match (stored, args.false_alarms) {
-        (Some(model), Some(budget)) => model.calibrated(budget, context.seed, &context.progress)?,
+        (Some(model), Some(budget)) => model.calibrated(budget, globals.seed, &globals.progress)?,
         (Some(model), None) => model,
-        (None, _) => fit(&args, &reader, &first.readings, context)?,
+        (None, _) => fit(&args, &reader, &first.readings, globals)?,
     };
     let ids = model.ids().or(reader.ids()).map(<[_]>::to_vec);
 
     let mut scorer = BlockScorer::new(&model, args.explain);
     let mut csv = CsvWriter::new(BufWriter::new(io::stdout().lock()));
     if let Some(rows) = reader.rows() {
-        context.progress.begin("scoring", rows as u64);
+        globals.progress.begin("scoring", rows as u64);
     }
     for (index, block) in std::iter::once(Ok(first)).chain(reader).enumerate() {
         let scored = scorer.score(&block?.readings).map_err(|cause| in_file(&cause))?;
@@ -67,7 +67,7 @@ pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
                 [Some("score"), model.threshold().map(|_| "alarm"), args.explain.then_some("sensors")];
             csv.header(columns.into_iter().flatten())?;
         }
-        context.progress.advance(scored.scores.len() as u64)?;
+        globals.progress.advance(scored.scores.len() as u64)?;
         write(&mut csv, &scored, &model, ids.as_deref())?;
     }
     Ok(csv.into_inner().flush()?)
@@ -77,14 +77,14 @@ fn fit(
     args: &Args,
     reader: &SnapshotReader,
     first: &Readings,
-    context: &Context,
+    globals: &Globals,
 ) -> sparsense::Result<SnapshotModel> {
     let network =
-        read_network(Some((reader.sensors(), reader.ids())), args.sensors.as_deref(), args.graph.as_deref())?;
+        read_network(Some((reader.sensors(), reader.ids())), args.sensors.as_deref(), args.graph.as_deref(), &globals.progress)?;
     let input = FitInput {
         noise: args.noise.as_ref(),
-        seed: context.seed,
-        progress: &context.progress,
+        seed: globals.seed,
+        progress: &globals.progress,
         ..FitInput::new(&network)
     };
     let spec = args.detector.clone().unwrap_or_else(catalogue::default_detector);

@@ -12,25 +12,25 @@ use sparsense::{
     simulate::{self, Events},
 };
 
-use crate::Context;
+use crate::globals::Globals;
 
 /// Make a recording of picks with its true catalogue, or snapshots of events
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
-    kind: Option<Kind>,
+    kind: Option<Simulation>,
     #[command(flatten)]
-    picks: Picks,
+    picks: PickArgs,
 }
 
 #[derive(clap::Subcommand)]
-enum Kind {
+enum Simulation {
     /// False picks and quakes on a network: picks.csv, sensors.csv and catalog.csv [default]
-    Picks(Picks),
+    Picks(PickArgs),
     /// Snapshots of the sensors that have picked a quake
     Quake {
         #[command(flatten)]
-        output: Snapshots,
+        output: SnapshotArgs,
         /// How long after the first pick each snapshot is taken
         #[arg(long, value_name = "TIME", default_value = "3s")]
         after: Span,
@@ -38,12 +38,12 @@ enum Kind {
         #[arg(long, value_name = "FILE")]
         sensors_output: Option<PathBuf>,
         #[command(flatten)]
-        network: Network,
+        network: NetworkArgs,
     },
     /// Snapshots of the leaves of a latent tree
     LatentTree {
         #[command(flatten)]
-        output: Snapshots,
+        output: SnapshotArgs,
         /// The children of each node
         #[arg(long, default_value_t = 6)]
         degree: usize,
@@ -60,7 +60,7 @@ enum Kind {
     /// Snapshots of outbreaks on a graph
     Cascade {
         #[command(flatten)]
-        output: Snapshots,
+        output: SnapshotArgs,
         /// An edge list, adjacency table or Matrix Market file
         #[arg(long, value_name = "FILE")]
         graph: PathBuf,
@@ -78,7 +78,7 @@ enum Kind {
     #[command(mut_arg("noise", |noise| noise.required(true)))]
     Noise {
         #[command(flatten)]
-        output: Snapshots,
+        output: SnapshotArgs,
         /// The number of sensors
         #[arg(long, value_name = "COUNT")]
         sensors: usize,
@@ -86,7 +86,7 @@ enum Kind {
 }
 
 #[derive(clap::Parser, PartialEq)]
-struct Picks {
+struct PickArgs {
     /// The folder to write to
     #[arg(short, long, value_name = "FOLDER", default_value = "simulated")]
     output: PathBuf,
@@ -109,12 +109,12 @@ struct Picks {
     #[arg(long)]
     no_phases: bool,
     #[command(flatten)]
-    network: Network,
+    network: NetworkArgs,
 }
 
 #[derive(clap::Args, PartialEq)]
 #[command(next_help_heading = "Network and quakes")]
-struct Network {
+struct NetworkArgs {
     /// A table of sensors with positions, or how many to scatter
     #[arg(long, value_name = "FILE|COUNT", default_value = "100")]
     sensors: PathBuf,
@@ -154,7 +154,7 @@ struct Network {
 }
 
 #[derive(clap::Args)]
-struct Snapshots {
+struct SnapshotArgs {
     /// A .npy or CSV file; `-` is standard output
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
@@ -169,37 +169,37 @@ struct Snapshots {
     signal: f64,
 }
 
-pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
+pub fn run(args: Args, globals: &Globals) -> anyhow::Result<()> {
     // clap's own rule for this would refuse --seed and --threads there too.
-    let is_misplaced = args.kind.is_some() && args.picks != Picks::parse_from(["picks"]);
+    let is_misplaced = args.kind.is_some() && args.picks != PickArgs::parse_from(["picks"]);
     anyhow::ensure!(!is_misplaced, "the options of `simulate` go after the kind to simulate");
-    match args.kind.unwrap_or(Kind::Picks(args.picks)) {
-        Kind::Picks(picks) => picks.write(context),
-        Kind::Quake { output, after, sensors_output, network } => {
-            let (sensors, simulator) = network.build(context)?;
+    match args.kind.unwrap_or(Simulation::Picks(args.picks)) {
+        Simulation::Picks(picks) => picks.write(globals),
+        Simulation::Quake { output, after, sensors_output, network } => {
+            let (sensors, simulator) = network.build(globals)?;
             output.write(
                 &Events::Quake { simulator: &simulator, seconds: after.get() },
                 Some(sensors.ids()),
-                context,
+                globals,
             )?;
             Ok(sensors_output.map_or(Ok(()), |path| io::write_sensors(path, &sensors))?)
         }
-        Kind::LatentTree { output, degree, depth, alpha, beta } => {
-            output.write(&Events::LatentTree(LatentTree::new(degree, depth, alpha, beta)?), None, context)
+        Simulation::LatentTree { output, degree, depth, alpha, beta } => {
+            output.write(&Events::LatentTree(LatentTree::new(degree, depth, alpha, beta)?), None, globals)
         }
-        Kind::Cascade { output, graph, undirected, probability, decay } => {
+        Simulation::Cascade { output, graph, undirected, probability, decay } => {
             let file = io::read_graph(graph)?;
             let graph = if undirected { (&file.undirected()?).into() } else { file.directed()? };
             let model = Cascade::new(&graph, probability, decay)?;
-            output.write(&Events::Cascade { model, vertices: graph.vertices() }, Some(&file.ids()), context)
+            output.write(&Events::Cascade { model, vertices: graph.vertices() }, Some(&file.ids()), globals)
         }
-        Kind::Noise { output, sensors } => output.write(&Events::Quiet(sensors), None, context),
+        Simulation::Noise { output, sensors } => output.write(&Events::Quiet(sensors), None, globals),
     }
 }
 
-impl Picks {
-    fn write(self, context: &Context) -> anyhow::Result<()> {
-        let (sensors, simulator) = self.network.build(context)?;
+impl PickArgs {
+    fn write(self, globals: &Globals) -> anyhow::Result<()> {
+        let (sensors, simulator) = self.network.build(globals)?;
         let recording = Scenario {
             start: self.start,
             duration: self.duration.get(),
@@ -208,7 +208,7 @@ impl Picks {
             daily_cycle: self.daily_cycle,
             labelled: !self.no_phases,
         };
-        let Context { seed, progress } = context;
+        let Globals { seed, progress } = globals;
         let written =
             simulate::write_recording(&self.output, &sensors, &simulator, &recording, *seed, progress)?;
         progress.remark(&format!(
@@ -222,14 +222,14 @@ impl Picks {
     }
 }
 
-impl Network {
-    fn build(&self, context: &Context) -> anyhow::Result<(Sensors, Simulator)> {
+impl NetworkArgs {
+    fn build(&self, globals: &Globals) -> anyhow::Result<(Sensors, Simulator)> {
         let sensors = match self.sensors.to_str().and_then(|count| count.parse().ok()) {
-            Some(count) => simulate::scatter(count, self.spacing, context.seed)?,
-            None => io::read_sensors(&self.sensors)?,
+            Some(count) => simulate::scatter(count, self.spacing, globals.seed)?,
+            None => io::read_sensors(&self.sensors, &globals.progress)?,
         };
         let catalogue =
-            self.catalog.as_ref().map(|path| io::read_catalogue(path, &context.progress)).transpose()?;
+            self.catalog.as_ref().map(|path| io::read_catalogue(path, &globals.progress)).transpose()?;
         let &Self { reach, reliability, timing_error, .. } = self;
         let waves = Waves { reach, reliability, timing_error, ..Waves::default() };
         let simulator =
@@ -238,9 +238,9 @@ impl Network {
     }
 }
 
-impl Snapshots {
-    fn write(&self, events: &Events<'_>, ids: Option<&[String]>, context: &Context) -> anyhow::Result<()> {
-        let Context { seed, progress } = context;
+impl SnapshotArgs {
+    fn write(&self, events: &Events<'_>, ids: Option<&[String]>, globals: &Globals) -> anyhow::Result<()> {
+        let Globals { seed, progress } = globals;
         let readings =
             simulate::snapshots(events, self.count, self.signal, self.noise.as_ref(), *seed, progress)?;
         Ok(io::write_snapshots_narrow(&self.output, readings.view(), ids)?)

@@ -9,7 +9,7 @@ use sparsense::{
     snapshots::SnapshotModel,
 };
 
-use crate::Context;
+use crate::globals::Globals;
 
 /// Learn a network's noise and events, and set the threshold for a false-alarm budget
 #[derive(clap::Args)]
@@ -25,7 +25,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "picks")]
     noise: Option<Noise>,
     #[command(flatten)]
-    options: Options,
+    options: TrainingArgs,
     /// The model file to write
     #[arg(short, long, value_name = "MODEL")]
     output: PathBuf,
@@ -33,7 +33,7 @@ pub struct Args {
 
 /// What `train` and `detect` share.
 #[derive(clap::Args)]
-pub struct Options {
+pub struct TrainingArgs {
     /// The sensors: a table with an id, and latitude and longitude or x and y in kilometres
     #[arg(long, visible_alias = "stations", value_name = "FILE")]
     pub sensors: Option<PathBuf>,
@@ -62,9 +62,9 @@ pub fn detectors_help() -> String {
     )
 }
 
-impl Options {
+impl TrainingArgs {
     /// Reads a stream and trains on it.
-    pub fn train_on(&self, path: &Path, context: &Context) -> anyhow::Result<(StreamModel, Messages)> {
+    pub fn train_on(&self, path: &Path, globals: &Globals) -> anyhow::Result<(StreamModel, Messages)> {
         let default = Training::default();
         let budget = self.false_alarms.as_deref().map_or(Ok(default.budget), str::parse)?;
         let training = Training {
@@ -72,19 +72,19 @@ impl Options {
             budget,
             window: self.window,
             slides: self.slides,
-            seed: context.seed,
+            seed: globals.seed,
         };
         let (network, messages) =
-            picks::read_stream(path, self.sensors.as_deref(), self.graph.as_deref(), &context.progress)?;
-        Ok((picks::train(network, messages.observations.clone(), &training, &context.progress)?, messages))
+            picks::read_stream(path, self.sensors.as_deref(), self.graph.as_deref(), &globals.progress)?;
+        Ok((picks::train(network, messages.observations.clone(), &training, &globals.progress)?, messages))
     }
 }
 
 fn train_on_examples(
     path: &Path,
     noise: Option<&Noise>,
-    options: Options,
-    context: &Context,
+    options: TrainingArgs,
+    globals: &Globals,
 ) -> anyhow::Result<SnapshotModel> {
     let budget = options.false_alarms.as_deref().map(str::parse).transpose()?;
     let file = io::read_snapshots(path, None)?;
@@ -93,23 +93,24 @@ fn train_on_examples(
         Some((examples.ncols(), file.ids.as_deref())),
         options.sensors.as_deref(),
         options.graph.as_deref(),
+        &globals.progress,
     )?;
     let input = FitInput {
         examples: Some(examples.view()),
         noise,
-        seed: context.seed,
-        progress: &context.progress,
+        seed: globals.seed,
+        progress: &globals.progress,
         ..FitInput::new(&network)
     };
     Ok(SnapshotModel::train(&options.detector.unwrap_or_else(catalogue::default_detector), &input, budget)?)
 }
 
-pub fn run(Args { picks, examples, noise, options, output }: Args, context: &Context) -> anyhow::Result<()> {
+pub fn run(Args { picks, examples, noise, options, output }: Args, globals: &Globals) -> anyhow::Result<()> {
     // A path that cannot be written should fail before the work, not after.
     drop(io::AtomicFile::create(&output)?);
     match examples {
-        Some(path) => train_on_examples(&path, noise.as_ref(), options, context)?.save(output)?,
-        None => options.train_on(&picks.unwrap_or_default(), context)?.0.save(output)?,
+        Some(path) => train_on_examples(&path, noise.as_ref(), options, globals)?.save(output)?,
+        None => options.train_on(&picks.unwrap_or_default(), globals)?.0.save(output)?,
     }
     Ok(())
 }

@@ -32,6 +32,14 @@ pub struct ScanInputs {
     pub ignore_time: bool,
 }
 
+impl ScanInputs {
+    /// A table alone. Add the rest with struct update syntax.
+    pub fn new(table: impl Into<Input>) -> Self {
+        let (sensors, graph, population, value, frame, ignore_time) = Default::default();
+        Self { table: table.into(), sensors, graph, population, value, frame, ignore_time }
+    }
+}
+
 /// What the inputs of a scan hold.
 #[derive(Clone, Debug, Default)]
 pub struct ScanData {

@@ -6,19 +6,20 @@
 mod comparison;
 mod demo;
 mod evaluate;
-mod files;
 mod joining;
 mod model;
 mod newcomers;
 mod record;
+mod replay;
 mod reports;
 mod watcher;
 
 pub use comparison::Comparison;
 pub use demo::demo;
 pub use evaluate::{Evaluation, Outcome, default_window, evaluate};
-pub use files::{Messages, detect_file, read_messages, read_stream};
 pub use model::{StreamModel, Training, train};
-pub use record::{EventRecord, HealthRecord, Record, read_alarms};
+pub use record::{EventRecord, HealthRecord, Record};
+pub use replay::detect_file;
 pub use sparsense_core::Network;
-pub use watcher::{Counts, Watcher, WatcherState};
+pub use sparsense_io::{Messages, read_alarms, read_messages, read_stream};
+pub use watcher::{FeedCounts, Watcher, WatcherState};

@@ -11,10 +11,7 @@ use sparsense_stream::{
     Signal, slides_for,
 };
 
-use super::{
-    Record,
-    newcomers::{self, Newcomer},
-};
+use super::newcomers::{self, Newcomer};
 use crate::{
     Error, Result,
     catalogue::{self, FittedStream, Input, Spec, StreamInput},
@@ -290,26 +287,5 @@ impl StreamModel {
             format!("{rule} for {budget} is extrapolated from the model's tail: {slid} of time slides support only one false alarm in {checked}")
         });
         Ok(())
-    }
-
-    /// Replays messages in any order. `id_of` gives the caller's own id for a message's tag, if it has one.
-    pub fn detect(
-        &self,
-        mut messages: Vec<Observation>,
-        id_of: &dyn Fn(u64) -> Option<String>,
-        progress: &dyn Progress,
-    ) -> Result<Vec<Record>> {
-        const BATCH: usize = 1 << 16;
-        sparsense_stream::put_in_order(&mut messages);
-        let (mut scorer, mut findings) = (self.scorer()?, Vec::new());
-        progress.begin("detecting", messages.len() as u64);
-        for batch in messages.chunks(BATCH) {
-            for message in batch {
-                scorer.observe(message, self.threshold, &mut findings)?;
-            }
-            progress.advance(batch.len() as u64)?;
-        }
-        scorer.finish(&mut findings);
-        Ok(findings.iter().map(|finding| self.record(finding, id_of)).collect())
     }
 }

@@ -1,13 +1,10 @@
 //! The records that `detect` and `watch` print, one JSON object a line.
 
-use std::path::Path;
-
 use serde::{Deserialize, Serialize};
 use sparsense_core::{Frame, Span, Time};
 use sparsense_stream::{Event, Finding, Trouble};
 
 use super::StreamModel;
-use crate::{Error, Result};
 
 /// One line of output.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -116,42 +113,6 @@ impl EventRecord {
         let geographic = self.latitude.zip(self.longitude).map(|pair| (Frame::Geographic, pair.into()));
         geographic.or(self.x.zip(self.y).map(|pair| (Frame::Planar, pair.into())))
     }
-}
-
-/// The alarms among the JSON lines that `detect` or `watch` printed; `-` is standard input.
-pub fn read_alarms(path: &Path) -> Result<Vec<EventRecord>> {
-    #[derive(Deserialize)]
-    struct Kind {
-        r#type: Option<String>,
-        time: Option<String>,
-    }
-    let text = if path == Path::new("-") {
-        std::io::read_to_string(std::io::stdin())
-    } else {
-        std::fs::read_to_string(path)
-    };
-    let text = text.map_err(|cause| Error::Request(format!("{}: {cause}", path.display())))?;
-    let alarm = |line: &str| match serde_json::from_str(line)? {
-        Kind { r#type: Some(kind), .. } if kind != "event" => Ok(None),
-        Kind { time: None, .. } => Err(serde::de::Error::missing_field("time")),
-        Kind { .. } => serde_json::from_str(line).map(Some),
-    };
-    let located = |(index, line): (usize, &str)| {
-        let refuse = |cause: serde_json::Error| {
-            Error::Request(format!(
-                "{}, line {}: not a record of `detect`: {cause}",
-                path.display(),
-                index + 1
-            ))
-        };
-        alarm(line).map_err(refuse).transpose()
-    };
-    text.trim_start_matches('\u{feff}')
-        .lines()
-        .enumerate()
-        .filter(|(_, line)| !line.trim().is_empty())
-        .filter_map(located)
-        .collect()
 }
 
 fn rounded(value: f64, decimals: i32) -> f64 {

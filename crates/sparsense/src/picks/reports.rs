@@ -2,18 +2,18 @@
 
 use sparsense_core::{Quake, Sensors, Span};
 use sparsense_io::{Catalogue, Matcher};
-use sparsense_report::{Finding, Group, Report, Tone};
+use sparsense_report::{Feature, Layer, Report, Tone};
 
 use super::{Comparison, EventRecord, Record, StreamModel};
 
-fn finding_of(event: &EventRecord, matcher: &Matcher) -> Finding {
-    Finding {
+fn feature_of(event: &EventRecord, matcher: &Matcher) -> Feature {
+    Feature {
         sensors: event.sensors.iter().filter_map(|id| Some(matcher.find(id)? as usize)).collect(),
         centre: event.centre().map(|(_, centre)| centre),
         start: Some(event.time.into()),
         score: Some(event.score),
         details: vec![("false_alarm_interval_s", event.false_alarm_interval_s.into())],
-        ..Finding::new(&event.id)
+        ..Feature::new(&event.id)
     }
 }
 
@@ -24,13 +24,13 @@ impl StreamModel {
         let (matcher, mut events, mut notes) = (Matcher::new(&self.network.sensors), Vec::new(), Vec::new());
         for record in records {
             match record {
-                Record::Event(event) => events.push(finding_of(event, &matcher)),
+                Record::Event(event) => events.push(feature_of(event, &matcher)),
                 Record::Update(event) => {
                     if let Some(raised) = events.iter_mut().rfind(|raised| raised.label == event.id) {
-                        *raised = Finding {
+                        *raised = Feature {
                             start: raised.start,
                             end: Some(event.time.into()),
-                            ..finding_of(event, &matcher)
+                            ..feature_of(event, &matcher)
                         };
                     }
                 }
@@ -53,7 +53,7 @@ impl StreamModel {
             notes,
             sensors: Some(&self.network.sensors),
             graph: self.network.graph.as_ref(),
-            groups: vec![Group::new("Events", Tone::Alert, events)],
+            layers: vec![Layer::new("Events", Tone::Alert, events)],
             ..Report::new(title)
         }
     }
@@ -69,7 +69,7 @@ impl Comparison {
         sensors: Option<&'a Sensors>,
     ) -> Report<'a> {
         let matcher = sensors.map(Matcher::new).unwrap_or_default();
-        let mut unmatched: Vec<_> = alarms.iter().map(|alarm| Some(finding_of(alarm, &matcher))).collect();
+        let mut unmatched: Vec<_> = alarms.iter().map(|alarm| Some(feature_of(alarm, &matcher))).collect();
         let (mut found, mut missed) = (Vec::new(), Vec::new());
         let outcomes = self.rows.first().map_or(&[][..], |(_, evaluation)| &evaluation.outcomes);
         for (number, (outcome, &Quake { time, epicentre, magnitude, .. })) in
@@ -79,7 +79,7 @@ impl Comparison {
             let numbers = [("magnitude", magnitude), ("delay_s", outcome.delay)];
             let details =
                 numbers.into_iter().filter_map(|(name, value)| Some((name, value?.into()))).collect();
-            let quake = Finding {
+            let quake = Feature {
                 label: format!("quake {number}"),
                 centre: epicentre,
                 start: Some(time.into()),
@@ -98,10 +98,10 @@ impl Comparison {
             notes: vec!["Catalogues are incomplete, so an unmatched alarm need not be a false one.".into()],
             sensors,
             frame: catalogue.frame.or(alarms.first().and_then(EventRecord::centre).map(|(frame, _)| frame)),
-            groups: vec![
-                Group::new("Missed quakes", Tone::Alert, missed),
-                Group::new("Found quakes", Tone::Good, found),
-                Group::new("Unmatched alarms", Tone::Muted, unmatched.into_iter().flatten().collect()),
+            layers: vec![
+                Layer::new("Missed quakes", Tone::Alert, missed),
+                Layer::new("Found quakes", Tone::Good, found),
+                Layer::new("Unmatched alarms", Tone::Muted, unmatched.into_iter().flatten().collect()),
             ],
             ..Report::new(title)
         }

@@ -9,7 +9,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 use sparsense_core::{Progress, Span, Time};
-use sparsense_io::{Body, Matcher, Message, MessageParser, model};
+use sparsense_io::{Input, Matcher, Message, MessageParser, for_each_message, model};
 use sparsense_stream::{Checkpoint, Error as StreamError, Finding, Monitor, Observation, Signal};
 
 use super::{HealthRecord, Record, StreamModel, joining::Joining, newcomers::Newcomer};
@@ -23,7 +23,7 @@ const EACH_REPORTED: u64 = 10;
 
 /// What a [`Watcher`] has seen so far.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Counts {
+pub struct FeedCounts {
     /// Messages from known sensors.
     pub messages: u64,
     /// Lines that could not be read.
@@ -79,7 +79,7 @@ pub struct Watcher {
     next_tag: u64,
     ids: VecDeque<(u64, Time, Box<str>)>,
     joining: Joining,
-    counts: Counts,
+    counts: FeedCounts,
     findings: Vec<Finding>,
     records: Vec<Record>,
 }
@@ -113,7 +113,7 @@ impl Watcher {
             next_tag,
             ids,
             joining: Joining::default(),
-            counts: Counts::default(),
+            counts: FeedCounts::default(),
             findings: Vec::new(),
             records: Vec::new(),
         })
@@ -138,6 +138,17 @@ impl Watcher {
         outcome
     }
 
+    /// Takes the rows of a table in their order. One that cannot be read is counted and reported.
+    pub fn push_table(&mut self, table: impl Into<Input>, progress: &dyn Progress) -> Result<()> {
+        for_each_message(table, |message| {
+            match message {
+                Ok(message) => self.push(message, Duration::ZERO)?,
+                Err(malformed) => self.reject(&malformed.to_string()),
+            }
+            Ok(progress.advance(0)?)
+        })
+    }
+
     fn reject(&mut self, cause: &str) {
         self.counts.malformed += 1;
         self.report_counted("malformed", cause, None, self.counts.malformed);
@@ -145,19 +156,15 @@ impl Watcher {
 
     /// Takes a message. An unknown sensor that gives its coordinates joins the network.
     pub fn push(&mut self, message: Message<'_>, wall: Duration) -> Result<()> {
-        let (signal, id) = match &message.body {
-            Body::Pick { phase, id } if !self.model.takes_readings() => (Signal::Pick(*phase), id.as_deref()),
-            Body::Reading(value) if self.model.takes_readings() => (Signal::Reading(*value), None),
-            Body::Heartbeat => (Signal::Heartbeat, None),
-            Body::Pick { .. } | Body::Reading(_) => {
-                self.reject(if self.model.takes_readings() {
-                    "a pick, but the model takes readings"
-                } else {
-                    "a reading, but the model takes picks"
-                });
-                return Ok(());
-            }
+        let misfit = match (message.signal, self.model.takes_readings()) {
+            (Signal::Pick(_), true) => Some("a pick, but the model takes readings"),
+            (Signal::Reading(_), false) => Some("a reading, but the model takes picks"),
+            _ => None,
         };
+        if let Some(cause) = misfit {
+            self.reject(cause);
+            return Ok(());
+        }
         if let Some(place) = message.place.filter(|_| self.matcher.find(&message.sensor).is_none()) {
             self.joining.invite(&self.model, &message.sensor, place);
         }
@@ -172,11 +179,8 @@ impl Watcher {
             );
             return Ok(());
         };
-        self.push_observation(
-            Observation { time: message.time, sensor, signal, tag: self.next_tag },
-            id,
-            wall,
-        )
+        let Message { time, signal, id, .. } = message;
+        self.push_observation(Observation { time, sensor, signal, tag: self.next_tag }, id.as_deref(), wall)
     }
 
     /// Takes a message whose sensor is already matched. The tags of those with an `id` must rise.
@@ -272,8 +276,8 @@ impl Watcher {
     }
 
     /// What it has seen since it was made.
-    pub fn counts(&self) -> Counts {
-        Counts {
+    pub fn counts(&self) -> FeedCounts {
+        FeedCounts {
             dropped: self.counts.dropped + self.monitor.dropped(),
             waiting: self.monitor.waiting() as u64,
             ..self.counts
@@ -287,7 +291,7 @@ impl Watcher {
 
     /// Remarks on what was left out, and fails if messages came but none matched a sensor.
     pub fn sum_up(&self, progress: &dyn Progress) -> Result<()> {
-        let Counts { malformed, dropped, .. } = self.counts();
+        let FeedCounts { malformed, dropped, .. } = self.counts();
         for (count, what) in [(malformed, "malformed lines"), (dropped, "late or repeated messages")] {
             if count > 0 {
                 progress.remark(&format!("left out {count} {what}"));

@@ -1,9 +1,9 @@
 //! Puts moments on a regular run of periods.
 
-use sparsense_core::{Span, Time};
+use sparsense_core::{Moment, Span, Time};
+use sparsense_io::LongRow;
 use sparsense_scan::Table;
 
-use super::{Moment, records::Record};
 use crate::{Error, Result};
 
 const DAY: f64 = 86_400.0;
@@ -24,7 +24,7 @@ impl Calendar {
     /// Periods of the given length, or else as long as the smallest step between moments; steps such
     /// as months may be uneven. `None` if the records have no moments.
     pub fn of(
-        records: &[Record],
+        records: &[LongRow],
         sensors: usize,
         period: Option<Span>,
         are_cases: bool,
@@ -33,17 +33,17 @@ impl Calendar {
             return if records.iter().all(|record| record.moment.is_none()) {
                 Ok(None)
             } else {
-                Err(mixed())
+                Err(Error::MixedTimes)
             };
         };
-        let position = |record: &Record| match record.moment {
+        let position = |record: &LongRow| match record.moment {
             Some(moment)
                 if std::mem::discriminant(&moment) == std::mem::discriminant(&sample)
                     && moment.position().is_finite() =>
             {
                 Ok(moment.position())
             }
-            _ => Err(mixed()),
+            _ => Err(Error::MixedTimes),
         };
         let mut positions = records.iter().map(position).collect::<Result<Vec<_>>>()?;
         positions.sort_unstable_by(f64::total_cmp);
@@ -54,7 +54,7 @@ impl Calendar {
         let scattered =
             !are_cases && (last - first) / smallest * sensors as f64 > SCATTERED * records.len() as f64;
         let bins = match (period.map(Span::get), sample) {
-            (Some(0.0), _) => return Err(Error::Request("the period must be longer than 0".into())),
+            (Some(0.0), _) => return Err(Error::Needs { what: "a period", needs: "to be longer than 0" }),
             (Some(length), Moment::Time(_)) => Some((first - first.rem_euclid(length.min(DAY)), length, 0.0)),
             (Some(length), Moment::Number(_)) => Some((first, length, 0.0)),
             (None, _) => scattered.then(|| usual_step(records)).flatten().map(|length| (first, length, 0.5)),
@@ -62,9 +62,7 @@ impl Calendar {
         let step = bins.map_or(smallest, |(_, length, _)| length);
         if (last - first) / step * sensors as f64 > Table::CELL_LIMIT as f64 {
             let (periods, limit) = (((last - first) / step).round(), Table::CELL_LIMIT);
-            return Err(Error::Request(format!(
-                "the times make {periods} periods on {sensors} sensors, past the limit of {limit} cells; set a longer period"
-            )));
+            return Err(Error::TooManyPeriods { periods, sensors, limit });
         }
 
         let (mut starts, mut rows) = (vec![bins.map_or(first, |bins| bins.0)], Vec::new());
@@ -108,12 +106,8 @@ impl Calendar {
     }
 }
 
-fn mixed() -> Error {
-    Error::Request("the times must be all dates or all numbers, with none missing".into())
-}
-
 /// The median step between one sensor's successive readings.
-fn usual_step(records: &[Record]) -> Option<f64> {
+fn usual_step(records: &[LongRow]) -> Option<f64> {
     let mut stamps: Vec<_> =
         records.iter().filter_map(|record| Some((record.sensor, record.moment?.position()))).collect();
     stamps.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use ndarray::Axis;
 use serde::Serialize;
-use sparsense_core::Progress;
-use sparsense_report::{Finding, Group, Report, Shading, Tone};
+use sparsense_core::{Moment, Progress};
+use sparsense_report::{Feature, Layer, Report, Shading, Tone};
 use sparsense_scan::{Model, Settings, Strength};
 
-use super::{Dataset, Moment};
+use super::Dataset;
 use crate::{
     Result,
     catalogue::{self, Spec},
@@ -16,7 +16,7 @@ use crate::{
 
 /// One cluster, as the command line prints it. See [`sparsense_scan::Cluster`] for the figures.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Cluster {
+pub struct ClusterRecord {
     /// 1 for the best.
     pub rank: usize,
     /// The sensors' ids, in the table's order.
@@ -58,7 +58,7 @@ pub struct Cluster {
 /// measures are `None`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(tag = "type", rename = "power")]
-pub struct Power {
+pub struct PowerRecord {
     /// The number of sensors in the event.
     pub size: usize,
     /// The share of such events that are found.
@@ -73,11 +73,11 @@ pub struct Power {
 
 /// The result of [`scan`].
 #[derive(Clone, Debug)]
-pub struct Findings {
+pub struct ScanResult {
     /// Best first, sharing no cell.
-    pub clusters: Vec<Cluster>,
+    pub clusters: Vec<ClusterRecord>,
     /// What could be found, if the settings asked.
-    pub power: Vec<Power>,
+    pub power: Vec<PowerRecord>,
     /// The model that scored the windows.
     pub model: Model,
     /// What the null allows for, in words.
@@ -93,7 +93,7 @@ pub fn scan(
     detector: Option<&Spec>,
     settings: Settings<'_>,
     progress: &dyn Progress,
-) -> Result<Findings> {
+) -> Result<ScanResult> {
     let table = dataset.table();
     let mut fitted = None;
     let search = detector
@@ -113,7 +113,7 @@ pub fn scan(
             )
         });
         let recurrence = (table.periods() > 1).then_some(cluster.recurrence_periods);
-        Cluster {
+        ClusterRecord {
             rank,
             sensors: cluster.sensors.iter().map(|&sensor| table.sensors().ids()[sensor].clone()).collect(),
             score: cluster.score,
@@ -132,13 +132,13 @@ pub fn scan(
             columns: cluster.sensors,
         }
     };
-    let power = |row: sparsense_scan::Power| Power {
+    let power = |row: sparsense_scan::Power| PowerRecord {
         size: row.sensors,
         power: sparsense_scan::Power::SHARE,
         relative_risk: if let Some(Strength::RelativeRisk(risk)) = row.strength { Some(risk) } else { None },
         shift: if let Some(Strength::Shift(shift)) = row.strength { Some(shift) } else { None },
     };
-    Ok(Findings {
+    Ok(ScanResult {
         clusters: (1..).zip(outcome.clusters).map(name).collect(),
         power: outcome.power.into_iter().map(power).collect(),
         model: outcome.model,
@@ -148,8 +148,8 @@ pub fn scan(
     })
 }
 
-impl Cluster {
-    fn finding(&self, dataset: &Dataset) -> Finding {
+impl ClusterRecord {
+    fn feature(&self, dataset: &Dataset) -> Feature {
         let figures = [
             ("p_value", Some(self.p_value)),
             ("tail_p_value", self.tail_p_value),
@@ -160,7 +160,7 @@ impl Cluster {
         ];
         let figures = figures.into_iter().filter_map(|(name, figure)| Some((name, figure?.into())));
         let positions = dataset.table().sensors().positions();
-        Finding {
+        Feature {
             label: self.rank.to_string(),
             sensors: self.columns.clone(),
             centre: positions.and_then(|positions| positions.centre(self.columns.iter().copied())),
@@ -172,7 +172,7 @@ impl Cluster {
     }
 }
 
-impl Power {
+impl PowerRecord {
     fn sentence(&self) -> String {
         let event = format!(
             "An event on {} sensor{} for one period",
@@ -190,9 +190,9 @@ impl Power {
     }
 }
 
-impl Findings {
+impl ScanResult {
     /// The clusters whose p-value is at most the level.
-    pub fn significant(&self) -> &[Cluster] {
+    pub fn significant(&self) -> &[ClusterRecord] {
         &self.clusters[..self.clusters.partition_point(|cluster| cluster.p_value <= self.level)]
     }
 
@@ -211,7 +211,7 @@ impl Findings {
         let table = dataset.table();
         let (significant, doubtful) = self.clusters.split_at(self.significant().len());
         let findings =
-            |clusters: &[Cluster]| clusters.iter().map(|cluster| cluster.finding(dataset)).collect();
+            |clusters: &[ClusterRecord]| clusters.iter().map(|cluster| cluster.feature(dataset)).collect();
         let figures = [
             ("Significant clusters", significant.len()),
             ("Sensors", table.sensors().count()),
@@ -228,7 +228,7 @@ impl Findings {
             figures: figures.map(|(what, count)| (what.to_owned(), count.to_string())).into(),
             notes: [self.summary(), meaning.into()]
                 .into_iter()
-                .chain(self.power.iter().map(Power::sentence))
+                .chain(self.power.iter().map(PowerRecord::sentence))
                 .collect(),
             sensors: Some(table.sensors()),
             graph: table.graph(),
@@ -237,9 +237,9 @@ impl Findings {
                 values: table.values().axis_iter(Axis(1)).map(mean).collect(),
             }),
             span: dataset.periods().map(|periods| [periods[0], periods[periods.len() - 1]]),
-            groups: vec![
-                Group::new("Significant clusters", Tone::Alert, findings(significant)),
-                Group::new("Clusters that may be chance", Tone::Muted, findings(doubtful)),
+            layers: vec![
+                Layer::new("Significant clusters", Tone::Alert, findings(significant)),
+                Layer::new("Clusters that may be chance", Tone::Muted, findings(doubtful)),
             ],
             ..Report::new(title)
         }

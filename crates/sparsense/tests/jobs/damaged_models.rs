@@ -105,7 +105,7 @@ fn stream_models() {
         let sound = StreamModel::from_bytes(&bytes).unwrap();
         let messages = picks::read_messages(&file, &sound.network().sensors, &Silent).unwrap();
         panics(name, &bytes, |bytes| {
-            messages.clone().detect(&StreamModel::from_bytes(bytes)?, &Silent).map(drop)
+            StreamModel::from_bytes(bytes)?.replay(messages.clone(), &Silent).map(drop)
         })
     });
     assert_eq!(found.collect::<Vec<_>>(), [""; 0]);

@@ -1,5 +1,5 @@
 mod checkpoints;
-mod session;
+mod follow;
 
 use std::{path::PathBuf, time::Duration};
 
@@ -9,9 +9,9 @@ use sparsense::{
 };
 use sparsense_live::{Feed, MetricsServer, Mqtt};
 
-use self::{checkpoints::Checkpoints, session::Session};
+use self::{checkpoints::Checkpoints, follow::Follower};
 use super::detect::load_model;
-use crate::Context;
+use crate::globals::Globals;
 
 /// Follow a live feed of CSV or JSON lines, and print events as they happen
 #[derive(clap::Args)]
@@ -52,29 +52,29 @@ pub struct Args {
     metrics: Option<String>,
 }
 
-pub fn run(args: Args, context: &Context) -> anyhow::Result<()> {
-    let model = load_model(&args.model, args.sensors.as_deref(), args.false_alarms.as_deref(), context)?;
+pub fn run(args: Args, globals: &Globals) -> anyhow::Result<()> {
+    let model = load_model(&args.model, args.sensors.as_deref(), args.false_alarms.as_deref(), globals)?;
     let usual_period = (model.network().sensors.count() as f64 / 10_000.0).max(5.0);
     let period = Duration::from_secs_f64(args.checkpoint_every.map_or(usual_period, Span::get));
     let saved = args.state.as_ref().filter(|path| path.exists()).map(WatcherState::load).transpose()?;
     let watcher = Watcher::new(model, args.lateness, saved)?;
     if let Some(now) = watcher.now() {
-        context.progress.remark(&format!("resuming from {now}"));
+        globals.progress.remark(&format!("resuming from {now}"));
     }
     let checkpoints = args.state.map(|path| Checkpoints::start(path, period, &watcher)).transpose()?;
     let metrics = args.metrics.as_deref().map(MetricsServer::start).transpose()?;
     if let Some(server) = &metrics {
-        context.progress.remark(&format!("metrics are at http://{}/metrics", server.address()));
+        globals.progress.remark(&format!("metrics are at http://{}/metrics", server.address()));
     }
     let (feed, publisher) = match &args.mqtt {
         Some(url) => {
             let mut mqtt = Mqtt::new(url)?;
             (mqtt.publish_topic, mqtt.ca_file, mqtt.client_id) = (args.publish, args.ca_file, args.client_id);
             let connection = mqtt.connect()?;
-            context.progress.remark("connected to the broker");
+            globals.progress.remark("connected to the broker");
             connection
         }
         None => (Feed::stdin(), None),
     };
-    Session::new(watcher, publisher, checkpoints, metrics).follow(&feed, &context.progress)
+    Follower::new(watcher, publisher, checkpoints, metrics).follow(&feed, &globals.progress)
 }

@@ -19,7 +19,7 @@ use crate::commands::detect::print;
 const LONGEST_WAIT: Duration = Duration::from_millis(100);
 const PUBLISHING_PATIENCE: Duration = Duration::from_secs(5);
 
-pub struct Session {
+pub struct Follower {
     watcher: Watcher,
     publisher: Option<Publisher>,
     checkpoints: Option<Checkpoints>,
@@ -31,7 +31,7 @@ pub struct Session {
     unpublished: u64,
 }
 
-impl Session {
+impl Follower {
     pub fn new(
         watcher: Watcher,
         publisher: Option<Publisher>,

@@ -5,7 +5,7 @@ use ndarray::Array2;
 use rand::RngExt;
 use sparsense::{
     Frame, Positions, Seed, Sensors, Silent,
-    report::{Finding, Format, Group, Report, Tone},
+    report::{Feature, Format, Layer, Report, Tone},
     scan::{Cap, Search, Settings, Table, scan},
 };
 
@@ -35,9 +35,9 @@ pub fn benches(criterion: &mut Criterion) {
     }
 
     let sensors = sites(100_000);
-    let finding = Finding { sensors: (0..1000).collect(), ..Finding::new("1") };
-    let groups = vec![Group::new("Clusters", Tone::Alert, vec![finding])];
-    let report = Report { sensors: Some(&sensors), groups, ..Report::new("Sites") };
+    let finding = Feature { sensors: (0..1000).collect(), ..Feature::new("1") };
+    let layers = vec![Layer::new("Clusters", Tone::Alert, vec![finding])];
+    let report = Report { sensors: Some(&sensors), layers, ..Report::new("Sites") };
     group.bench_function("page of 100,000 sensors", |bencher| {
         bencher.iter(|| report.render(Format::Html).unwrap())
     });

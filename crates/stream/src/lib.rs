@@ -32,7 +32,7 @@ pub use recording::Recording;
 pub use scorer::{Scorer, ScorerProperties, StreamDetector, replay};
 /// The sensors, graphs and other shared types that this crate takes and returns.
 pub use sparsense_core;
-pub use sparsense_core::{Observation, OrderKey, Signal};
+pub use sparsense_core::{Observation, OrderKey, Signal, put_in_order};
 pub use state::ScorerState;
 pub use window::WindowScorer;
 

@@ -66,7 +66,7 @@ fn shuffled_picks_are_sorted_and_keep_their_ids_and_trouble_is_remarked() {
     let mut streamed = Vec::new();
     let take = |pick: Observation, _: Option<&str>| {
         streamed.push(pick.tag);
-        sparsense_io::Result::Ok(true)
+        Ok::<_, sparsense_io::Error>(true)
     };
     stream_messages(&(&picks).into(), &network, &Silent, take).unwrap();
     assert_eq!(streamed, [0, 2, 3]);

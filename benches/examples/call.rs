@@ -28,8 +28,7 @@ fn time<T>(call: impl FnOnce() -> sparsense::Result<T>) -> AnyResult<Duration> {
 }
 
 fn on_picks(job: &str) -> AnyResult<Duration> {
-    let (network, messages) =
-        picks::read_stream("picks.csv", Some("sensors.csv".as_ref()), None, &Silent)?;
+    let (network, messages) = picks::read_stream("picks.csv", Some("sensors.csv".as_ref()), None, &Silent)?;
     match job {
         "train" => {
             let training = Training { slides: Some(4), ..Training::default() };
@@ -80,7 +79,8 @@ fn on_snapshots(job: &str, spec: &str) -> AnyResult<Duration> {
 
 fn scan() -> AnyResult<Duration> {
     let sensors = Some("sensors.csv".into());
-    let dataset = tables::read(&io::ScanInputs { sensors, ..io::ScanInputs::new("table.csv") }, None, &Silent)?;
+    let dataset =
+        tables::read(&io::ScanInputs { sensors, ..io::ScanInputs::new("table.csv") }, None, &Silent)?;
     time(|| tables::scan(&dataset, None, Settings::default(), &Silent))
 }
 

@@ -60,10 +60,11 @@ impl From<Pick> for Observation {
 pub fn put_in_order(observations: &mut Vec<Observation>) {
     let key = |observation: &Observation| (observation.key(), observation.tag);
     if observations.is_sorted_by_key(|observation| observation.time) {
-        observations.chunk_by_mut(|a, b| a.time == b.time).for_each(|instant| instant.sort_unstable_by_key(key));
+        observations
+            .chunk_by_mut(|a, b| a.time == b.time)
+            .for_each(|instant| instant.sort_unstable_by_key(key));
     } else {
         observations.par_sort_unstable_by_key(key);
     }
     observations.dedup_by_key(|observation| observation.key());
 }
-

@@ -30,7 +30,7 @@ struct SweepArguments {
 fn main() -> anyhow::Result<()> {
     let args = SweepArguments::parse();
     let (sensors, catalogue) =
-        (io::read_sensors(args.sensors)?, io::read_catalogue(args.catalogue, &Silent)?);
+        (io::read_sensors(args.sensors, &Silent)?, io::read_catalogue(args.catalogue, &Silent)?);
     let (picks, window) =
         (io::read_picks(args.picks, &sensors, &Silent)?.picks, picks::default_window(&catalogue));
     let labelled = LabelledPicks { network: sensors.into(), picks, quakes: catalogue.quakes, window };

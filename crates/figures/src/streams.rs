@@ -20,7 +20,7 @@ const DETECTORS: [&str; 5] = ["wavefront", "mixture", "ss-k", "slsa", "haar"];
 /// The picks, and a line that says where they are from.
 fn day_of_picks(context: &FigureRun<'_>) -> Result<(LabelledPicks, &'static str)> {
     if let Some(folder) = context.data_file("italy").filter(|_| !context.quick) {
-        let sensors = io::read_sensors(folder.join("stations.csv"))?;
+        let sensors = io::read_sensors(folder.join("stations.csv"), context.progress)?;
         let picks = io::read_picks(folder.join("picks.csv.gz"), &sensors, context.progress)?.picks;
         let quakes = io::read_catalogue(folder.join("catalog.csv"), context.progress)?.quakes;
         let credit = "Central Italy, 14 October 2016, 60 stations. Data: INGV; picks by Zhang, Ellsworth and Beroza (2019).";

@@ -1,8 +1,6 @@
 //! The bytes of a file or pipe.
 
-use std::{
-    io::{BufRead, BufReader, Cursor, Read},
-};
+use std::io::{BufRead, BufReader, Cursor, Read};
 
 use flate2::read::MultiGzDecoder;
 

@@ -48,7 +48,8 @@ pub fn read_catalogue(input: impl Into<Input>, progress: &dyn Progress) -> Resul
     let mut table = input.into().table(Header::Naming(&names))?;
     let (time, place) = (table.time_column(columns::TIME)?, PlaceColumns::of(&table)?);
     let (depth, magnitude) = (table.column(columns::DEPTH)?, table.column(columns::MAGNITUDE)?);
-    let per_kilometre = depth.and_then(|column| columns::units_per_kilometre(&table.names()[column])).unwrap_or(1.0);
+    let per_kilometre =
+        depth.and_then(|column| columns::units_per_kilometre(&table.names()[column])).unwrap_or(1.0);
     let (kind, name) = (table.column(EVENT_TYPE)?, table.name().to_owned());
 
     let (mut quakes, mut others) = (Vec::new(), 0);

@@ -69,7 +69,18 @@ pub const X: &[&str] = &["x", "xkm", "xm", "easting"];
 pub const Y: &[&str] = &["y", "ykm", "ym", "northing"];
 /// A sensor's height above sea level. `z` is left out, since some programs count it up and others down.
 pub const ELEVATION: &[&str] = &[
-    "elevation", "elevationm", "elevationkm", "elevationft", "elev", "elevm", "elevkm", "elevft", "altitude", "altitudem", "alt", "stel",
+    "elevation",
+    "elevationm",
+    "elevationkm",
+    "elevationft",
+    "elev",
+    "elevm",
+    "elevkm",
+    "elevft",
+    "altitude",
+    "altitudem",
+    "alt",
+    "stel",
 ];
 /// A quake's depth in kilometres.
 pub const DEPTH: &[&str] = &["depth", "depthkm", "depthm", "dep", "evdp", "z", "zkm"];

@@ -34,7 +34,8 @@ pub fn read_stream(
     progress: &dyn Progress,
 ) -> Result<(Network, Messages)> {
     if sensors.or(graph).is_none() {
-        return read_messages_and_sensors(messages, progress).map(|(sensors, messages)| (sensors.into(), messages));
+        return read_messages_and_sensors(messages, progress)
+            .map(|(sensors, messages)| (sensors.into(), messages));
     }
     let network = read_network(None, sensors, graph, progress)?;
     read_messages(messages, &network.sensors, progress).map(|messages| (network, messages))

@@ -63,7 +63,8 @@ impl PlaceColumns {
         for (frame, [first, second]) in frames {
             if table.column(first)?.or(table.column(second)?).is_some() {
                 let columns = [table.require(first[0], first)?, table.require(second[0], second)?];
-                let per_unit = columns.map(|column| columns::units_per_kilometre(&table.names()[column]).unwrap_or(1.0));
+                let per_unit =
+                    columns.map(|column| columns::units_per_kilometre(&table.names()[column]).unwrap_or(1.0));
                 return Ok(Some(Self { frame, columns, per_unit }));
             }
         }

@@ -18,7 +18,8 @@ const STATION_RADIUS_KM: f64 = 0.1;
 /// From the deepest trench to the highest summit. Anything else, such as -12345, stands for "unknown".
 const ELEVATIONS_KM: std::ops::RangeInclusive<f64> = -11.0..=9.0;
 const BYTES_PER_SENSOR: usize = 170;
-pub(crate) const NAMES: [&[&str]; 5] = [columns::SENSOR, columns::LATITUDE, columns::LONGITUDE, columns::X, columns::Y];
+pub(crate) const NAMES: [&[&str]; 5] =
+    [columns::SENSOR, columns::LATITUDE, columns::LONGITUDE, columns::X, columns::Y];
 
 /// What the row that counts says of a sensor.
 #[derive(Clone, Copy)]
@@ -92,15 +93,25 @@ pub(crate) fn sensors_in(
 }
 
 /// In kilometres. The median stands in for those unknown, since sea level may be far from any sensor.
-fn elevations(table: &TableReader, column: usize, sitings: &[Siting], progress: &dyn Progress) -> Option<Vec<f64>> {
+fn elevations(
+    table: &TableReader,
+    column: usize,
+    sitings: &[Siting],
+    progress: &dyn Progress,
+) -> Option<Vec<f64>> {
     let name = &table.names()[column];
     let per_kilometre = columns::units_per_kilometre(name).unwrap_or(1000.0);
-    let known = sitings.iter().map(|siting| Some(siting.elevation? / per_kilometre).filter(|km| ELEVATIONS_KM.contains(km)));
+    let known = sitings
+        .iter()
+        .map(|siting| Some(siting.elevation? / per_kilometre).filter(|km| ELEVATIONS_KM.contains(km)));
     let median = robust::median(known.clone().flatten());
     if let unknown @ 1.. = known.clone().filter(Option::is_none).count() {
-        let remedy = median.map_or("it is not used".into(), |km| format!("they get the median, {:.0} m", 1000.0 * km));
+        let remedy =
+            median.map_or("it is not used".into(), |km| format!("they get the median, {:.0} m", 1000.0 * km));
         let (file, name, count) = (table.name(), quoted(name), sitings.len());
-        progress.remark(&format!("{file}: column {name} has no possible elevation for {unknown} of {count} sensors; {remedy}"));
+        progress.remark(&format!(
+            "{file}: column {name} has no possible elevation for {unknown} of {count} sensors; {remedy}"
+        ));
     }
     median.map(|median| known.map(|km| km.unwrap_or(median)).collect())
 }

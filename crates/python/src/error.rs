@@ -24,7 +24,9 @@ impl<E: Into<Error>> From<E> for Failure {
         let error = error.into();
         let message = error.to_string();
         Self(match error {
-            Error::Core(CoreError::Interrupted) | Error::Io(io::Error::Core(CoreError::Interrupted)) => PyKeyboardInterrupt::new_err(()),
+            Error::Core(CoreError::Interrupted) | Error::Io(io::Error::Core(CoreError::Interrupted)) => {
+                PyKeyboardInterrupt::new_err(())
+            }
             Error::Core(CoreError::Solver { .. }) | Error::Linalg(_) => SolverError::new_err(message),
             Error::Io(io::Error::Read { source, .. } | io::Error::Write { source, .. }) => {
                 std::io::Error::new(source.kind(), message).into()

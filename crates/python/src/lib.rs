@@ -23,13 +23,13 @@ mod _native {
         compressive::search,
         denoise::denoise,
         experiment::compare,
+        input::Input,
         network::{Graph, GraphFile, Sensors},
         runtime::set_threads,
         scan::Scan,
         simulate::{Quakes, add_noise, cascades, latent_tree, scatter},
         snapshots::{Inputs, SnapshotModel, estimate_noise, methods, model_kind},
         streams::{Background, Messages, Monitor, StreamModel, evaluate},
-        input::Input,
     };
 
     #[pymodule_export]

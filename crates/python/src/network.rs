@@ -6,7 +6,7 @@ use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use sparsense::{Digraph, Edge, io};
 
-use crate::{error::Result, runtime::run, input::Input};
+use crate::{error::Result, input::Input, runtime::run};
 
 #[pyclass(frozen)]
 pub struct Sensors(pub sparsense::Sensors);
@@ -33,7 +33,8 @@ impl Sensors {
         let Some(positions) = self.0.positions() else { return Vec::new() };
         let axis =
             |axis: usize| PyArray1::from_iter(py, positions.coordinates().iter().map(|pair| pair[axis]));
-        let elevations = positions.elevations().map(|heights| ("elevation_km", PyArray1::from_slice(py, heights)));
+        let elevations =
+            positions.elevations().map(|heights| ("elevation_km", PyArray1::from_slice(py, heights)));
         positions.frame().names().into_iter().zip([axis(0), axis(1)]).chain(elevations).collect()
     }
 }
@@ -92,7 +93,8 @@ impl GraphFile {
 
     fn aligned(&self, py: Python<'_>, columns: Option<usize>, ids: Option<Vec<String>>) -> Result<Graph> {
         run(py, |_| {
-            let aligned = columns.map(|columns| self.0.clone().aligned(columns, ids.as_deref())).transpose()?;
+            let aligned =
+                columns.map(|columns| self.0.clone().aligned(columns, ids.as_deref())).transpose()?;
             let file = aligned.as_ref().unwrap_or(&self.0);
             Ok(Graph { arcs: file.directed()?.arcs().collect(), vertices: file.vertices() })
         })

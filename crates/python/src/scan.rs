@@ -13,9 +13,9 @@ use sparsense::{
 
 use crate::{
     error::{Result, to_json},
+    input::Input,
     network::Graph,
     runtime::run,
-    input::Input,
 };
 
 /// The arguments of `scan`, from a dict.

@@ -16,9 +16,9 @@ use sparsense::{
 
 use crate::{
     error::Result,
+    input::Input,
     network::{Graph, Sensors},
     runtime::run,
-    input::Input,
 };
 
 type Matrix<'py> = Bound<'py, PyArray2<f64>>;

@@ -16,9 +16,9 @@ use sparsense::{
 
 use crate::{
     error::{Result, damaged, to_json},
+    input::Input,
     network::{Graph, Sensors},
     runtime::run,
-    input::Input,
 };
 
 /// A table's picks or readings, matched to some sensors.
@@ -111,7 +111,9 @@ impl StreamModel {
             }
             _ => (record.to_json(), Vec::new()),
         };
-        run(py, |progress| Ok(self.0.replay(messages.0.clone(), progress)?.into_iter().map(with_rows).collect()))
+        run(py, |progress| {
+            Ok(self.0.replay(messages.0.clone(), progress)?.into_iter().map(with_rows).collect())
+        })
     }
 
     fn slide(

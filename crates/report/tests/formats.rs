@@ -2,7 +2,7 @@
 
 use std::{fs, process::Command};
 
-use sparsense_core::{Moment, Edge, Frame, Graph, Positions, Sensors};
+use sparsense_core::{Edge, Frame, Graph, Moment, Positions, Sensors};
 use sparsense_report::{Destination, Feature, Format, Layer, Report, Tone};
 
 const FORMULA: &str = "=SUM(A1:A9)";

@@ -50,7 +50,9 @@ pub enum Error {
     InSnapshot { row: usize, cause: sparsense_recover::Error },
     #[error("the times must be all dates or all numbers, with none missing")]
     MixedTimes,
-    #[error("the times make {periods} periods on {sensors} sensors, past the limit of {limit} cells; set a longer period")]
+    #[error(
+        "the times make {periods} periods on {sensors} sensors, past the limit of {limit} cells; set a longer period"
+    )]
     TooManyPeriods { periods: f64, sensors: usize, limit: u64 },
     #[error("sensor {id:?} has two values{}", moment.map_or(String::new(), |moment| format!(" at {moment}")))]
     TwoValues { id: String, moment: Option<sparsense_core::Moment> },
@@ -58,7 +60,6 @@ pub enum Error {
     NoSensorListed { id: String, example: String },
     #[error("sensor {id:?} has cases but is not among the populations")]
     NoPopulation { id: String },
-    /// A fault in something that the user has named, such as a file or a contender.
     #[error("{name}: {cause}")]
-    In { name: String, cause: Box<Error> },
+    InTable { name: String, cause: Box<Error> },
 }

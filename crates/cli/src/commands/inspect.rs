@@ -21,7 +21,8 @@ pub fn run(args: Args, globals: &Globals) -> anyhow::Result<()> {
             let file = io::read_picks(&args.picks, &sensors, &globals.progress)?;
             (sensors, file)
         }
-        None => io::read_messages_and_sensors(&args.picks, &globals.progress).map(|(sensors, read)| (sensors, read.into()))?,
+        None => io::read_messages_and_sensors(&args.picks, &globals.progress)
+            .map(|(sensors, read)| (sensors, read.into()))?,
     };
     let findings = inspect(&file.picks, &sensors, &globals.progress)?;
     if let (Some(first), Some(last)) = (file.picks.first(), file.picks.last()) {

@@ -79,8 +79,12 @@ fn fit(
     first: &Readings,
     globals: &Globals,
 ) -> sparsense::Result<SnapshotModel> {
-    let network =
-        read_network(Some((reader.sensors(), reader.ids())), args.sensors.as_deref(), args.graph.as_deref(), &globals.progress)?;
+    let network = read_network(
+        Some((reader.sensors(), reader.ids())),
+        args.sensors.as_deref(),
+        args.graph.as_deref(),
+        &globals.progress,
+    )?;
     let input = FitInput {
         noise: args.noise.as_ref(),
         seed: globals.seed,

@@ -77,3 +77,37 @@ fn bad_input_exits_2_and_leaves_the_old_output() {
         assert_eq!(fs::read_to_string(folder.join("out.csv")).unwrap(), "old");
     }
 }
+
+#[test]
+fn every_kind_of_table_may_come_from_a_pipe() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    for name in ["readings.csv", "shift.model", "examples.npy"] {
+        fs::copy(fixtures("format-1").join(name), folder.join(name)).unwrap();
+    }
+    let rows = |row: &dyn Fn(usize) -> String| (0..600).map(row).collect::<String>();
+    let long =
+        rows(&|at| format!("{},s{},{}\n", 60 * (at / 3), at % 3, at * at % 17 + 90 * usize::from(at > 580)));
+    let sites = rows(&|at| format!("s{at},{at},0,{}\n", 100 + at));
+    for (name, text) in [
+        ("long.csv", format!("time,sensor,value\n{long}")),
+        ("sites.csv", format!("sensor,x,y,population\n{sites}")),
+        ("cases.csv", "sensor,cases\ns1,9\ns2,3\ns500,9\n".into()),
+        ("bare.txt", "1 2 9 1\n".into()),
+    ] {
+        fs::write(folder.join(name), text).unwrap();
+    }
+    for (line, file) in [
+        ("detect FILE --model shift.model", "readings.csv"),
+        ("detect FILE --slides 20", "readings.csv"),
+        ("detect FILE --slides 20", "long.csv"),
+        ("scan cases.csv --sensors FILE --replicates 19", "sites.csv"),
+        ("scan FILE --replicates 19", "bare.txt"),
+        ("scan FILE --replicates 19", "examples.npy"),
+    ] {
+        let input = fs::File::open(folder.join(file)).unwrap();
+        let piped = command(folder, &line.replace("FILE", "-")).stdin(input).output().unwrap();
+        let expected = run(folder, &line.replace("FILE", file)).unwrap();
+        assert!(!expected.is_empty() && piped.stdout == expected.as_bytes(), "{line} on {file}");
+    }
+}

@@ -7,7 +7,7 @@ use rand::{RngExt, seq::IndexedRandom};
 use sparsense::{
     CoreError, Frame, Phase, Positions,
     basis::Slsa,
-    io::{Header, Matcher, Table, read_sensors},
+    io::{Header, Input, Matcher, read_sensors},
     models::{
         noise::Noise,
         quake::{Prior, Simulator, Waves},
@@ -125,9 +125,9 @@ fn snapshot(quake: &PArrivals, period: usize) -> Vec<usize> {
 
 fn recorded(context: &FigureRun<'_>) -> Result<Option<RecordedQuakes>> {
     let Some(folder) = context.data_file("california") else { return Ok(None) };
-    let sensors = read_sensors(folder.join("north-stations.csv"))?;
+    let sensors = read_sensors(folder.join("north-stations.csv"), context.progress)?;
     let positions = sensors.positions().ok_or(CoreError::Empty { what: "station positions" })?.clone();
-    let mut table = Table::open(folder.join("north-arrivals.csv.gz"), Header::Detect)?;
+    let mut table = Input::from(folder.join("north-arrivals.csv.gz")).table(Header::Detect)?;
     let column = |name| table.require(name, &[name]);
     let (event, date, station, seconds) =
         (column("event")?, column("date")?, column("station")?, column("travel_time_s")?);

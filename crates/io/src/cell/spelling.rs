@@ -18,9 +18,8 @@ pub(crate) struct Spelling {
 impl Spelling {
     pub fn learn<'a>(has_semicolons: bool, cells: impl Iterator<Item = &'a str> + Clone) -> Self {
         // Spreadsheets write semicolons exactly where the comma is taken by decimals.
-        let implied = (has_semicolons
-            && cells.clone().any(number::could_have_decimal_comma))
-        .then_some(DecimalMark::Comma);
+        let implied = (has_semicolons && cells.clone().any(number::could_have_decimal_comma))
+            .then_some(DecimalMark::Comma);
         Self {
             decimal_mark: unanimous(cells.clone().filter_map(DecimalMark::proved_by), implied),
             date_order: unanimous(cells.filter_map(DateOrder::proved_by), None),

@@ -43,7 +43,11 @@ impl DateOrder {
 }
 
 #[inline]
-pub(super) fn parse(text: &str, mark: Option<DecimalMark>, order: Option<DateOrder>) -> Result<Time, &'static str> {
+pub(super) fn parse(
+    text: &str,
+    mark: Option<DecimalMark>,
+    order: Option<DateOrder>,
+) -> Result<Time, &'static str> {
     if text.as_bytes().get(4) == Some(&b'-')
         && let Some(time) = calendar(text, DateOrder::DayFirst)
     {

@@ -79,7 +79,6 @@ fn starts_with_ids(table: &TableReader) -> bool {
     let ids = (0..table.width()).map(|column| first.text(column).to_owned()).collect();
     table.width() > EDGE_LIST_WIDTH
         && table.preview().len() != table.width()
-        && Sensors::new(ids, None)
-            .is_ok_and(|ids| ids.ids().iter().all(|id| whole_number(id).is_some()))
+        && Sensors::new(ids, None).is_ok_and(|ids| ids.ids().iter().all(|id| whole_number(id).is_some()))
         && rows.zip(0..).all(|(row, at)| row.number(at).is_ok_and(|weight| weight == 0.0))
 }

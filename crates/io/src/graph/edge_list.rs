@@ -4,7 +4,11 @@ use rustc_hash::FxHashMap;
 use sparsense_core::Edge;
 
 use super::arcs::{Labels, push_arc, weight, whole_number};
-use crate::{Result, Row, TableReader, cell::is_value, ids::{IdSet, index_of}};
+use crate::{
+    Result, Row, TableReader,
+    cell::is_value,
+    ids::{IdSet, index_of},
+};
 
 const FROM: &[&str] =
     &["from", "source", "src", "fromnodeid", "fromid", "node1", "id1", "sensor1", "tail", "u", "i"];
@@ -48,8 +52,10 @@ pub(super) fn read(mut table: TableReader) -> Result<(Labels, Vec<Edge>)> {
     if arcs.is_empty() {
         return Err(table.error("the file lists no edges"));
     }
-    let labels =
-        words.map_or_else(|| Labels::Numbers(close_gaps(&mut arcs)), |words| Labels::Words(words.into_iter().collect()));
+    let labels = words.map_or_else(
+        || Labels::Numbers(close_gaps(&mut arcs)),
+        |words| Labels::Words(words.into_iter().collect()),
+    );
     Ok((labels, arcs))
 }
 

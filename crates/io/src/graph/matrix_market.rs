@@ -6,7 +6,7 @@ use super::arcs::{NEGATIVE, push_arc, whole_number};
 use crate::{
     Error, Result,
     error::quoted,
-    table::{Lines, Line},
+    table::{Line, Lines},
 };
 
 pub(super) fn is_banner(line: &str) -> bool {

@@ -159,4 +159,3 @@ impl GraphFile {
         Err(Error::Mismatch(format!("{}: {cause}", self.name)))
     }
 }
-

@@ -60,7 +60,8 @@ impl FieldRoles {
                 }
             }
         }
-        let held = |role: FieldRole| best[role as usize].as_ref().map(|&(rank, position, _)| (rank, position));
+        let held =
+            |role: FieldRole| best[role as usize].as_ref().map(|&(rank, position, _)| (rank, position));
         let (sensor, id) = (held(FieldRole::Sensor), held(FieldRole::Id));
         if sensor.map(|(_, position)| position) == id.map(|(_, position)| position) {
             best[FieldRole::Id as usize] = None;
@@ -125,9 +126,10 @@ impl<'a> Fields<Cow<'a, str>> {
     }
 
     fn place(&self) -> Result<Option<(Frame, [f64; 2])>, String> {
-        for (frame, first, second) in
-            [(Frame::Geographic, FieldRole::Latitude, FieldRole::Longitude), (Frame::Planar, FieldRole::X, FieldRole::Y)]
-        {
+        for (frame, first, second) in [
+            (Frame::Geographic, FieldRole::Latitude, FieldRole::Longitude),
+            (Frame::Planar, FieldRole::X, FieldRole::Y),
+        ] {
             if let (Some(first), Some(second)) = (self.number(first)?, self.number(second)?) {
                 frame.check([first, second]).map_err(|cause| cause.to_string())?;
                 return Ok(Some((frame, [first, second])));

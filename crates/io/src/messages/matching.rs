@@ -27,7 +27,8 @@ impl PickIds {
     pub fn get(&self, tag: u64) -> Option<&str> {
         let row = usize::try_from(tag).ok()?;
         let end = *self.ends.get(row)?;
-        Some(&self.text[row.checked_sub(1).map_or(0, |before| self.ends[before])..end]).filter(|id| !id.is_empty())
+        Some(&self.text[row.checked_sub(1).map_or(0, |before| self.ends[before])..end])
+            .filter(|id| !id.is_empty())
     }
 
     fn push(&mut self, tag: u64, id: &str) {
@@ -62,7 +63,12 @@ pub struct PickFile {
 impl From<Messages> for PickFile {
     fn from(Messages { observations, ids, unmatched }: Messages) -> Self {
         let felt = observations.into_iter().filter(|message| message.signal != Signal::Heartbeat);
-        let pick = |message @ Observation { time, sensor, tag, .. }| Pick { time, sensor, phase: message.phase().unwrap_or_default(), tag };
+        let pick = |message @ Observation { time, sensor, tag, .. }| Pick {
+            time,
+            sensor,
+            phase: message.phase().unwrap_or_default(),
+            tag,
+        };
         Self { picks: felt.map(pick).collect(), ids, unmatched }
     }
 }
@@ -93,7 +99,8 @@ impl Messages {
         let before = messages.len();
         put_in_order(messages);
         if let repeats @ 1.. = before - messages.len() {
-            progress.remark(&format!("dropped {repeats} repeated row{}", if repeats == 1 { "" } else { "s" }));
+            progress
+                .remark(&format!("dropped {repeats} repeated row{}", if repeats == 1 { "" } else { "s" }));
         }
         Ok(self)
     }
@@ -112,7 +119,10 @@ fn each_matched<E: From<Error>>(
             progress.advance(0).map_err(Error::from)?;
         }
         match sensor_of(&message.sensor, message.signal).filter(|_| !is_missing(message.signal)) {
-            Some(sensor) => take(Observation { time: message.time, sensor, signal: message.signal, tag }, message.id.as_deref()),
+            Some(sensor) => take(
+                Observation { time: message.time, sensor, signal: message.signal, tag },
+                message.id.as_deref(),
+            ),
             None => Ok(true),
         }
     })
@@ -127,7 +137,8 @@ pub fn stream_messages<E: From<Error>>(
     take: impl FnMut(Observation, Option<&str>) -> Result<bool, E>,
 ) -> Result<Option<Vec<(String, u64)>>, E> {
     let mut matcher = Matcher::new(sensors);
-    let sensor_of = |id: &str, signal| if signal == Signal::Heartbeat { matcher.find(id) } else { matcher.resolve(id) };
+    let sensor_of =
+        |id: &str, signal| if signal == Signal::Heartbeat { matcher.find(id) } else { matcher.resolve(id) };
     if !each_matched(MessageRows::open(input, Some(sensors))?, progress, sensor_of, take)? {
         return Ok(None);
     }
@@ -136,10 +147,15 @@ pub fn stream_messages<E: From<Error>>(
 }
 
 /// Reads picks, or readings as `time, sensor, value` or as a time and a column per sensor, or JSON lines of either.
-pub fn read_messages(input: impl Into<Input>, sensors: &Sensors, progress: &dyn Progress) -> Result<Messages> {
+pub fn read_messages(
+    input: impl Into<Input>,
+    sensors: &Sensors,
+    progress: &dyn Progress,
+) -> Result<Messages> {
     let (input, mut messages) = (input.into(), Messages::default());
     let name = input.to_string();
-    let unmatched = stream_messages(&input, sensors, progress, |message, id| messages.push(message, id, &name))?;
+    let unmatched =
+        stream_messages(&input, sensors, progress, |message, id| messages.push(message, id, &name))?;
     Messages { unmatched: unmatched.unwrap_or_default(), ..messages }.tidy(&name, progress)
 }
 
@@ -149,7 +165,10 @@ pub fn read_picks(input: impl Into<Input>, sensors: &Sensors, progress: &dyn Pro
 }
 
 /// Reads messages that come without a list of sensors. The sensors are the ones that they name, in order of id.
-pub fn read_messages_and_sensors(input: impl Into<Input>, progress: &dyn Progress) -> Result<(Sensors, Messages)> {
+pub fn read_messages_and_sensors(
+    input: impl Into<Input>,
+    progress: &dyn Progress,
+) -> Result<(Sensors, Messages)> {
     let (input, mut named, mut messages) = (input.into(), IdSet::default(), Messages::default());
     let (rows, name) = (MessageRows::open(&input, None)?, input.to_string());
     let is_wide = matches!(rows, MessageRows::Wide(..));

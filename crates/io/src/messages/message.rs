@@ -29,7 +29,9 @@ pub(super) fn signal_of<E>(
         return Ok(Signal::Heartbeat);
     }
     Ok(match (parse_phase(phase), value) {
-        (Phase::Unknown, Some(value)) if !kind.eq_ignore_ascii_case("pick") => Signal::Reading(value()?.unwrap_or(f64::NAN)),
+        (Phase::Unknown, Some(value)) if !kind.eq_ignore_ascii_case("pick") => {
+            Signal::Reading(value()?.unwrap_or(f64::NAN))
+        }
         (phase, _) => Signal::Pick(phase),
     })
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::{
-    fields::{Fields, FieldRole, FieldRoles},
+    fields::{FieldRole, FieldRoles, Fields},
     message::Message,
 };
 use crate::{
@@ -120,7 +120,8 @@ impl MessageParser {
         let names: Vec<_> = Line::new(0, line, separator).cells().map(str::to_owned).collect();
         let columns = self.roles.assign(names.iter().zip(0..));
         let is_wide = columns::TIME.contains(&columns::key(names.first()?).as_str()) && names.len() > 2;
-        let is_header = columns.get(FieldRole::Time).is_some() && (columns.get(FieldRole::Sensor).is_some() || is_wide);
+        let is_header =
+            columns.get(FieldRole::Time).is_some() && (columns.get(FieldRole::Sensor).is_some() || is_wide);
         is_header.then_some(Heading { separator, names, columns })
     }
 }
@@ -135,7 +136,8 @@ impl Heading {
             return Ok(fields.into_message()?.into_iter().collect());
         }
         let reading = |(sensor, value): (&'a String, &'a str)| {
-            let cells = [(FieldRole::Time, line.cell(0)), (FieldRole::Sensor, sensor), (FieldRole::Value, value)];
+            let cells =
+                [(FieldRole::Time, line.cell(0)), (FieldRole::Sensor, sensor), (FieldRole::Value, value)];
             Fields::of(cells).into_message().transpose()
         };
         self.names.iter().zip(line.cells()).skip(1).filter_map(reading).collect()

@@ -54,7 +54,8 @@ impl MessageColumns {
     fn read<'a>(&self, row: &Row<'a>) -> Result<Message<'a>> {
         let signal = self.signal(row)?;
         let id = self.id.filter(|_| matches!(signal, Signal::Pick(_))).map(|column| row.text(column));
-        let place = self.place.map(|place| Ok::<_, Error>(place.read_optional(row)?.map(|at| (place.frame(), at))));
+        let place =
+            self.place.map(|place| Ok::<_, Error>(place.read_optional(row)?.map(|at| (place.frame(), at))));
         Ok(Message {
             time: if is_missing(signal) { Default::default() } else { row.time(self.time)? },
             sensor: self.sensor.read(row)?,
@@ -87,7 +88,12 @@ impl MessageRows {
     pub fn open(input: &Input, sensors: Option<&Sensors>) -> Result<Self> {
         let table = match input.open()? {
             Contents::Bytes(bytes) if bytes.is_json() => return Ok(Self::Json(RawLines::new(bytes))),
-            table => table.table(Header::Naming(&[columns::SENSOR, columns::TIME, columns::PHASE, columns::VALUE]))?,
+            table => table.table(Header::Naming(&[
+                columns::SENSOR,
+                columns::TIME,
+                columns::PHASE,
+                columns::VALUE,
+            ]))?,
         };
         if !is_wide(&table, sensors)? {
             return MessageColumns::of(&table).map(|columns| Self::Long(table, columns));
@@ -112,7 +118,8 @@ impl MessageRows {
                 }
             }
             Self::Wide(WideTable { mut table, ids, sources, .. }, time) => {
-                let columns: Vec<_> = ids.iter().flatten().zip(sources).filter_map(|(id, at)| Some((id, at?))).collect();
+                let columns: Vec<_> =
+                    ids.iter().flatten().zip(sources).filter_map(|(id, at)| Some((id, at?))).collect();
                 while let Some(row) = table.next_row()? {
                     let instant = row.time(time).ok();
                     for &(sensor, column) in &columns {
@@ -130,7 +137,8 @@ impl MessageRows {
             Self::Json(mut lines) => {
                 let (mut parser, mut places, name) = (MessageParser::default(), 0.., lines.name.clone());
                 while let Some(line) = lines.next()? {
-                    let messages = parser.parse(line).map_err(|bad| Error::line(&name, bad.line, bad.cause))?;
+                    let messages =
+                        parser.parse(line).map_err(|bad| Error::line(&name, bad.line, bad.cause))?;
                     for (message, place) in messages.into_iter().zip(&mut places) {
                         if !take(Ok(message), place)? {
                             return Ok(false);

@@ -5,14 +5,14 @@ use sparsense_core::{Exposure, Moment, Positions, Sensors};
 use super::{
     census::Census,
     headings::{
-        AREA, AreaColumn, CASES, CONTROLS, EXPECTED, PERIOD, POPULATION, PeriodColumn, ROW_NUMBER, TRIALS, amount,
-        has_row_names, moment, named, value_column,
+        AREA, AreaColumn, CASES, CONTROLS, EXPECTED, PERIOD, POPULATION, PeriodColumn, ROW_NUMBER, TRIALS,
+        amount, has_row_names, moment, named, value_column,
     },
     long_table::{LongRow, LongTable},
 };
 use crate::{
-    GraphFile, Header, Input, PlaceColumns, Result, Row, SnapshotReader, TableReader, columns, input::Contents,
-    snapshots::wide::WideTable,
+    GraphFile, Header, Input, PlaceColumns, Result, Row, SnapshotReader, TableReader, columns,
+    input::Contents, snapshots::wide::WideTable,
 };
 
 /// A table's values, and its sensors if it gives their positions.
@@ -68,7 +68,8 @@ fn read_wide(mut table: TableReader) -> Result<LongTable> {
     let is_labelled = has_row_names(&table)
         || table.preview().any(|row| row.optional_number(0).is_err() && moment(&row, 0).is_ok());
     let reads_as_time = is_labelled && table.preview().all(|row| moment(&row, 0).is_ok());
-    let clock = PeriodColumn::of(&table)?.or(reads_as_time.then_some(PeriodColumn { column: 0, joined: 0.into() }));
+    let clock =
+        PeriodColumn::of(&table)?.or(reads_as_time.then_some(PeriodColumn { column: 0, joined: 0.into() }));
     let mut labels: Vec<_> = named(&table, PERIOD).chain(named(&table, ROW_NUMBER)).collect();
     labels.extend(is_labelled.then_some(0));
     let is_sensor =
@@ -107,11 +108,8 @@ fn read_long(mut table: TableReader, wanted: Option<&str>) -> Result<(LongTable,
     let mut long = LongTable { exposure: exposure.map(|(kind, _)| kind), are_cases, ..LongTable::default() };
     let mut coordinates = Vec::new();
     while let Some(row) = table.next_row()? {
-        let value = if are_cases {
-            amount(&row, values)?
-        } else {
-            row.optional_number(values)?.unwrap_or(f64::NAN)
-        };
+        let value =
+            if are_cases { amount(&row, values)? } else { row.optional_number(values)?.unwrap_or(f64::NAN) };
         let beside = match exposure {
             Some((Exposure::Expected, column)) if !are_cases => {
                 Some(row.optional_number(column)?.unwrap_or(f64::NAN))
@@ -128,14 +126,12 @@ fn read_long(mut table: TableReader, wanted: Option<&str>) -> Result<(LongTable,
         let known = long.ids.len();
         let sensor = long.push(&id, clock.map(|clock| clock.read(&row)).transpose()?, value, beside);
         if sensor < known && clock.is_none() && !are_cases {
-            return Err(row
-                .error(format!("sensor {id:?} is listed twice, and the table has no time column")));
+            return Err(row.error(format!("sensor {id:?} is listed twice, and the table has no time column")));
         }
         if let Some(here) = place.map(|place| place.read(&row)).transpose()? {
             coordinates.extend((sensor == known).then_some(here));
             if coordinates[sensor] != here {
-                return Err(row
-                    .error(format!("sensor {id:?} stood at another position on an earlier line")));
+                return Err(row.error(format!("sensor {id:?} stood at another position on an earlier line")));
             }
         }
     }
@@ -143,8 +139,7 @@ fn read_long(mut table: TableReader, wanted: Option<&str>) -> Result<(LongTable,
         .filter(|_| !coordinates.is_empty())
         .map(|place| Positions::new(place.frame(), coordinates))
         .transpose()?;
-    let sensors =
-        positions.map(|positions| Sensors::new(long.ids(), Some(positions))).transpose()?;
+    let sensors = positions.map(|positions| Sensors::new(long.ids(), Some(positions))).transpose()?;
     Ok((long, sensors))
 }
 
@@ -159,7 +154,10 @@ impl CensusColumns {
     pub fn of(table: &TableReader) -> Result<Self> {
         // Such as "pop2020" or "popFrac": any multiple of the population serves.
         let prefixed = table.names().iter().rposition(|name| columns::key(name).starts_with("pop"));
-        let population = table.column(POPULATION)?.or(prefixed).map_or_else(|| table.require("population", POPULATION), Ok)?;
+        let population = table
+            .column(POPULATION)?
+            .or(prefixed)
+            .map_or_else(|| table.require("population", POPULATION), Ok)?;
         Ok(Self { ids: AreaColumn::of(table)?, period: PeriodColumn::of(table)?, population })
     }
 

@@ -58,7 +58,10 @@ fn ends_in(input: &Input, extension: &str) -> bool {
 }
 
 /// A fault in the populations matters only if they come to be used.
-fn read_sensors_and_census(input: &Input, progress: &dyn Progress) -> Result<(Sensors, Option<Result<Census>>)> {
+fn read_sensors_and_census(
+    input: &Input,
+    progress: &dyn Progress,
+) -> Result<(Sensors, Option<Result<Census>>)> {
     let table = input.table(Header::Naming(&sensors::NAMES))?;
     let columns = CensusColumns::of(&table).ok();
     let (mut census, mut outcome) = (Census::default(), Ok(()));
@@ -76,7 +79,8 @@ fn read_sensors_and_census(input: &Input, progress: &dyn Progress) -> Result<(Se
 pub fn read_scan(inputs: &ScanInputs, progress: &dyn Progress) -> Result<ScanData> {
     let is_satscan = ends_in(&inputs.table, "cas");
     let beside = |extension: &str| {
-        let path = Some(inputs.table.path()?.with_extension(extension)).filter(|path| is_satscan && path.is_file());
+        let path =
+            Some(inputs.table.path()?.with_extension(extension)).filter(|path| is_satscan && path.is_file());
         path.inspect(|path| progress.remark(&format!("using {}", path.display()))).map(Input::from)
     };
     let listed = inputs.sensors.clone().or_else(|| beside("geo")).map(|input| match ends_in(&input, "geo") {

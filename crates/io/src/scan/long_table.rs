@@ -38,7 +38,11 @@ pub struct LongTable {
 
 impl LongTable {
     /// A row per period and a column per sensor. Without `moments`, several rows are numbered from 1.
-    pub fn from_wide(ids: &[String], moments: Option<&[Moment]>, values: ArrayView2<'_, f64>) -> Result<Self> {
+    pub fn from_wide(
+        ids: &[String],
+        moments: Option<&[Moment]>,
+        values: ArrayView2<'_, f64>,
+    ) -> Result<Self> {
         CoreError::check_count("sensor ids", values.ncols(), ids.len())?;
         CoreError::check_count("times", values.nrows(), moments.map_or(values.nrows(), <[_]>::len))?;
         let mut table = Self::of_sensors(ids)?;

@@ -15,11 +15,7 @@ const NEAR_ORIGIN: f64 = 0.15;
 
 fn open(input: &Input, columns: &str, least: usize) -> Result<TableReader> {
     let table = input.table(Header::Absent)?;
-    if table.width() < least {
-        Err(table.error(format!("each line needs {columns}")))
-    } else {
-        Ok(table)
-    }
+    if table.width() < least { Err(table.error(format!("each line needs {columns}"))) } else { Ok(table) }
 }
 
 /// Cases, and any controls, which make each record's exposure its number of trials.

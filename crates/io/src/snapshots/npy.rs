@@ -10,9 +10,9 @@ use sparsense_core::Sensors;
 use super::readings::Readings;
 use crate::{
     Error, Result,
+    bytes::{ByteStream, NPY_MAGIC},
     error::{quoted, reserve},
     limits,
-    bytes::{ByteStream, NPY_MAGIC},
 };
 
 /// NumPy's own limit.

@@ -44,4 +44,3 @@ pub struct Snapshots {
     /// The time of each row, if the file has a time column.
     pub times: Option<Vec<Time>>,
 }
-

@@ -37,7 +37,9 @@ impl ColumnData {
             Self::Numbers(numbers) if !numbers[row].is_nan() => Cell::Number(numbers[row]),
             Self::Integers(integers) => Cell::Number(integers[row] as f64),
             Self::Times(times) if Time::from_seconds(times[row].seconds()).is_ok() => Cell::Time(times[row]),
-            Self::Text(codes, labels) => Cell::Text(labels.get(codes[row] as usize).map_or("", |text| text.trim())),
+            Self::Text(codes, labels) => {
+                Cell::Text(labels.get(codes[row] as usize).map_or("", |text| text.trim()))
+            }
             _ => Cell::Text(""),
         }
     }
@@ -88,7 +90,9 @@ impl DataFrame {
         let (names, columns): (Vec<_>, Vec<_>) =
             columns.into_iter().map(|(name, cells)| (name.trim().to_owned(), cells)).unzip();
         let rows = columns.first().map_or(0, ColumnData::len);
-        columns.iter().try_for_each(|cells| CoreError::check_count("cells in a column", rows, cells.len()))?;
+        columns
+            .iter()
+            .try_for_each(|cells| CoreError::check_count("cells in a column", rows, cells.len()))?;
         let printed = vec![OnceLock::new(); rows.div_ceil(PRINTED_ROWS) * columns.len()];
         Ok(Self { name: name.to_owned(), names, rows, columns, printed })
     }
@@ -109,7 +113,8 @@ impl DataFrame {
     /// The text of a number or time.
     pub(super) fn printed(&self, row: usize, column: usize) -> &str {
         let (block, first) = (row / PRINTED_ROWS, row - row % PRINTED_ROWS);
-        let print = || (first..self.rows).take(PRINTED_ROWS).map(|row| self.columns[column].print(row)).collect();
+        let print =
+            || (first..self.rows).take(PRINTED_ROWS).map(|row| self.columns[column].print(row)).collect();
         &self.printed[block * self.columns.len() + column].get_or_init(print)[row - first]
     }
 }

@@ -8,7 +8,7 @@ use std::{
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::line::{Line, closing_quote};
-use crate::{Error, Result, limits, bytes::ByteStream};
+use crate::{Error, Result, bytes::ByteStream, limits};
 
 const BUFFER_BYTES: usize = 1 << 16;
 /// A quote that stays open for longer than this was never meant to open a cell.

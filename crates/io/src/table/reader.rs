@@ -57,7 +57,8 @@ impl TableReader {
     }
 
     fn new(name: String, names: Vec<String>, width: usize, supply: RowSupply) -> Self {
-        let has_semicolons = matches!(&supply, RowSupply::Text(rows) if rows.separator == Separator::Byte(b';'));
+        let has_semicolons =
+            matches!(&supply, RowSupply::Text(rows) if rows.separator == Separator::Byte(b';'));
         let schema = Schema { name, names, spelling: Spelling::default() };
         let mut table = Self { schema, supply, width, passed: 0, totals: (0, None) };
         let cells = table.preview().flat_map(|row| (0..width).map(move |column| row.label(column)));
@@ -120,7 +121,9 @@ impl TableReader {
         let decimals =
             |row: Row<'_>| row.text(column).split_once(['.', ',']).map_or(0, |(_, digits)| digits.len());
         !["seconds", "times", "epoch"].contains(&columns::key(&self.schema.names[column]).as_str())
-            && self.preview().all(|row| row.as_number(column).is_some_and(|day| YEARS_1982_TO_2064.contains(&day)))
+            && self
+                .preview()
+                .all(|row| row.as_number(column).is_some_and(|day| YEARS_1982_TO_2064.contains(&day)))
             && self.preview().map(decimals).max().is_some_and(|most| !DECIMALS_OF_SECONDS.contains(&most))
     }
 
@@ -140,7 +143,8 @@ impl TableReader {
     pub(crate) fn take_first_row_as_header(&mut self) {
         if let RowSupply::Text(rows) = &mut self.supply {
             rows.header = rows.ahead.pop_front();
-            self.schema.names = rows.header.iter().flat_map(Line::cells).take(self.width).map(str::to_owned).collect();
+            self.schema.names =
+                rows.header.iter().flat_map(Line::cells).take(self.width).map(str::to_owned).collect();
         }
     }
 
@@ -201,4 +205,3 @@ impl fmt::Debug for TableReader {
             .finish_non_exhaustive()
     }
 }
-

@@ -8,7 +8,11 @@ use super::{
     frame::{Cell, DataFrame},
     line::Line,
 };
-use crate::{Error, Result, cell::{Spelling, is_missing, time_of_number}, error::quoted};
+use crate::{
+    Error, Result,
+    cell::{Spelling, is_missing, time_of_number},
+    error::quoted,
+};
 
 /// Where a table keeps its times: in one column, or in a date column and a time-of-day column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

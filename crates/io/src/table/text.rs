@@ -26,11 +26,16 @@ pub(super) struct TextRows {
 
 impl TextRows {
     /// The rows, their names and their width. `first` is a line that the caller has already taken from `lines`.
-    pub fn new(mut lines: Lines, first: Option<Line>, header: Header<'_>) -> Result<(Self, Vec<String>, usize)> {
+    pub fn new(
+        mut lines: Lines,
+        first: Option<Line>,
+        header: Header<'_>,
+    ) -> Result<(Self, Vec<String>, usize)> {
         let layout = TextLayout::of(&sample(&mut lines, first)?, header);
         let TextLayout { separator, header, rows, width, short_header } =
             layout.ok_or_else(|| Error::content(&lines.name, "the file is empty"))?;
-        let names = header.iter().flat_map(|header| short_header.then_some("").into_iter().chain(header.cells()));
+        let names =
+            header.iter().flat_map(|header| short_header.then_some("").into_iter().chain(header.cells()));
         let names = names.take(width).map(str::to_owned).collect();
         Ok((Self { lines, separator, header, ahead: rows.into(), current: Line::default() }, names, width))
     }
@@ -74,7 +79,6 @@ impl TextRows {
             .as_ref()
             .is_some_and(|header| header.text == self.current.text && !header.cells().all(is_value))
     }
-
 }
 
 fn sample(lines: &mut Lines, mut first: Option<Line>) -> Result<Vec<Line>> {

@@ -18,4 +18,3 @@ pub struct Chunk<'a> {
     /// One sample after another. NaN is a missing value.
     pub values: &'a [f64],
 }
-

@@ -5,7 +5,13 @@ use serde_json::Value;
 use sparsense_core::{Progress, Span, Time};
 
 use super::chunk::Chunk;
-use crate::{Error, Result, bytes::without_mark, cell::since_epoch, error::quoted, ids::{IdSet, index_of}};
+use crate::{
+    Error, Result,
+    bytes::without_mark,
+    cell::since_epoch,
+    error::quoted,
+    ids::{IdSet, index_of},
+};
 
 /// A clock that seems no further off than this may just be on a slow link.
 const TRUSTED_OFFSET_SECONDS: f64 = 2.0;

@@ -6,7 +6,8 @@ use sparsense_core::Time;
 
 use super::chunk::Chunk;
 use crate::{
-    Error, Result, SensorColumn, TableReader, TimeColumn, columns, ids::{IdSet, index_of},
+    Error, Result, SensorColumn, TableReader, TimeColumn, columns,
+    ids::{IdSet, index_of},
 };
 
 const MOST_CHANNELS: usize = 3;

@@ -42,8 +42,15 @@ proptest! {
 
 #[test]
 fn compact_dates_are_dates_and_bad_cells_are_named() {
-    let table = |time, level| read_snapshots(frame([("time", time), ("a", ColumnData::Numbers(vec![level]))]), None);
+    let table =
+        |time, level| read_snapshots(frame([("time", time), ("a", ColumnData::Numbers(vec![level]))]), None);
     assert_eq!(table(ColumnData::Integers(vec![20231114221320]), 1.0).unwrap().times, Some(vec![EPOCH]));
-    assert_refused(table(ColumnData::Times(vec![Time(i64::MIN)]), 1.0), "frame, line 2: the cell in column \"time\"");
-    assert_refused(table(ColumnData::Times(vec![EPOCH]), f64::INFINITY), "\"inf\" in column \"a\" is not a finite");
+    assert_refused(
+        table(ColumnData::Times(vec![Time(i64::MIN)]), 1.0),
+        "frame, line 2: the cell in column \"time\"",
+    );
+    assert_refused(
+        table(ColumnData::Times(vec![EPOCH]), f64::INFINITY),
+        "\"inf\" in column \"a\" is not a finite",
+    );
 }

@@ -24,7 +24,10 @@ fn every_form_of_message_is_understood() {
             pick(Phase::Unknown, Some("4")),
         ),
         ("17,1700000000,heartbeat", (Signal::Heartbeat, None)),
-        (r#"{"device_id": "17", "time": 1700000000, "type": "heartbeat", "tags": []}"#, (Signal::Heartbeat, None)),
+        (
+            r#"{"device_id": "17", "time": 1700000000, "type": "heartbeat", "tags": []}"#,
+            (Signal::Heartbeat, None),
+        ),
         ("1700000000,17,-2.5", (Signal::Reading(-2.5), None)),
         ("sensor,value,time\n17,3,1700000000", (Signal::Reading(3.0), None)),
         ("time,16,17\n1700000000,,4", (Signal::Reading(4.0), None)),

@@ -31,7 +31,10 @@ fn sensors_may_be_ids_alone_or_row_names() {
     for text in ["sensor\n007\nb\n", "007\nb\n", "id,colour\n007,red\nb,blue\n"] {
         assert_eq!(read_sensors(file(text), &Silent).unwrap(), sensors(&["007", "b"]), "{text}");
     }
-    assert_eq!(read_sensors(file("\"x\" \"y\"\n\"007\" 1 2\n\"b\" 3 4\n"), &Silent).unwrap().ids(), ["007", "b"]);
+    assert_eq!(
+        read_sensors(file("\"x\" \"y\"\n\"007\" 1 2\n\"b\" 3 4\n"), &Silent).unwrap().ids(),
+        ["007", "b"]
+    );
 }
 
 #[test]
@@ -93,7 +96,8 @@ fn elevations_follow_their_unit_and_gaps_get_the_median() {
     assert!(remarks.contain("1 of 4 sensors; they get the median, 500 m"));
     assert_eq!(read("elev (km)", ["-0.1", "-12345", "3", "0.5"]).0.unwrap(), [-0.1, 0.5, 3.0, 0.5]);
     assert!((read("elevation_ft", ["1000"; 4]).0.unwrap()[0] - 0.3048).abs() < 1e-12);
-    for (name, cell, remark) in [("elevation", "NA", "it is not used"), ("z(km)", "1", "not used: \"z(km)\"")] {
+    for (name, cell, remark) in [("elevation", "NA", "it is not used"), ("z(km)", "1", "not used: \"z(km)\"")]
+    {
         let (elevations, remarks) = read(name, [cell; 4]);
         assert!(elevations.is_none() && remarks.contain(remark), "{name}");
     }

@@ -3,8 +3,8 @@
 use proptest::{prelude::*, test_runner::RngSeed};
 use sparsense_core::Silent;
 use sparsense_io::{
-    CsvWriter, Header, Input, parse_time, read_catalogue, read_graph, read_messages_and_sensors, read_sensors,
-    read_snapshots,
+    CsvWriter, Header, Input, parse_time, read_catalogue, read_graph, read_messages_and_sensors,
+    read_sensors, read_snapshots,
 };
 
 use super::*;
@@ -58,7 +58,9 @@ fn every_kind_of_table_survives_resaving() {
     let picks =
         "Station,TIME,Phase\nA,2023-11-14T22:13:20.25Z,P\nB,2023-11-14T22:13:21.5Z,S\nA,1700000003.125,P\n";
     assert_same(picks, |path| read_messages_and_sensors(path, &Silent));
-    assert_same("Sensor_ID,Lat,LON\n007,42.977,13.35\nNA,42.579,-12.7\n7,42.5,13\n", |path| read_sensors(path, &Silent));
+    assert_same("Sensor_ID,Lat,LON\n007,42.977,13.35\nNA,42.579,-12.7\n7,42.5,13\n", |path| {
+        read_sensors(path, &Silent)
+    });
     let quakes = "time,x,y,Depth(km),Mag\n2023-11-14,1.5,2,10.8,1.4\n2023-11-15,3,4.25,8.9,NA\n";
     assert_same(quakes, |path| read_catalogue(path, &Silent));
     assert_same("time,101,b\n2023-11-14,1.5,2\n2023-11-15,NaN,-0.25\n", |path| read_snapshots(path, None));
@@ -107,9 +109,7 @@ fn other_rows_settle_an_ambiguous_date_or_number() {
 
 #[test]
 fn satscan_files_have_no_header() {
-    let mut table =
-        table_of("north 3 2024/01/31\nsouth  0 2024/01/31\n", Header::Absent)
-            .unwrap();
+    let mut table = table_of("north 3 2024/01/31\nsouth  0 2024/01/31\n", Header::Absent).unwrap();
     let row = table.next_row().unwrap().unwrap();
     assert_eq!((row.text(0), row.number(1).unwrap()), ("north", 3.0));
     assert_eq!(row.time(2).unwrap(), parse_time("2024-01-31").unwrap());

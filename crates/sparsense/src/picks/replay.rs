@@ -20,24 +20,36 @@ impl StreamModel {
         id_of: &dyn Fn(u64) -> Option<String>,
         progress: &dyn Progress,
     ) -> Result<Vec<Record>> {
-        let findings = self.monitor(self.scorer()?, Span::try_from(0.0)?, None)?.replay(messages, progress)?;
+        let findings =
+            self.monitor(self.scorer()?, Span::try_from(0.0)?, None)?.replay(messages, progress)?;
         Ok(findings.iter().map(|finding| self.record(finding, id_of)).collect())
     }
 
     /// As [`detect`](Self::detect), on messages that have been read with their ids.
-    pub fn replay(&self, Messages { observations, ids, .. }: Messages, progress: &dyn Progress) -> Result<Vec<Record>> {
+    pub fn replay(
+        &self,
+        Messages { observations, ids, .. }: Messages,
+        progress: &dyn Progress,
+    ) -> Result<Vec<Record>> {
         self.detect(observations, &|tag| ids.get(tag).map(str::to_owned), progress)
     }
 }
 
 /// Replays a file through a model. A long pick file that is in order takes constant memory.
-pub fn detect_file(model: &StreamModel, input: impl Into<Input>, progress: &dyn Progress) -> Result<Vec<Record>> {
+pub fn detect_file(
+    model: &StreamModel,
+    input: impl Into<Input>,
+    progress: &dyn Progress,
+) -> Result<Vec<Record>> {
     let (mut input, sensors) = (input.into(), &model.network.sensors);
     if let Some(held) = input.hold_if_longer(LONGEST_HELD_BYTES)?.filter(|_| !model.takes_readings()) {
         let mut watcher = Watcher::new(model.clone(), Span::try_from(LONGEST_DISORDER_S)?, None)?;
         let push = |message: Observation, id: Option<&str>| -> Result<bool> {
             let is_reading = matches!(message.signal, Signal::Reading(_));
-            Ok(!is_reading && watcher.push_observation(message, id, Duration::ZERO).map(|()| watcher.counts().dropped == 0)?)
+            Ok(!is_reading
+                && watcher
+                    .push_observation(message, id, Duration::ZERO)
+                    .map(|()| watcher.counts().dropped == 0)?)
         };
         if stream_messages(&held, sensors, progress, push)?.is_some() && watcher.counts().messages > 0 {
             return watcher.finish().map(|()| watcher.take_records());

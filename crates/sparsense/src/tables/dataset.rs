@@ -10,7 +10,7 @@ use crate::{Error, Result};
 
 /// Reads and joins the inputs of a scan; see [`Dataset::assemble`].
 pub fn read(inputs: &ScanInputs, period: Option<Span>, progress: &dyn Progress) -> Result<Dataset> {
-    let in_table = |cause| Error::In { name: inputs.table.to_string(), cause: Box::new(cause) };
+    let in_table = |cause| Error::InTable { name: inputs.table.to_string(), cause: Box::new(cause) };
     Dataset::assemble(read_scan(inputs, progress)?, period, inputs.ignore_time, progress).map_err(in_table)
 }
 
@@ -25,19 +25,25 @@ impl Dataset {
     /// Puts the values on a grid. A period that none falls in is missing, or empty of cases.
     ///
     /// Within a `period` that is given, cases add up and readings are averaged. `ignore_time` pools all periods.
-    pub fn assemble(data: ScanData, period: Option<Span>, ignore_time: bool, progress: &dyn Progress) -> Result<Self> {
+    pub fn assemble(
+        data: ScanData,
+        period: Option<Span>,
+        ignore_time: bool,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
         let ScanData { values: long, sensors, census, graph } = data;
         let (absent_is_zero, ids) = (long.absent_is_zero(), long.ids());
-        let (are_cases, omits_zeros, kind, mut rows) = (long.are_cases, long.omits_zeros, long.exposure, long.into_rows());
+        let (are_cases, omits_zeros, kind, mut rows) =
+            (long.are_cases, long.omits_zeros, long.exposure, long.into_rows());
         if rows.is_empty() {
             return Err(CoreError::Empty { what: "values" }.into());
         }
         let sensors = locate(ids, &mut rows, sensors.as_ref(), absent_is_zero, progress)?;
-        let calendar = if ignore_time { None } else { Calendar::of(&rows, sensors.count(), period, are_cases)? };
+        let calendar =
+            if ignore_time { None } else { Calendar::of(&rows, sensors.count(), period, are_cases)? };
         let shape = (calendar.as_ref().map_or(1, |calendar| calendar.labels.len()), sensors.count());
-        let may_repeat = are_cases
-            || ignore_time
-            || calendar.as_ref().is_some_and(|calendar| calendar.binned);
+        let may_repeat =
+            are_cases || ignore_time || calendar.as_ref().is_some_and(|calendar| calendar.binned);
 
         let (mut values, mut amounts, mut tallies) =
             (Array2::zeros(shape), Array2::zeros(shape), Array2::<f64>::zeros(shape));
@@ -48,7 +54,10 @@ impl Dataset {
                 record.sensor,
             );
             if std::mem::replace(&mut listed[cell], true) && !may_repeat {
-                return Err(Error::TwoValues { id: sensors.ids()[record.sensor].clone(), moment: record.moment });
+                return Err(Error::TwoValues {
+                    id: sensors.ids()[record.sensor].clone(),
+                    moment: record.moment,
+                });
             }
             if !record.value.is_nan() {
                 values[cell] += record.value;

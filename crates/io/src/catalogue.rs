@@ -2,7 +2,7 @@
 
 use sparsense_core::{Frame, Progress, Quake};
 
-use crate::{Header, Input, PlaceColumns, Result, columns, error::reserve};
+use crate::{AsInput, Header, PlaceColumns, Result, columns, error::reserve};
 
 const EVENT_TYPE: &[&str] = &["eventtype", "type"];
 /// Endings of words in the QuakeML and USGS names of events that are not earthquakes.
@@ -43,9 +43,9 @@ pub struct Catalogue {
 /// Reads a catalogue: a time, and any of epicentre, depth and magnitude.
 ///
 /// Rows whose `type` names another kind of event, such as `quarry blast`, are left out with a remark.
-pub fn read_catalogue(input: impl Into<Input>, progress: &dyn Progress) -> Result<Catalogue> {
+pub fn read_catalogue(input: impl AsInput, progress: &dyn Progress) -> Result<Catalogue> {
     let names = [columns::TIME, columns::LATITUDE, columns::LONGITUDE, columns::DEPTH, columns::MAGNITUDE];
-    let mut table = input.into().table(Header::Naming(&names))?;
+    let mut table = input.as_input().table(Header::Naming(&names))?;
     let (time, place) = (table.time_column(columns::TIME)?, PlaceColumns::of(&table)?);
     let (depth, magnitude) = (table.column(columns::DEPTH)?, table.column(columns::MAGNITUDE)?);
     let per_kilometre =

@@ -39,9 +39,27 @@ impl From<DataFrame> for Input {
     }
 }
 
-impl From<&Self> for Input {
-    fn from(input: &Self) -> Self {
-        input.clone()
+/// What a reader takes: an [`Input`] or any kind of path. It is borrowed, so a temporary file outlives its reading.
+pub trait AsInput {
+    /// The input that it names.
+    fn as_input(&self) -> Input;
+}
+
+impl<P: AsRef<Path>> AsInput for P {
+    fn as_input(&self) -> Input {
+        self.into()
+    }
+}
+
+impl AsInput for Input {
+    fn as_input(&self) -> Input {
+        self.clone()
+    }
+}
+
+impl AsInput for &Input {
+    fn as_input(&self) -> Input {
+        Input::clone(self)
     }
 }
 

@@ -33,7 +33,7 @@ pub use cell::{is_missing, parse_time};
 pub use error::{Error, Result};
 pub use events::read_alarms;
 pub use graph::{GraphFile, read_graph};
-pub use input::Input;
+pub use input::{AsInput, Input};
 pub use matcher::Matcher;
 pub use messages::{
     Malformed, Message, MessageParser, Messages, PickFile, PickIds, for_each_message, read_messages,

@@ -69,7 +69,7 @@ pub fn save<T: Serialize + ?Sized>(path: impl AsRef<Path>, kind: &str, value: &T
 
 /// Reads, checks and decodes a model file, which must be of this kind.
 pub fn load<T: DeserializeOwned>(path: impl AsRef<Path>, kind: &str) -> Result<T> {
-    let source = Input::from(path).bytes()?;
+    let source = Input::from(&path).bytes()?;
     let name = source.name.clone();
     let mut bytes = Vec::new();
     // Another kind of file, however large, is refused on its first bytes.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use sparsense_core::{Error as CoreError, Network, Progress, Sensors};
 
-use crate::{Input, Messages, Result, read_graph, read_messages, read_messages_and_sensors, read_sensors};
+use crate::{AsInput, Messages, Result, read_graph, read_messages, read_messages_and_sensors, read_sensors};
 
 /// Reads whichever of a table of sensors and a graph are given.
 ///
@@ -28,7 +28,7 @@ pub fn read_network(
 
 /// Reads a network and its messages. With neither sensors nor a graph, the sensors are those that the messages name.
 pub fn read_stream(
-    messages: impl Into<Input>,
+    messages: impl AsInput,
     sensors: Option<&Path>,
     graph: Option<&Path>,
     progress: &dyn Progress,

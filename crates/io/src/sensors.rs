@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use sparsense_core::{Positions, Progress, Sensors, Time, distance, memory, robust};
 
 use crate::{
-    Header, Input, PlaceColumns, Result, Row, SensorColumn, TableReader, columns,
+    AsInput, Header, PlaceColumns, Result, Row, SensorColumn, TableReader, columns,
     error::{TOO_LARGE, quoted},
     ids::{IdSet, index_of},
     matcher::station_of,
@@ -33,8 +33,8 @@ struct Siting {
 /// Reads sensors: an id each, with latitude and longitude, x and y, or no position, and perhaps an elevation.
 ///
 /// Of a station's several epochs the latest counts, and its channels become one sensor.
-pub fn read_sensors(input: impl Into<Input>, progress: &dyn Progress) -> Result<Sensors> {
-    sensors_in(input.into().table(Header::Naming(&NAMES))?, &[], |_| {}, progress)
+pub fn read_sensors(input: impl AsInput, progress: &dyn Progress) -> Result<Sensors> {
+    sensors_in(input.as_input().table(Header::Naming(&NAMES))?, &[], |_| {}, progress)
 }
 
 /// Also hands each row to a caller who reads its `other_columns`.

@@ -9,7 +9,7 @@ use arcs::Labels;
 use sparsense_core::{Digraph, Edge, Graph, Sensors};
 
 use crate::{
-    Error, Header, Input, Matcher, Result, TableReader,
+    AsInput, Error, Header, Matcher, Result, TableReader,
     error::{quoted, some_of},
     input::Contents,
     table::{Line, Lines},
@@ -26,8 +26,8 @@ pub struct GraphFile {
 }
 
 /// Reads an edge list, an adjacency table or a Matrix Market file.
-pub fn read_graph(input: impl Into<Input>) -> Result<GraphFile> {
-    let input = input.into();
+pub fn read_graph(input: impl AsInput) -> Result<GraphFile> {
+    let input = input.as_input();
     let (name, header) = (input.to_string(), Header::Naming(&edge_list::COLUMNS));
     let table = match input.open()? {
         Contents::Bytes(bytes) => {

@@ -4,7 +4,7 @@ use sparsense_core::{Observation, Pick, Progress, Sensors, Signal, put_in_order}
 
 use super::rows::{MessageRows, is_missing};
 use crate::{
-    Error, Input, Matcher, Result,
+    AsInput, Error, Input, Matcher, Result,
     error::reserve,
     ids::{IdSet, index_of},
     limits,
@@ -147,12 +147,8 @@ pub fn stream_messages<E: From<Error>>(
 }
 
 /// Reads picks, or readings as `time, sensor, value` or as a time and a column per sensor, or JSON lines of either.
-pub fn read_messages(
-    input: impl Into<Input>,
-    sensors: &Sensors,
-    progress: &dyn Progress,
-) -> Result<Messages> {
-    let (input, mut messages) = (input.into(), Messages::default());
+pub fn read_messages(input: impl AsInput, sensors: &Sensors, progress: &dyn Progress) -> Result<Messages> {
+    let (input, mut messages) = (input.as_input(), Messages::default());
     let name = input.to_string();
     let unmatched =
         stream_messages(&input, sensors, progress, |message, id| messages.push(message, id, &name))?;
@@ -160,16 +156,16 @@ pub fn read_messages(
 }
 
 /// As [`read_messages`], for the picks alone.
-pub fn read_picks(input: impl Into<Input>, sensors: &Sensors, progress: &dyn Progress) -> Result<PickFile> {
+pub fn read_picks(input: impl AsInput, sensors: &Sensors, progress: &dyn Progress) -> Result<PickFile> {
     read_messages(input, sensors, progress).map(PickFile::from)
 }
 
 /// Reads messages that come without a list of sensors. The sensors are the ones that they name, in order of id.
 pub fn read_messages_and_sensors(
-    input: impl Into<Input>,
+    input: impl AsInput,
     progress: &dyn Progress,
 ) -> Result<(Sensors, Messages)> {
-    let (input, mut named, mut messages) = (input.into(), IdSet::default(), Messages::default());
+    let (input, mut named, mut messages) = (input.as_input(), IdSet::default(), Messages::default());
     let (rows, name) = (MessageRows::open(&input, None)?, input.to_string());
     let is_wide = matches!(rows, MessageRows::Wide(..));
     let sensor_of = |id: &str, _| Some(index_of(&mut named, id) as u32);

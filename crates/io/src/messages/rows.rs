@@ -7,7 +7,7 @@ use super::{
     parser::MessageParser,
 };
 use crate::{
-    Error, Header, Input, Matcher, PlaceColumns, Result, Row, SensorColumn, TableReader, TimeColumn,
+    AsInput, Error, Header, Input, Matcher, PlaceColumns, Result, Row, SensorColumn, TableReader, TimeColumn,
     bytes::RawLines, columns, input::Contents, snapshots::wide::WideTable,
 };
 
@@ -154,10 +154,10 @@ impl MessageRows {
 /// Hands over a table's messages as a live feed would: in their order, with any coordinates, and with an error in
 /// place of one that cannot be read.
 pub fn for_each_message<E: From<Error>>(
-    input: impl Into<Input>,
+    input: impl AsInput,
     mut take: impl FnMut(Result<Message<'_>>) -> Result<(), E>,
 ) -> Result<(), E> {
-    let mut rows = MessageRows::open(&input.into(), None)?;
+    let mut rows = MessageRows::open(&input.as_input(), None)?;
     if let MessageRows::Long(table, columns) = &mut rows {
         columns.place = PlaceColumns::of(table).unwrap_or(None);
     }

@@ -10,7 +10,7 @@ use super::{
     long_table::LongTable,
     satscan,
 };
-use crate::{GraphFile, Header, Input, Result, ids::IdSet, read_graph, sensors};
+use crate::{AsInput, GraphFile, Header, Input, Result, ids::IdSet, read_graph, sensors};
 
 /// The inputs of one scan, and how to take them. Beside a SaTScan `.cas` file, the `.geo`, `.pop`
 /// and `.ctl` files of the same name are found by themselves.
@@ -34,9 +34,9 @@ pub struct ScanInputs {
 
 impl ScanInputs {
     /// A table alone. Add the rest with struct update syntax.
-    pub fn new(table: impl Into<Input>) -> Self {
+    pub fn new(table: impl AsInput) -> Self {
         let (sensors, graph, population, value, frame, ignore_time) = Default::default();
-        Self { table: table.into(), sensors, graph, population, value, frame, ignore_time }
+        Self { table: table.as_input(), sensors, graph, population, value, frame, ignore_time }
     }
 }
 

@@ -8,7 +8,7 @@ use npy::NpyReader;
 pub use readings::{Readings, Snapshots};
 use wide::WideTable;
 
-use crate::{Header, Input, Result, input::Contents};
+use crate::{AsInput, Header, Result, input::Contents};
 
 /// A block of about this many readings stays in the processor's cache and still feeds several threads.
 const BLOCK_READINGS: usize = 1 << 22;
@@ -29,8 +29,8 @@ impl SnapshotReader {
     /// Opens a `.npy` file, where one dimension is one snapshot, or a table.
     ///
     /// Given `known_ids`, a table's named columns come in that order, and a sensor without one is missing.
-    pub fn open(input: impl Into<Input>, known_ids: Option<&[String]>) -> Result<Self> {
-        Self::of(input.into().open()?, known_ids)
+    pub fn open(input: impl AsInput, known_ids: Option<&[String]>) -> Result<Self> {
+        Self::of(input.as_input().open()?, known_ids)
     }
 
     pub(crate) fn of(contents: Contents, known_ids: Option<&[String]>) -> Result<Self> {
@@ -94,6 +94,6 @@ impl Iterator for SnapshotReader {
 }
 
 /// Reads all the snapshots of a file; see [`SnapshotReader::open`].
-pub fn read_snapshots(input: impl Into<Input>, known_ids: Option<&[String]>) -> Result<Snapshots> {
+pub fn read_snapshots(input: impl AsInput, known_ids: Option<&[String]>) -> Result<Snapshots> {
     SnapshotReader::open(input, known_ids)?.read_all()
 }

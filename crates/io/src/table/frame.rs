@@ -66,11 +66,11 @@ pub(super) enum Cell<'a> {
 ///
 /// ```
 /// use sparsense_core::Silent;
-/// use sparsense_io::{ColumnData, DataFrame, read_sensors};
+/// use sparsense_io::{ColumnData, DataFrame, Input, read_sensors};
 ///
 /// let ids = ("station".into(), ColumnData::Integers(vec![7, 8]));
 /// let [x, y] = ["x (m)", "y (m)"].map(|name| (name.into(), ColumnData::Numbers(vec![0.0, 500.0])));
-/// let sensors = read_sensors(DataFrame::new("sensors", vec![ids, x, y])?, &Silent)?;
+/// let sensors = read_sensors(Input::from(DataFrame::new("sensors", vec![ids, x, y])?), &Silent)?;
 /// assert_eq!(sensors.ids(), ["7", "8"]);
 /// assert_eq!(sensors.positions().unwrap().coordinates()[1], [0.5, 0.5]);
 /// # Ok::<(), sparsense_io::Error>(())

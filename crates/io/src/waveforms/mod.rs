@@ -9,16 +9,16 @@ pub use openeew::OpenEewParser;
 use sparsense_core::Progress;
 pub use table::WaveformLayout;
 
-use crate::{Error, Header, Input, bytes::RawLines, input::Contents};
+use crate::{AsInput, Error, Header, bytes::RawLines, input::Contents};
 
 /// Reads a table of samples or a file of OpenEEW messages, one a line, and hands each chunk to `take`.
 pub fn read_waveforms<E: From<Error>>(
-    input: impl Into<Input>,
+    input: impl AsInput,
     layout: &WaveformLayout,
     progress: &dyn Progress,
     mut take: impl FnMut(Chunk<'_>) -> Result<(), E>,
 ) -> Result<(), E> {
-    let source = match input.into().open()? {
+    let source = match input.as_input().open()? {
         Contents::Bytes(bytes) if bytes.is_json() => bytes,
         samples => return table::read(samples.table(Header::Detect)?, layout, take),
     };

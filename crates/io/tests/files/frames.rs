@@ -2,12 +2,12 @@
 
 use proptest::{prelude::*, test_runner::RngSeed};
 use sparsense_core::Silent;
-use sparsense_io::{ColumnData, DataFrame, read_messages_and_sensors, read_snapshots};
+use sparsense_io::{ColumnData, DataFrame, Input, read_messages_and_sensors, read_snapshots};
 
 use super::*;
 
-fn frame<const N: usize>(columns: [(&str, ColumnData); N]) -> DataFrame {
-    DataFrame::new("frame", columns.map(|(name, cells)| (name.to_owned(), cells)).into()).unwrap()
+fn frame<const N: usize>(columns: [(&str, ColumnData); N]) -> Input {
+    DataFrame::new("frame", columns.map(|(name, cells)| (name.to_owned(), cells)).into()).unwrap().into()
 }
 
 proptest! {

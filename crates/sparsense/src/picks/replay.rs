@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use sparsense_core::{Observation, Progress, Signal, Span};
-use sparsense_io::{Input, Messages, read_messages, stream_messages};
+use sparsense_io::{AsInput, Messages, read_messages, stream_messages};
 
 use super::{Record, StreamModel, Watcher};
 use crate::Result;
@@ -36,12 +36,8 @@ impl StreamModel {
 }
 
 /// Replays a file through a model. A long pick file that is in order takes constant memory.
-pub fn detect_file(
-    model: &StreamModel,
-    input: impl Into<Input>,
-    progress: &dyn Progress,
-) -> Result<Vec<Record>> {
-    let (mut input, sensors) = (input.into(), &model.network.sensors);
+pub fn detect_file(model: &StreamModel, input: impl AsInput, progress: &dyn Progress) -> Result<Vec<Record>> {
+    let (mut input, sensors) = (input.as_input(), &model.network.sensors);
     if let Some(held) = input.hold_if_longer(LONGEST_HELD_BYTES)?.filter(|_| !model.takes_readings()) {
         let mut watcher = Watcher::new(model.clone(), Span::try_from(LONGEST_DISORDER_S)?, None)?;
         let push = |message: Observation, id: Option<&str>| -> Result<bool> {

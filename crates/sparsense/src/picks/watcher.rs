@@ -9,7 +9,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 use sparsense_core::{Progress, Span, Time};
-use sparsense_io::{Input, Matcher, Message, MessageParser, for_each_message, model};
+use sparsense_io::{AsInput, Matcher, Message, MessageParser, for_each_message, model};
 use sparsense_stream::{Checkpoint, Error as StreamError, Finding, Monitor, Observation, Signal};
 
 use super::{HealthRecord, Record, StreamModel, joining::Joining, newcomers::Newcomer};
@@ -139,7 +139,7 @@ impl Watcher {
     }
 
     /// Takes the rows of a table in their order. One that cannot be read is counted and reported.
-    pub fn push_table(&mut self, table: impl Into<Input>, progress: &dyn Progress) -> Result<()> {
+    pub fn push_table(&mut self, table: impl AsInput, progress: &dyn Progress) -> Result<()> {
         for_each_message(table, |message| {
             match message {
                 Ok(message) => self.push(message, Duration::ZERO)?,

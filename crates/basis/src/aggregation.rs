@@ -94,9 +94,7 @@ impl Aggregation<'_> {
     /// Passes one snapshot's messages up to the sink, in O(p).
     pub fn run(&self, readings: &[f64]) -> Result<SinkReport> {
         CoreError::check_count("sensors", self.hierarchy.sensors(), readings.len())?;
-        if let Some(sensor) = readings.iter().position(|reading| !reading.is_finite()) {
-            return Err(CoreError::Reading { sensor, value: readings[sensor] }.into());
-        }
+        CoreError::check_readings(readings)?;
         let mut outboxes: Vec<_> =
             readings.iter().map(|&sum| (sum != 0.0).then_some(PartialSum { sum, largest: 0.0 })).collect();
         let picks = outboxes.iter().zip(&self.hops).filter(|(message, _)| message.is_some());

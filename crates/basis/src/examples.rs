@@ -36,9 +36,7 @@ pub(crate) trait Nonlinearity: Copy + Sync {
 
 impl<'a> Examples<'a> {
     pub fn new(readings: ArrayView2<'a, f64>) -> Result<Self> {
-        if readings.is_empty() {
-            return Err(CoreError::Empty { what: "examples" }.into());
-        }
+        CoreError::check_any("examples", readings.len())?;
         let (largest, nonzero) = readings.fold((0f64, 0), |(largest, count), &value| {
             (largest.max(value.abs()), count + usize::from(value != 0.0))
         });

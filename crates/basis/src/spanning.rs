@@ -59,7 +59,7 @@ fn roots(graph: &Graph) -> Vec<usize> {
     let components = graph.components();
     let mut heaviest = vec![(0, -1.0); components.sizes.len()];
     for (vertex, &label) in components.labels.iter().enumerate() {
-        let weight: f64 = graph.neighbours(vertex).map(|(_, weight)| weight).sum();
+        let weight = graph.degree(vertex);
         if weight > heaviest[label as usize].1 {
             heaviest[label as usize] = (vertex, weight);
         }
@@ -78,8 +78,7 @@ impl RandomWalk {
     fn new(graph: &Graph) -> Self {
         let (mut starts, mut exits) = (vec![0], Vec::with_capacity(2 * graph.edge_count()));
         for vertex in 0..graph.vertices() {
-            let total: f64 = graph.neighbours(vertex).map(|(_, weight)| weight).sum();
-            let mut so_far = 0.0;
+            let (total, mut so_far) = (graph.degree(vertex), 0.0);
             exits.extend(graph.neighbours(vertex).map(|(neighbour, weight)| {
                 so_far += weight;
                 (neighbour as u32, (so_far / total) as f32)

@@ -19,9 +19,7 @@ pub trait Detector: Debug + Send + Sync {
     ///
     /// Readings must be finite. A detector that can do without some overrides this, and takes NaN as missing.
     fn respond(&self, readings: &[f64], responses: &mut [f64]) -> Result<()> {
-        if let Some(sensor) = readings.iter().position(|reading| !reading.is_finite()) {
-            return Err(Error::Reading { sensor, value: readings[sensor] });
-        }
+        Error::check_readings(readings)?;
         self.projection().project(readings, responses);
         Ok(())
     }
@@ -31,12 +29,17 @@ pub trait Detector: Debug + Send + Sync {
         Ok((0..readings.len()).filter(|&sensor| readings[sensor] > 0.0).collect())
     }
 
-    /// The score of one snapshot.
-    fn score(&self, readings: ArrayView1<'_, f64>) -> Result<f64> {
+    /// The responses to one snapshot, which is checked.
+    fn responses_to(&self, readings: ArrayView1<'_, f64>) -> Result<Vec<f64>> {
         Error::check_count("sensors", self.projection().sensors(), readings.len())?;
         let mut responses = vec![0.0; self.projection().responses()];
         self.respond(readings.as_standard_layout().as_slice().expect("it is contiguous"), &mut responses)?;
-        self.reduce(&responses)
+        Ok(responses)
+    }
+
+    /// The score of one snapshot.
+    fn score(&self, readings: ArrayView1<'_, f64>) -> Result<f64> {
+        self.reduce(&self.responses_to(readings)?)
     }
 
     /// The score of each row, computed in parallel. Override this to score many rows at once more quickly.

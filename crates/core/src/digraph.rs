@@ -26,8 +26,7 @@ impl Digraph {
 
     /// Every arc, ordered by tail and then head.
     pub fn arcs(&self) -> impl Iterator<Item = Edge> + Clone {
-        (0..self.vertices())
-            .flat_map(|from| self.arcs.entries(from).map(move |(to, weight)| Edge { from, to, weight }))
+        self.arcs.triplets().map(|(from, to, weight)| Edge { from, to, weight })
     }
 
     /// The graph that joins two vertices if an arc runs either way, with the larger weight.

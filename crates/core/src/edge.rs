@@ -20,9 +20,7 @@ impl Edge {
 
 /// Checks and sorts arcs, dropping loops, zero weights and all but the heaviest of each repeat.
 pub(crate) fn distinct(vertices: usize, mut arcs: Vec<Edge>) -> Result<Vec<Edge>> {
-    if vertices == 0 {
-        return Err(Error::Empty { what: "vertices" });
-    }
+    Error::check_any("vertices", vertices)?;
     Error::check_size("a vertex count", vertices as u64, Sensors::LIMIT as u64)?;
     for &Edge { from, to, weight } in &arcs {
         Error::check_index("vertex", from.max(to), vertices)?;

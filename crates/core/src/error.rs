@@ -48,6 +48,22 @@ impl Error {
         if expected == found { Ok(()) } else { Err(Self::Count { what, expected, found }) }
     }
 
+    /// Fails if there are none; `what` is a plural noun.
+    pub fn check_any(what: &'static str, count: usize) -> Result<()> {
+        if count > 0 { Ok(()) } else { Err(Self::Empty { what }) }
+    }
+
+    /// Fails unless every reading is finite.
+    pub fn check_readings(readings: &[f64]) -> Result<()> {
+        let bad = readings.iter().position(|reading| !reading.is_finite());
+        bad.map_or(Ok(()), |sensor| Err(Self::Reading { sensor, value: readings[sensor] }))
+    }
+
+    /// Fails unless `value` is finite and not negative.
+    pub fn check_not_negative(what: &'static str, value: f64) -> Result<()> {
+        Self::check_range((0.0..f64::INFINITY).contains(&value), what, "finite and not negative", value)
+    }
+
     /// Fails unless `holds`, which says that `value` is what `expected` describes.
     pub fn check_range(holds: bool, what: &'static str, expected: &'static str, value: f64) -> Result<()> {
         if holds { Ok(()) } else { Err(Self::OutOfRange { what, expected, value }) }

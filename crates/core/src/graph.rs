@@ -100,15 +100,15 @@ impl Graph {
         self.adjacency.entries(vertex)
     }
 
+    /// The total weight of the edges at a vertex.
+    pub fn degree(&self, vertex: usize) -> f64 {
+        self.adjacency.row(vertex).1.iter().sum()
+    }
+
     /// Every edge once, with `from < to`, in sorted order.
     pub fn edges(&self) -> impl Iterator<Item = Edge> + Clone {
-        (0..self.vertices()).flat_map(|from| {
-            self.neighbours(from).filter(move |&(to, _)| from < to).map(move |(to, weight)| Edge {
-                from,
-                to,
-                weight,
-            })
-        })
+        let once = self.adjacency.triplets().filter(|&(from, to, _)| from < to);
+        once.map(|(from, to, weight)| Edge { from, to, weight })
     }
 
     /// The connected components, found by traversal.

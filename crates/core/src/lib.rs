@@ -49,6 +49,7 @@ mod sensors;
 pub mod simd;
 mod sparse;
 mod spatial_index;
+mod stored;
 pub mod tail;
 mod time;
 

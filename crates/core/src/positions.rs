@@ -94,12 +94,10 @@ impl Positions {
     /// Adds each sensor's height above sea level, in kilometres. It is negative under the sea or in a deep borehole.
     pub fn with_elevations(self, elevations: Vec<f64>) -> Result<Self> {
         Error::check_count("elevations", self.coordinates.len(), elevations.len())?;
-        match elevations.iter().find(|height| !(-EARTH_RADIUS_KM..=EARTH_RADIUS_KM).contains(*height)) {
-            Some(&value) => {
-                Err(Error::OutOfRange { what: "an elevation", expected: "within ±6371 km", value })
-            }
-            None => Ok(Self { elevations: Some(elevations), ..self }),
+        for &height in &elevations {
+            Error::check_range(height.abs() <= EARTH_RADIUS_KM, "an elevation", "within ±6371 km", height)?;
         }
+        Ok(Self { elevations: Some(elevations), ..self })
     }
 
     /// The positions of these sensors, in this order.

@@ -58,21 +58,22 @@ impl Projection {
 
     /// Updates `responses` for a change in one sensor's reading, touching only those it feeds.
     pub fn add_sensor(&self, sensor: usize, change: f64, responses: &mut [f64]) {
+        if let Self::Dense(matrix) = self
+            && let Some(row) = matrix.row(sensor).to_slice()
+        {
+            return add_scaled(responses, change, row);
+        }
+        self.for_each_weight(sensor, |response, weight| responses[response] += change * weight);
+    }
+
+    /// Calls `visit(response, weight)` for each response that `sensor` feeds.
+    #[inline]
+    pub fn for_each_weight(&self, sensor: usize, mut visit: impl FnMut(usize, f64)) {
         match self {
-            Self::Identity { .. } => responses[sensor] += change,
-            Self::Dense(matrix) => match matrix.row(sensor).as_slice() {
-                Some(row) => add_scaled(responses, change, row),
-                None => responses
-                    .iter_mut()
-                    .zip(matrix.row(sensor))
-                    .for_each(|(response, weight)| *response += change * weight),
-            },
-            Self::Sparse(matrix) => {
-                matrix.entries(sensor).for_each(|(response, weight)| responses[response] += change * weight)
-            }
-            Self::Tree(tree) => {
-                tree.for_each_weight(sensor, |response, weight| responses[response] += change * weight)
-            }
+            Self::Identity { .. } => visit(sensor, 1.0),
+            Self::Dense(matrix) => (0..).zip(matrix.row(sensor)).for_each(|(at, &weight)| visit(at, weight)),
+            Self::Sparse(matrix) => matrix.entries(sensor).for_each(|(at, weight)| visit(at, weight)),
+            Self::Tree(tree) => tree.for_each_weight(sensor, visit),
         }
     }
 

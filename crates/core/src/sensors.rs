@@ -49,6 +49,12 @@ impl Sensors {
     /// The most sensors, or vertices of a graph, that sparsense takes.
     pub const LIMIT: usize = 50_000_000;
 
+    /// Fails unless a network can have this many sensors.
+    pub fn check_count(count: usize) -> Result<()> {
+        Error::check_any("sensors", count)?;
+        Error::check_size("a sensor count", count as u64, Self::LIMIT as u64)
+    }
+
     /// Checks that there are sensors, that their ids differ, and that each has a position if any has.
     pub fn new(ids: Vec<String>, positions: Option<Positions>) -> Result<Self> {
         let unnamed = Self::unnamed(ids.len(), positions)?;
@@ -61,10 +67,7 @@ impl Sensors {
 
     /// Sensors known only by their order, such as the columns of an array. Their ids are `0`, `1` and so on.
     pub fn unnamed(count: usize, positions: Option<Positions>) -> Result<Self> {
-        if count == 0 {
-            return Err(Error::Empty { what: "sensors" });
-        }
-        Error::check_size("a sensor count", count as u64, Self::LIMIT as u64)?;
+        Self::check_count(count)?;
         if let Some(positions) = &positions {
             Error::check_count("positions", count, positions.coordinates().len())?;
         }

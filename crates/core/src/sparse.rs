@@ -1,11 +1,10 @@
 use ndarray::{Array2, ArrayView2};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use crate::{Error, Result};
+use crate::{Error, deserialize_checked};
 
 /// A sparse matrix stored row by row.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Unchecked")]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct SparseRows {
     columns: usize,
     starts: Vec<usize>,
@@ -13,29 +12,19 @@ pub struct SparseRows {
     values: Vec<f64>,
 }
 
-#[derive(Deserialize)]
-struct Unchecked {
-    columns: usize,
-    starts: Vec<usize>,
-    indices: Vec<u32>,
-    values: Vec<f64>,
-}
-
-impl TryFrom<Unchecked> for SparseRows {
-    type Error = Error;
-
-    fn try_from(Unchecked { columns, starts, indices, values }: Unchecked) -> Result<Self> {
-        let holds = starts.first() == Some(&0)
-            && starts.is_sorted()
-            && starts.last() == Some(&indices.len())
-            && values.len() == indices.len()
-            && columns <= u32::MAX as usize
-            && indices.iter().all(|&index| (index as usize) < columns)
-            && values.iter().all(|value| value.is_finite());
-        Error::check_consistent("sparse matrix", holds)?;
-        Ok(Self { columns, starts, indices, values })
-    }
-}
+deserialize_checked!(SparseRows, |columns: usize,
+                                  starts: Vec<usize>,
+                                  indices: Vec<u32>,
+                                  values: Vec<f64>| {
+    let holds = starts.first() == Some(&0)
+        && starts.is_sorted()
+        && starts.last() == Some(&indices.len())
+        && values.len() == indices.len()
+        && columns <= u32::MAX as usize
+        && indices.iter().all(|&index| (index as usize) < columns)
+        && values.iter().all(|value| value.is_finite());
+    Error::check_consistent("sparse matrix", holds).map(|()| Self { columns, starts, indices, values })
+});
 
 impl SparseRows {
     /// A matrix with no rows yet.
@@ -103,10 +92,14 @@ impl SparseRows {
         indices.iter().zip(values).map(|(&column, &value)| (column as usize, value))
     }
 
+    /// Every entry as `(row, column, value)`, row by row.
+    pub fn triplets(&self) -> impl Iterator<Item = (usize, usize, f64)> + Clone {
+        (0..self.rows()).flat_map(|row| self.entries(row).map(move |(column, value)| (row, column, value)))
+    }
+
     /// The transpose, with each row's columns ascending.
     pub fn transpose(&self) -> Self {
-        let entries = (0..self.rows())
-            .flat_map(|row| self.entries(row).map(move |(column, value)| (column, row, value)));
+        let entries = self.triplets().map(|(row, column, value)| (column, row, value));
         Self::from_entries(self.columns, self.rows(), entries)
     }
 
@@ -137,9 +130,7 @@ impl SparseRows {
     /// The same matrix with its zeros written out.
     pub fn to_dense(&self) -> Array2<f64> {
         let mut dense = Array2::zeros((self.rows(), self.columns));
-        for row in 0..self.rows() {
-            self.entries(row).for_each(|(column, value)| dense[[row, column]] += value);
-        }
+        self.triplets().for_each(|(row, column, value)| dense[[row, column]] += value);
         dense
     }
 }

@@ -16,15 +16,9 @@ impl Time {
 
     /// The instant `seconds` after the epoch, if it falls in the years 1 to 9998.
     pub fn from_seconds(seconds: f64) -> Result<Self> {
-        if (-62_135_596_800.0..253_370_764_800.0).contains(&seconds) {
-            Ok(Self(0).plus(seconds))
-        } else {
-            Err(Error::OutOfRange {
-                what: "a time in seconds since 1970",
-                expected: "within the years 1 to 9998",
-                value: seconds,
-            })
-        }
+        let inside = (-62_135_596_800.0..253_370_764_800.0).contains(&seconds);
+        Error::check_range(inside, "a time in seconds since 1970", "within the years 1 to 9998", seconds)?;
+        Ok(Self(0).plus(seconds))
     }
 
     /// Seconds since the epoch.

@@ -2,7 +2,7 @@
 
 use ndarray::Array2;
 use sparsense_core::{Detector, Seed, Silent};
-use sparsense_detect::{Calibration, Learner, Linear, Mixture, Result, Shapes};
+use sparsense_detect::{Calibrate, Calibration, Learner, Linear, Mixture, Result, Shapes};
 use sparsense_models::noise::Noise;
 
 const SENSORS: usize = 1000;
@@ -21,8 +21,8 @@ fn main() -> Result<()> {
         Calibration { noise: &noise, budget: "1e-8".parse()?, seed: Seed(2), progress: &Silent };
     let readings = noise.corrupt_all(events.view(), Seed(3))?;
     let contenders: [(_, &dyn Detector, _); 2] = [
-        ("mixture", &mixture, calibration.mixture(&mixture)?),
-        ("average", &average, calibration.linear(&average)?),
+        ("mixture", &mixture, mixture.threshold(&calibration)?),
+        ("average", &average, average.threshold(&calibration)?),
     ];
     for (name, detector, threshold) in contenders {
         let found =

@@ -4,10 +4,10 @@ use std::sync::OnceLock;
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, concatenate};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use sparsense_core::{
     Batch, Detector, Error, Metric, NeighbourIndex, Point, Positive, Projection, Reading, Result, SparseRows,
-    score_in_blocks, score_singly, vectorised, with_rows,
+    deserialize_checked, score_in_blocks, score_singly, vectorised, with_rows,
 };
 use sparsense_models::noise::Noise;
 
@@ -15,7 +15,7 @@ use crate::{
     batch::{self, Panels},
     mixture::sums::larger,
     threshold::proposal::{Term, Terms},
-    weights::{by_response, check_affordable, for_each_weight},
+    weights::{by_response, check_affordable},
 };
 
 /// A sensor is named if it adds at least this share of what the leading sensor adds. Set by hand.
@@ -26,8 +26,7 @@ const NAMED_SHARE: f64 = 0.1;
 /// These are the baselines and the basis detector of Faulkner, Liu and Krause, "A Fresh Perspective:
 /// Learning to Sparsify for Detection in Massive Noisy Sensor Networks" (2013), sections 5 and 6.
 /// A snapshot costs one pass over the weights of the sensors that do not read zero.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "UncheckedLinear")]
+#[derive(Clone, Debug, Serialize)]
 pub struct Linear {
     projection: Projection,
     centres: Vec<f64>,
@@ -39,21 +38,16 @@ pub struct Linear {
     by_response: OnceLock<SparseRows>,
 }
 
-#[derive(Deserialize)]
-struct UncheckedLinear {
-    projection: Projection,
-    centres: Vec<f64>,
-    scales: Vec<f64>,
-    two_sided: bool,
-}
+deserialize_checked!(Linear, |projection: Projection,
+                              centres: Vec<f64>,
+                              scales: Vec<f64>,
+                              two_sided: bool| {
+    Self::new(projection, centres, scales, two_sided)
+});
 
-impl TryFrom<UncheckedLinear> for Linear {
-    type Error = Error;
-
-    fn try_from(UncheckedLinear { projection, centres, scales, two_sided }: UncheckedLinear) -> Result<Self> {
-        if projection.sensors() == 0 {
-            return Err(Error::Empty { what: "sensors" });
-        }
+impl Linear {
+    fn new(projection: Projection, centres: Vec<f64>, scales: Vec<f64>, two_sided: bool) -> Result<Self> {
+        Error::check_any("sensors", projection.sensors())?;
         let holds = !centres.is_empty()
             && [centres.len(), scales.len()] == [projection.responses(); 2]
             && centres.iter().all(|centre| centre.is_finite())
@@ -63,9 +57,7 @@ impl TryFrom<UncheckedLinear> for Linear {
         let (panels, by_response) = Default::default();
         Ok(Self { projection, centres, scales, two_sided, panels, by_response })
     }
-}
 
-impl Linear {
     /// The mean reading: the paper's `avg`.
     pub fn average(sensors: usize) -> Result<Self> {
         Self::uncentred(total(sensors), (sensors as f64).recip())
@@ -144,7 +136,7 @@ impl Linear {
 
     fn uncentred(projection: Projection, scale: f64) -> Result<Self> {
         let (centres, scales) = (vec![0.0; projection.responses()], vec![scale; projection.responses()]);
-        UncheckedLinear { projection, centres, scales, two_sided: false }.try_into()
+        Self::new(projection, centres, scales, false)
     }
 
     fn standardised(projection: Projection, noise: &Noise, two_sided: bool) -> Result<Self> {
@@ -153,14 +145,13 @@ impl Linear {
             (vec![0.0; projection.responses()], vec![0.0; projection.responses()]);
         for sensor in 0..projection.sensors() {
             let (mean, deviation) = (noise.mean(sensor), noise.deviation(sensor));
-            for_each_weight(&projection, sensor, |response, weight| {
+            projection.for_each_weight(sensor, |response, weight| {
                 centres[response] += weight * mean;
                 variances[response] += (weight * deviation).powi(2);
             });
         }
         let scale = |variance: f64| if variance > 0.0 { variance.sqrt().recip() } else { 0.0 };
-        UncheckedLinear { projection, centres, scales: variances.into_iter().map(scale).collect(), two_sided }
-            .try_into()
+        Self::new(projection, centres, variances.into_iter().map(scale).collect(), two_sided)
     }
 
     fn score_by_kernel<T: Reading>(&self, snapshots: ArrayView2<'_, T>) -> Result<Array1<f64>> {
@@ -237,9 +228,7 @@ impl Detector for Linear {
 
     /// The sensors whose readings push the winning response furthest.
     fn sensors_behind(&self, readings: ArrayView1<'_, f64>) -> Result<Vec<usize>> {
-        Error::check_count("sensors", self.projection.sensors(), readings.len())?;
-        let mut responses = vec![0.0; self.projection.responses()];
-        self.respond(&readings.to_vec(), &mut responses)?;
+        let responses = self.responses_to(readings)?;
         let deviation = |index: usize| (responses[index] - self.centres[index]) * self.scales[index];
         let direction = |index| if self.two_sided { deviation(index).signum() } else { 1.0 };
         let evidence = |index| direction(index) * deviation(index);

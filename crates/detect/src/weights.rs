@@ -1,4 +1,4 @@
-//! The weights of any projection: how many there may be, and how to visit them.
+//! The weights of any projection: how many there may be, and their transpose.
 
 use sparsense_core::{Error, Projection, Result, SparseRows, memory};
 
@@ -11,20 +11,6 @@ pub(crate) fn check_affordable(what: &'static str, weights: u64, bytes_each: u64
     memory::check((weights * bytes_each) as usize)
 }
 
-/// Calls `visit(response, weight)` for each response that `sensor` feeds.
-pub(crate) fn for_each_weight(projection: &Projection, sensor: usize, mut visit: impl FnMut(usize, f64)) {
-    match projection {
-        Projection::Identity { .. } => visit(sensor, 1.0),
-        Projection::Dense(matrix) => {
-            matrix.row(sensor).iter().enumerate().for_each(|(response, &weight)| visit(response, weight));
-        }
-        Projection::Sparse(matrix) => {
-            matrix.entries(sensor).for_each(|(response, weight)| visit(response, weight))
-        }
-        Projection::Tree(tree) => tree.for_each_weight(sensor, visit),
-    }
-}
-
 /// The weights that are not zero, with one row per response.
 pub(crate) fn by_response(projection: &Projection) -> SparseRows {
     if let Projection::Sparse(matrix) = projection {
@@ -32,7 +18,7 @@ pub(crate) fn by_response(projection: &Projection) -> SparseRows {
     }
     let row = |sensor| {
         let mut entries = Vec::new();
-        for_each_weight(projection, sensor, |response, weight| entries.push((response, weight)));
+        projection.for_each_weight(sensor, |response, weight| entries.push((response, weight)));
         entries.into_iter().filter(|entry| entry.1 != 0.0)
     };
     SparseRows::from_rows(projection.responses(), (0..projection.sensors()).map(row)).transpose()

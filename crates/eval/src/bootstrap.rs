@@ -74,9 +74,7 @@ impl Bootstrap {
         strata: &[Range<usize>],
         statistic: impl Fn(&[u32]) -> f64 + Sync,
     ) -> Result<ConfidenceInterval> {
-        if self.replicates == 0 {
-            return Err(CoreError::Empty { what: "bootstrap replicates" }.into());
-        }
+        CoreError::check_any("bootstrap replicates", self.replicates as usize)?;
         let (trials, seed) = (strata.iter().map(Range::len).sum(), self.seed.derive("bootstrap"));
         let replicate = |index| {
             let (mut rng, mut copies) = (seed.trial(index), vec![0; trials]);

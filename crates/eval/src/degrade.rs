@@ -21,14 +21,8 @@ pub fn degrade(
     for (what, value, most) in
         [("the share of picks kept", kept, 1.0), ("false picks per hour", false_picks_per_hour, 36_000.0)]
     {
-        if !(0.0..=most).contains(&value) {
-            return Err(CoreError::OutOfRange {
-                what,
-                expected: "from 0 to 1 for a share, or to 36000 for a rate",
-                value,
-            }
-            .into());
-        }
+        let expected = "from 0 to 1 for a share, or to 36000 for a rate";
+        CoreError::check_range((0.0..=most).contains(&value), what, expected, value)?;
     }
     let recording = Recording::new(picks.iter().map(|&pick| pick.into()).collect(), sensors)?;
     let mut rng = seed.derive("degrade").trial(0);

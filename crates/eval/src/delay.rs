@@ -17,9 +17,7 @@ impl DetectionTimes {
         let horizon = horizon.get();
         let delays: Vec<_> =
             delays.into_iter().map(|delay| delay.filter(|&delay| delay <= horizon)).collect();
-        if delays.is_empty() {
-            return Err(CoreError::Empty { what: "events" }.into());
-        }
+        CoreError::check_any("events", delays.len())?;
         Ok(Self { delays, horizon })
     }
 

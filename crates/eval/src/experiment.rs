@@ -101,10 +101,8 @@ impl<'a> Experiment<'a> {
         progress: &dyn Progress,
     ) -> Result<Vec<f64>> {
         let allowed = (false_alarms.get() * trials as f64) as usize;
-        if allowed == 0 {
-            let (what, expected) = ("the number of trials", "at least one over the false-alarm probability");
-            return Err(CoreError::OutOfRange { what, expected, value: trials as f64 }.into());
-        }
+        let (what, expected) = ("the number of trials", "at least one over the false-alarm probability");
+        CoreError::check_range(allowed > 0, what, expected, trials as f64)?;
         progress.begin("Calibrating", trials as u64);
         let scores =
             self.score(contenders, noise, trials, self.seed.derive("calibration"), false, progress)?;
@@ -157,9 +155,7 @@ impl<'a> Experiment<'a> {
         with_events: bool,
         noise: Option<&Noise>,
     ) -> Result<Array2<f64>> {
-        if self.sensors == 0 {
-            return Err(CoreError::Empty { what: "sensors" }.into());
-        }
+        CoreError::check_any("sensors", self.sensors)?;
         let mut snapshots = Array2::zeros((trials.len(), self.sensors));
         let rows = snapshots.as_slice_mut().expect("a new array is contiguous").par_chunks_mut(self.sensors);
         rows.zip(trials).try_for_each(|(readings, trial)| {

@@ -14,9 +14,7 @@ pub struct Scores {
 impl Scores {
     /// Fails if either list is empty or holds NaN.
     pub fn new(quiet: Vec<f64>, events: Vec<f64>) -> Result<Self> {
-        if quiet.is_empty() || events.is_empty() {
-            return Err(CoreError::Empty { what: "scores" }.into());
-        }
+        CoreError::check_any("scores", quiet.len().min(events.len()))?;
         let mut ranking: Vec<_> = quiet.iter().chain(&events).copied().zip(0..).collect();
         check_numbers(ranking.iter().map(|&(score, _)| score))?;
         ranking.sort_unstable_by(|one, other| other.0.total_cmp(&one.0));
@@ -52,10 +50,7 @@ impl Scores {
 }
 
 pub(crate) fn check_numbers(mut scores: impl Iterator<Item = f64>) -> Result<()> {
-    let bad = scores.find(|score| score.is_nan());
-    bad.map_or(Ok(()), |value| {
-        Err(CoreError::OutOfRange { what: "a score", expected: "a number", value }.into())
-    })
+    Ok(scores.try_for_each(|score| CoreError::check_range(!score.is_nan(), "a score", "a number", score))?)
 }
 
 /// Recall against the false-alarm probability, over every threshold. Tied scores give a straight segment.

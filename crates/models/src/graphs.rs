@@ -47,14 +47,6 @@ fn grid(rows: usize, columns: usize, wraps: bool) -> Result<Graph> {
     Graph::new(vertices, edges)
 }
 
-/// A tree numbered level by level from the root 0, with leaves `depth` edges below it.
-pub fn balanced_tree(children: usize, depth: u32) -> Result<Graph> {
-    let (width, levels) = (children as f64, f64::from(depth) + 1.0);
-    let count = if children == 1 { levels } else { ((width.powf(levels) - 1.0) / (width - 1.0)).round() };
-    let vertices = check_size(count, count)?;
-    Graph::new(vertices, (1..vertices).map(|child| Edge::unit((child - 1) / children, child)))
-}
-
 /// Points drawn uniformly from the unit square.
 pub fn uniform_points(count: usize, rng: &mut impl Rng) -> Result<Vec<Point>> {
     Ok((0..check_size(count as f64, 0.0)?).map(|_| [rng.random(), rng.random(), 0.0]).collect())
@@ -140,8 +132,6 @@ mod tests {
         assert_eq!(counts(ring(5)), (5, 5));
         assert_eq!(counts(lattice(3, 4)), (12, 17));
         assert_eq!(counts(torus(3, 4)), (12, 24));
-        assert_eq!(counts(balanced_tree(3, 2)), (13, 12));
-        assert_eq!(counts(balanced_tree(1, 2)), (3, 2));
         let nested = nested_complete(4).unwrap();
         assert!(nested.vertices() == 20 && (0..20).all(|vertex| nested.neighbours(vertex).len() == 4));
     }
@@ -165,7 +155,7 @@ mod tests {
 
     #[test]
     fn impossible_sizes_are_refused() {
-        for graph in [path(0), torus(usize::MAX, 2), balanced_tree(9, 99), nested_complete(5000)] {
+        for graph in [path(0), torus(usize::MAX, 2), nested_complete(5000)] {
             assert!(graph.is_err());
         }
     }

@@ -101,9 +101,7 @@ impl LatentTree {
     /// One upward pass of belief propagation (Pearl, 1988) sums over every event in O(p).
     pub fn log_likelihood_ratio(&self, log_ratios: &[f64]) -> Result<f64> {
         Error::check_count("sensors", self.sensors(), log_ratios.len())?;
-        if let Some(sensor) = log_ratios.iter().position(|ratio| !ratio.is_finite()) {
-            return Err(Error::Reading { sensor, value: log_ratios[sensor] });
-        }
+        Error::check_readings(log_ratios)?;
         let mut beliefs: Vec<_> = log_ratios.iter().map(|&ratio| Belief::of_sensor(ratio)).collect();
         // With no evidence, a belief is the prior chance of some active sensor, the same across a level.
         let mut prior = Belief::of_sensor(0.0);

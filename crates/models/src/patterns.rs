@@ -68,9 +68,7 @@ pub fn low_cut_patch(graph: &Graph, centre: usize, size: usize) -> Result<Vec<us
         }
         members.push(vertex);
         for (next, weight) in graph.neighbours(vertex).filter(|&(next, _)| !inside[next]) {
-            let degree: &mut f64 =
-                degrees[next].get_or_insert_with(|| graph.adjacency().row(next).1.iter().sum());
-            tied_shares[next] += weight / *degree;
+            tied_shares[next] += weight / *degrees[next].get_or_insert_with(|| graph.degree(next));
             frontier.push(FrontierVertex {
                 tied_share: tied_shares[next],
                 seen: members.len(),

@@ -14,7 +14,7 @@ use crate::{Error, Result, examples::Examples};
 
 /// Clusters sensors by position, splitting each cluster in two by 2-means. Costs O(p log p).
 pub fn from_points(points: &[Point]) -> Result<Dendrogram> {
-    check_sensors(points.len())?;
+    Sensors::check_count(points.len())?;
     for (row, point) in points.iter().enumerate() {
         if let Some(column) = point.iter().position(|value| !value.is_finite()) {
             return Err(Error::NotFinite { what: "coordinates", row, column, value: point[column] });
@@ -27,7 +27,7 @@ pub fn from_points(points: &[Point]) -> Result<Dendrogram> {
 ///
 /// For distances, pass their negatives. The diagonal is ignored. Costs O(p²).
 pub fn from_similarity(similarity: ArrayView2<'_, f64>) -> Result<Dendrogram> {
-    check_sensors(similarity.nrows())?;
+    Sensors::check_count(similarity.nrows())?;
     CoreError::check_count("columns", similarity.nrows(), similarity.ncols())?;
     check_symmetric(similarity)?;
     Ok(linkage::average(similarity))
@@ -51,13 +51,6 @@ pub fn from_examples(examples: ArrayView2<'_, f64>, progress: &dyn Progress) -> 
     let hierarchy = linkage::average(similarity.view());
     progress.advance(1)?;
     Ok(hierarchy)
-}
-
-fn check_sensors(sensors: usize) -> Result<()> {
-    if sensors == 0 {
-        return Err(CoreError::Empty { what: "sensors" }.into());
-    }
-    Ok(CoreError::check_size("a sensor count", sensors as u64, Sensors::LIMIT as u64)?)
 }
 
 /// Compares each entry with its mirror image, a tile at a time so that memory is read along rows.

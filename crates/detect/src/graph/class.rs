@@ -1,8 +1,5 @@
-use serde::{Deserialize, Serialize};
 use sparsense_core::{Error, Graph, Result, robust::quantile};
 use sparsense_models::patterns::{cut_size, low_cut_patch};
-
-use super::common::check_budget;
 
 /// How many patches are grown to find a typical cut.
 const PATCHES: usize = 15;
@@ -46,20 +43,5 @@ pub(super) fn check_pattern(vertices: usize, size: Option<usize>, cut: f64) -> R
         Error::check_range(size > 0, "a pattern size", "at least 1", 0.0)?;
         Error::check_size("a pattern size", size as u64, vertices as u64)?;
     }
-    check_budget("cut", cut)
-}
-
-/// A scan over sets with a small cut, as a model file holds it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct StoredPattern {
-    pub graph: Graph,
-    /// Absent for sets of any size.
-    pub size: Option<usize>,
-    pub cut: f64,
-}
-
-impl StoredPattern {
-    pub fn check(&self) -> Result<()> {
-        check_pattern(self.graph.vertices(), self.size, self.cut)
-    }
+    Error::check_not_negative("cut", cut)
 }

@@ -1,20 +1,4 @@
-//! Checks and orderings that the graph detectors share.
-
-use ndarray::ArrayView1;
-use sparsense_core::{Error, Result};
-
-/// The readings, if there is a finite one for each sensor.
-pub(super) fn checked(sensors: usize, readings: ArrayView1<'_, f64>) -> Result<Vec<f64>> {
-    Error::check_count("sensors", sensors, readings.len())?;
-    match readings.iter().position(|reading| !reading.is_finite()) {
-        Some(sensor) => Err(Error::Reading { sensor, value: readings[sensor] }),
-        None => Ok(readings.to_vec()),
-    }
-}
-
-pub(super) fn check_budget(what: &'static str, value: f64) -> Result<()> {
-    Error::check_range((0.0..f64::INFINITY).contains(&value), what, "finite and not negative", value)
-}
+//! Orderings that the graph detectors share.
 
 /// Indices in order of falling value; ties stay in their own order.
 pub(super) fn descending(values: &[f64]) -> Vec<usize> {

@@ -1,11 +1,8 @@
 use ndarray::ArrayView1;
-use serde::{Deserialize, Serialize};
-use sparsense_core::{Detector, Error, Graph, Projection, Result};
+use serde::Serialize;
+use sparsense_core::{Detector, Error, Graph, Projection, Result, deserialize_checked};
 
-use super::{
-    class::StoredPattern,
-    common::{checked, first_best},
-};
+use super::{class::check_pattern, common::first_best};
 
 /// A cut may pass its budget by this share, so that the order of a sum decides nothing.
 const ROUNDING: f64 = 1e-12;
@@ -13,14 +10,22 @@ const ROUNDING: f64 = 1e-12;
 /// The likelihood-ratio test itself: the largest `y(C) / sqrt|C|` over every set `C` with a small enough cut.
 ///
 /// It lists all subsets, so it is only for tiny graphs, and for checking the relaxations against.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "StoredPattern", into = "StoredPattern")]
+#[derive(Clone, Debug, Serialize)]
 pub struct ExhaustiveScan {
-    pattern: StoredPattern,
+    graph: Graph,
+    /// Absent for sets of any size.
+    size: Option<usize>,
+    cut: f64,
+    #[serde(skip)]
     identity: Projection,
     /// The admitted sets, one bit per vertex.
+    #[serde(skip)]
     sets: Vec<u32>,
 }
+
+deserialize_checked!(ExhaustiveScan, |graph: Graph, size: Option<usize>, cut: f64| Self::new(
+    &graph, size, cut
+));
 
 impl ExhaustiveScan {
     /// The most vertices that it takes.
@@ -28,7 +33,18 @@ impl ExhaustiveScan {
 
     /// A scan over the sets of `size` vertices, or of any size, whose cut is at most `cut`. There must be one.
     pub fn new(graph: &Graph, size: Option<usize>, cut: f64) -> Result<Self> {
-        StoredPattern { graph: graph.clone(), size, cut }.try_into()
+        let sensors = graph.vertices();
+        check_pattern(sensors, size, cut)?;
+        Error::check_size("for an exhaustive scan, a vertex count", sensors as u64, Self::LIMIT as u64)?;
+        let edges: Vec<_> = graph.edges().collect();
+        let admitted = |set: &u32| {
+            let leaving = edges.iter().filter(|edge| (set >> edge.from ^ set >> edge.to) & 1 == 1);
+            size.is_none_or(|size| size == set.count_ones() as usize)
+                && leaving.map(|edge| edge.weight).sum::<f64>() <= cut * (1.0 + ROUNDING)
+        };
+        let sets: Vec<u32> = (1..1 << sensors).filter(admitted).collect();
+        Error::check_range(!sets.is_empty(), "cut", "large enough to admit some set of that size", cut)?;
+        Ok(Self { graph: graph.clone(), size, cut, identity: Projection::Identity { sensors }, sets })
     }
 
     fn best(&self, readings: &[f64]) -> (u32, f64) {
@@ -56,34 +72,6 @@ impl Detector for ExhaustiveScan {
 
     /// The best set.
     fn sensors_behind(&self, readings: ArrayView1<'_, f64>) -> Result<Vec<usize>> {
-        Ok(members(self.best(&checked(self.identity.sensors(), readings)?).0).collect())
-    }
-}
-
-impl TryFrom<StoredPattern> for ExhaustiveScan {
-    type Error = Error;
-
-    fn try_from(pattern: StoredPattern) -> Result<Self> {
-        pattern.check()?;
-        let sensors = pattern.graph.vertices();
-        Error::check_size("for an exhaustive scan, a vertex count", sensors as u64, Self::LIMIT as u64)?;
-        let edges: Vec<_> = pattern.graph.edges().collect();
-        let admitted = |set: &u32| {
-            let leaving = edges.iter().filter(|edge| (set >> edge.from ^ set >> edge.to) & 1 == 1);
-            pattern.size.is_none_or(|size| size == set.count_ones() as usize)
-                && leaving.map(|edge| edge.weight).sum::<f64>() <= pattern.cut * (1.0 + ROUNDING)
-        };
-        let sets: Vec<u32> = (1..1 << sensors).filter(admitted).collect();
-        if sets.is_empty() {
-            let expected = "large enough to admit some set of that size";
-            return Err(Error::OutOfRange { what: "cut", expected, value: pattern.cut });
-        }
-        Ok(Self { pattern, identity: Projection::Identity { sensors }, sets })
-    }
-}
-
-impl From<ExhaustiveScan> for StoredPattern {
-    fn from(scan: ExhaustiveScan) -> Self {
-        scan.pattern
+        Ok(members(self.best(&self.responses_to(readings)?).0).collect())
     }
 }

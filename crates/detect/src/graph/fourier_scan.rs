@@ -1,12 +1,9 @@
 use ndarray::{Array1, ArrayView1};
-use serde::{Deserialize, Serialize};
-use sparsense_core::{Batch, Detector, Error, Graph, Projection, Result, with_rows};
+use serde::Serialize;
+use sparsense_core::{Batch, Detector, Error, Graph, Projection, Result, deserialize_checked, with_rows};
 use sparsense_linalg::laplacian::{Laplacian, Tridiagonal};
 
-use super::{
-    common::checked,
-    smooth::{Centred, Smoothness, StoredSpectral, within},
-};
+use super::smooth::{Centred, Smoothness, within};
 
 /// Quadrature stops when the estimate has twice in a row moved by less than this share.
 const SETTLED: f64 = 1e-4;
@@ -23,14 +20,15 @@ const STIFFNESS_LIMIT: f64 = 1e5;
 ///
 /// Up to [`Laplacian::QUICK_SPECTRUM`] vertices it is exact, in O(vertices²) a snapshot. Past that it is
 /// approximate: Lanczos quadrature, good to about 1e-4, since the filter's corner allows no bounds.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "StoredSpectral")]
+#[derive(Clone, Debug, Serialize)]
 pub struct FourierScan(Smoothness);
+
+deserialize_checked!(FourierScan, |graph: Graph, rho: f64| Self::new(&graph, rho));
 
 impl FourierScan {
     /// A scan that passes eigenvalues up to `rho` in full. `rho` may be 0.
     pub fn new(graph: &Graph, rho: f64) -> Result<Self> {
-        StoredSpectral { graph: graph.clone(), rho }.try_into()
+        Smoothness::new(graph, rho, Laplacian::QUICK_SPECTRUM).map(Self)
     }
 
     /// Whether scores come from the whole spectrum.
@@ -111,14 +109,6 @@ impl Detector for FourierScan {
     /// The smaller side of the most significant level set of the readings filtered by `rho / (rho + λ)`,
     /// which is within a factor of 2 of the score's filter and takes one sparse solve.
     fn sensors_behind(&self, readings: ArrayView1<'_, f64>) -> Result<Vec<usize>> {
-        self.0.outliers(&self.0.centre(&checked(self.0.laplacian.vertices(), readings)?), self.0.rho)
-    }
-}
-
-impl TryFrom<StoredSpectral> for FourierScan {
-    type Error = Error;
-
-    fn try_from(stored: StoredSpectral) -> Result<Self> {
-        Smoothness::new(stored, Laplacian::QUICK_SPECTRUM).map(Self)
+        self.0.outliers(&self.0.centre(&self.responses_to(readings)?), self.0.rho)
     }
 }

@@ -1,12 +1,12 @@
 use std::f64::consts::SQRT_2;
 
 use ndarray::ArrayView1;
-use serde::{Deserialize, Serialize};
-use sparsense_core::{Detector, Error, Projection, Result, Sensors};
+use serde::Serialize;
+use sparsense_core::{Detector, Projection, Result, Sensors, deserialize_checked};
 use sparsense_models::noise::Noise;
 use statrs::function::erf::erfc;
 
-use super::common::{checked, descending, first_best, sorted};
+use super::common::{descending, first_best, sorted};
 
 /// The smallest tail probability used, which keeps the score finite. It is reached at 37 deviations.
 const TAIL_FLOOR: f64 = 1e-300;
@@ -20,28 +20,23 @@ const BINS_PER_ROOT: f64 = 10.0;
 /// With one-sided normal p-values sorted ascending, the score is the largest
 /// `sqrt(n) (i/n - p_i) / sqrt(p_i (1 - p_i))` over `i ≤ n/2`. It uses no graph. Only the readings that
 /// could give the score are sorted, so it usually costs O(n).
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "StoredCriticism", into = "StoredCriticism")]
+#[derive(Clone, Debug, Serialize)]
 pub struct HigherCriticism {
-    identity: Projection,
+    sensors: usize,
     noise: Noise,
+    #[serde(skip)]
+    identity: Projection,
     /// The tail at each edge of a bin, from the highest deviation down.
+    #[serde(skip)]
     edges: Vec<NormalTail>,
 }
 
-#[derive(Serialize, Deserialize)]
-struct StoredCriticism {
-    sensors: usize,
-    noise: Noise,
-}
+deserialize_checked!(HigherCriticism, |sensors: usize, noise: Noise| Self::new(sensors, &noise));
 
 impl HigherCriticism {
     /// A detector that standardises readings by the mean and deviation of `noise`.
     pub fn new(sensors: usize, noise: &Noise) -> Result<Self> {
-        if sensors == 0 {
-            return Err(Error::Empty { what: "sensors" });
-        }
-        Error::check_size("a sensor count", sensors as u64, Sensors::LIMIT as u64)?;
+        Sensors::check_count(sensors)?;
         noise.check_sensors(sensors)?;
         let bins = (BINS_PER_ROOT * (sensors as f64).sqrt()) as usize;
         let inner = (0..=bins).map(|edge| BINNED[1] - (BINNED[1] - BINNED[0]) * edge as f64 / bins as f64);
@@ -51,7 +46,7 @@ impl HigherCriticism {
             .chain([f64::NEG_INFINITY])
             .map(NormalTail::new)
             .collect();
-        Ok(Self { identity: Projection::Identity { sensors }, noise: noise.clone(), edges })
+        Ok(Self { sensors, noise: noise.clone(), identity: Projection::Identity { sensors }, edges })
     }
 
     /// The number of highest readings that gives the score, and the score.
@@ -130,21 +125,7 @@ impl Detector for HigherCriticism {
 
     /// The `i` highest readings.
     fn sensors_behind(&self, readings: ArrayView1<'_, f64>) -> Result<Vec<usize>> {
-        let deviations = standardised(&self.noise, &checked(self.identity.sensors(), readings)?);
+        let deviations = standardised(&self.noise, &self.responses_to(readings)?);
         Ok(sorted(&descending(&deviations)[..self.maximise(&deviations).0]))
-    }
-}
-
-impl TryFrom<StoredCriticism> for HigherCriticism {
-    type Error = Error;
-
-    fn try_from(stored: StoredCriticism) -> Result<Self> {
-        Self::new(stored.sensors, &stored.noise)
-    }
-}
-
-impl From<HigherCriticism> for StoredCriticism {
-    fn from(detector: HigherCriticism) -> Self {
-        Self { sensors: detector.identity.sensors(), noise: detector.noise }
     }
 }

@@ -1,32 +1,26 @@
 //! What the two spectral scans share: a Laplacian, a budget of roughness, and centred readings.
 
 use ndarray::{Array1, ArrayView1, ArrayView2};
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Serialize, Serializer};
 use sparsense_core::{Detector, Error, Graph, Projection, Reading, Result, score_in_blocks};
 use sparsense_linalg::laplacian::{LANES, Laplacian, Spectrum};
 
-use super::common::{check_budget, descending, first_best, sorted};
+use super::common::{descending, first_best, sorted};
 
-/// A spectral scan as a model file holds it.
-#[derive(Serialize, Deserialize)]
-pub(super) struct StoredSpectral {
-    pub graph: Graph,
-    pub rho: f64,
-}
-
-impl Serialize for Smoothness {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        StoredSpectral { graph: self.laplacian.graph().clone(), rho: self.rho }.serialize(serializer)
-    }
-}
-
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub(super) struct Smoothness {
+    #[serde(rename = "graph", serialize_with = "serialize_graph")]
     pub laplacian: Laplacian,
     pub rho: f64,
+    #[serde(skip)]
     pub identity: Projection,
     /// Absent on large graphs.
+    #[serde(skip)]
     spectrum: Option<Spectrum>,
+}
+
+fn serialize_graph<S: Serializer>(laplacian: &Laplacian, serializer: S) -> Result<S::Ok, S::Error> {
+    laplacian.graph().serialize(serializer)
 }
 
 /// Readings less their mean, in a unit that keeps their squares in range.
@@ -59,10 +53,10 @@ pub(super) fn within(snapshots: &[Centred]) -> Vec<&[f64]> {
 
 impl Smoothness {
     /// Decomposes the Laplacian if the graph has at most `dense_limit` vertices.
-    pub fn new(StoredSpectral { graph, rho }: StoredSpectral, dense_limit: usize) -> Result<Self> {
-        check_budget("rho", rho)?;
+    pub fn new(graph: &Graph, rho: f64, dense_limit: usize) -> Result<Self> {
+        Error::check_not_negative("rho", rho)?;
         let identity = Projection::Identity { sensors: graph.vertices() };
-        let laplacian = Laplacian::new(graph);
+        let laplacian = Laplacian::new(graph.clone());
         let spectrum = (laplacian.vertices() <= dense_limit).then(|| laplacian.spectrum()).transpose()?;
         Ok(Self { laplacian, rho, identity, spectrum })
     }

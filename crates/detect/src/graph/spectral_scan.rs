@@ -1,12 +1,9 @@
 use ndarray::{Array1, ArrayView1};
-use serde::{Deserialize, Serialize};
-use sparsense_core::{Batch, Detector, Error, Graph, Projection, Result, with_rows};
+use serde::Serialize;
+use sparsense_core::{Batch, Detector, Graph, Projection, Result, deserialize_checked, with_rows};
 use sparsense_linalg::laplacian::Tridiagonal;
 
-use super::{
-    common::checked,
-    smooth::{Centred, Energies, Smoothness, StoredSpectral, within},
-};
+use super::smooth::{Centred, Energies, Smoothness, within};
 
 /// Up to this many vertices, a product with the eigenvectors is quicker than Lanczos steps.
 const DENSE_LIMIT: usize = 600;
@@ -34,9 +31,10 @@ const FLAT: f64 = 1e-12;
 ///
 /// Singh (2013) uses the cut size for `rho`, which admits far too much. See
 /// [`PatternClass::laplacian_budget`](super::PatternClass::laplacian_budget).
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "StoredSpectral")]
+#[derive(Clone, Debug, Serialize)]
 pub struct SpectralScan(Smoothness);
+
+deserialize_checked!(SpectralScan, |graph: Graph, rho: f64| Self::new(&graph, rho));
 
 /// The minimum of the dual.
 #[derive(Clone, Copy)]
@@ -48,12 +46,12 @@ struct Minimum {
 impl SpectralScan {
     /// A scan that admits roughness up to `rho`, which may be 0.
     pub fn new(graph: &Graph, rho: f64) -> Result<Self> {
-        StoredSpectral { graph: graph.clone(), rho }.try_into()
+        Smoothness::new(graph, rho, DENSE_LIMIT).map(Self)
     }
 
     /// A lower and an upper bound on the score after at most `steps` Lanczos steps, for a quick look.
     pub fn bounds(&self, readings: ArrayView1<'_, f64>, steps: usize) -> Result<[f64; 2]> {
-        let centred = self.0.centre(&checked(self.0.laplacian.vertices(), readings)?);
+        let centred = self.0.centre(&self.responses_to(readings)?);
         let [lower, upper] = match self.0.trivial_score(&centred) {
             Some(score) => [score; 2],
             None => {
@@ -178,16 +176,8 @@ impl Detector for SpectralScan {
 
     /// The smaller side of the most significant level set of the maximiser `z`.
     fn sensors_behind(&self, readings: ArrayView1<'_, f64>) -> Result<Vec<usize>> {
-        let centred = [self.0.centre(&checked(self.0.laplacian.vertices(), readings)?)];
+        let centred = [self.0.centre(&self.responses_to(readings)?)];
         let place = self.minima(&centred)?[0].place;
         self.0.outliers(&centred[0], (1.0 - place) * self.0.rho / place)
-    }
-}
-
-impl TryFrom<StoredSpectral> for SpectralScan {
-    type Error = Error;
-
-    fn try_from(stored: StoredSpectral) -> Result<Self> {
-        Smoothness::new(stored, DENSE_LIMIT).map(Self)
     }
 }

@@ -2,15 +2,17 @@ use std::sync::OnceLock;
 
 use ndarray::{Array1, ArrayView1};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
-use sparsense_core::{Batch, Detector, Error, Projection, Result, SparseRows, with_rows};
+use serde::Serialize;
+use sparsense_core::{
+    Batch, Detector, Error, Projection, Result, SparseRows, deserialize_checked, with_rows,
+};
 use sparsense_models::noise::{Noise, NoiseKind};
 
 use super::{Form, Shapes, sites, sums};
 use crate::{
     batch,
     threshold::proposal::{Term, Terms},
-    weights::{by_response, for_each_weight},
+    weights::by_response,
 };
 
 /// A sensor is named if its expected activity is at least this share of the largest. Set by hand.
@@ -37,8 +39,7 @@ const NAMED_SHARE: f64 = 0.5;
 /// assert_eq!(mixture.sensors_behind(readings.view())?, [0, 1]);
 /// # Ok::<(), sparsense_core::Error>(())
 /// ```
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "StoredMixture")]
+#[derive(Clone, Debug, Serialize)]
 pub struct Mixture {
     shapes: Shapes,
     noise: Noise,
@@ -55,19 +56,7 @@ pub struct Mixture {
     slopes_by_shape: OnceLock<SparseRows>,
 }
 
-#[derive(Deserialize)]
-struct StoredMixture {
-    shapes: Shapes,
-    noise: Noise,
-}
-
-impl TryFrom<StoredMixture> for Mixture {
-    type Error = Error;
-
-    fn try_from(stored: StoredMixture) -> Result<Self> {
-        Self::new(stored.shapes, stored.noise)
-    }
-}
+deserialize_checked!(Mixture, |shapes: Shapes, noise: Noise| Self::new(shapes, noise));
 
 impl Mixture {
     /// The test for these shapes in this noise.
@@ -126,9 +115,7 @@ impl Mixture {
     ///
     /// In the form [`Form::One`] this takes for granted that there is an event.
     pub fn activity(&self, readings: ArrayView1<'_, f64>) -> Result<Array1<f64>> {
-        Error::check_count("sensors", self.shapes.sensors(), readings.len())?;
-        let mut responses = vec![0.0; self.shapes.count()];
-        self.respond(&readings.to_vec(), &mut responses)?;
+        let responses = self.responses_to(readings)?;
         let sites = self.shapes.sites();
         let log_total = self.reduce(&responses)? - self.sites.1;
         let by_site = sums::log_site_sums(&responses, &self.constants, sites, self.sites.0);
@@ -197,7 +184,7 @@ impl Detector for Mixture {
         for (sensor, &reading) in readings.iter().enumerate().filter(|(_, reading)| **reading != 0.0) {
             if reading.is_nan() {
                 // A sensor's share of `c_k` is minus its cumulant, so this takes it back out.
-                for_each_weight(&self.slopes, sensor, |shape, slope| {
+                self.slopes.for_each_weight(sensor, |shape, slope| {
                     responses[shape] += self.noise.cumulant(sensor, slope);
                 });
             } else if self.noise.kind().allows(reading) {

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-use sparsense_core::{Error, Result, Sensors, SparseRows};
+use sparsense_core::{Error, Result, Sensors, SparseRows, deserialize_checked};
 
 use super::sites::{SPANNING, sites};
 
@@ -36,8 +36,7 @@ impl FromStr for Form {
 ///
 /// A shape is each sensor's mean signal: the probability of being active for a binary sensor, the
 /// shift of a Gaussian one, and the extra count of a Poisson one.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "UncheckedShapes")]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Shapes {
     signals: SparseRows,
     weights: Vec<f64>,
@@ -45,22 +44,14 @@ pub struct Shapes {
     sites: Vec<u32>,
 }
 
-#[derive(Deserialize)]
-struct UncheckedShapes {
-    signals: SparseRows,
-    weights: Vec<f64>,
-    form: Form,
-    sites: Vec<u32>,
-}
+deserialize_checked!(Shapes, |signals: SparseRows, weights: Vec<f64>, form: Form, sites: Vec<u32>| {
+    Self::on_sites(signals, weights, form, sites)
+});
 
-impl TryFrom<UncheckedShapes> for Shapes {
-    type Error = Error;
-
-    fn try_from(UncheckedShapes { signals, weights, form, sites }: UncheckedShapes) -> Result<Self> {
-        if signals.rows() == 0 || signals.columns() == 0 {
-            return Err(Error::Empty { what: "event shapes" });
-        }
-        Error::check_size("a sensor count", signals.columns() as u64, Sensors::LIMIT as u64)?;
+impl Shapes {
+    fn on_sites(signals: SparseRows, weights: Vec<f64>, form: Form, sites: Vec<u32>) -> Result<Self> {
+        Error::check_any("event shapes", signals.rows().min(signals.columns()))?;
+        Sensors::check_count(signals.columns())?;
         Error::check_count("shape weights", signals.rows(), weights.len())?;
         let inside = |weight: f64| weight > 0.0 && (weight < 1.0 || weight == 1.0 && form == Form::One);
         for &weight in &weights {
@@ -74,9 +65,7 @@ impl TryFrom<UncheckedShapes> for Shapes {
         Error::check_consistent("sites of the event shapes", numbered)?;
         Ok(Self { signals, weights, form, sites })
     }
-}
 
-impl Shapes {
     /// One shape per row, with its sensors ascending. For [`Form::One`] the weights are scaled to sum to 1.
     pub fn new(signals: SparseRows, mut weights: Vec<f64>, form: Form) -> Result<Self> {
         if form == Form::One {
@@ -85,7 +74,7 @@ impl Shapes {
         }
         Error::check_count("shape weights", signals.rows(), weights.len())?;
         let sites = if form == Form::Several { sites(&signals, &weights) } else { Vec::new() };
-        UncheckedShapes { signals, weights, form, sites }.try_into()
+        Self::on_sites(signals, weights, form, sites)
     }
 
     /// One row per shape and one column per sensor.
@@ -123,7 +112,7 @@ impl Shapes {
             return Self::new(self.signals, weights, self.form);
         }
         self.sites.resize(self.signals.rows(), SPANNING);
-        UncheckedShapes { signals: self.signals, weights, form: self.form, sites: self.sites }.try_into()
+        Self::on_sites(self.signals, weights, self.form, self.sites)
     }
 
     /// The same shapes and weights in another form.

@@ -19,14 +19,25 @@ pub trait Calibrate: Detector {
 }
 
 impl Calibrate for Linear {
+    /// At any depth, by importance sampling.
     fn threshold(&self, calibration: &Calibration<'_>) -> Result<Threshold> {
-        calibration.linear(self)
+        calibration.check(self)?;
+        let (terms, is_binary) = (self.terms(), calibration.noise.kind() == NoiseKind::Binary);
+        calibration.deep(self, &terms, None, if is_binary { terms.binary_ceiling() } else { f64::INFINITY })
     }
 }
 
 impl Calibrate for Mixture {
+    /// At any depth, by importance sampling.
     fn threshold(&self, calibration: &Calibration<'_>) -> Result<Threshold> {
-        calibration.mixture(self)
+        calibration.check(self)?;
+        let ceiling = match calibration.noise.kind() {
+            NoiseKind::Binary => self.score(Array1::ones(self.shapes().sensors()).view())?,
+            _ => f64::INFINITY,
+        };
+        let patches = (self.shapes().form() == Form::Several)
+            .then(|| PatchProposal::new(self, calibration.noise, calibration.budget));
+        calibration.deep(self, &self.terms(), patches.as_ref(), ceiling)
     }
 }
 
@@ -37,27 +48,6 @@ impl Calibration<'_> {
     pub fn monte_carlo(&self, detector: &(impl Detector + ?Sized)) -> Result<Threshold> {
         self.check(detector)?;
         plain::threshold(detector, self)
-    }
-
-    /// The threshold of a linear detector at any depth, by importance sampling.
-    pub fn linear(&self, detector: &Linear) -> Result<Threshold> {
-        self.check(detector)?;
-        let terms = detector.terms();
-        let ceiling =
-            if self.noise.kind() == NoiseKind::Binary { terms.binary_ceiling() } else { f64::INFINITY };
-        self.deep(detector, &terms, None, ceiling)
-    }
-
-    /// The threshold of a mixture at any depth, by importance sampling.
-    pub fn mixture(&self, detector: &Mixture) -> Result<Threshold> {
-        self.check(detector)?;
-        let ceiling = match self.noise.kind() {
-            NoiseKind::Binary => detector.score(Array1::ones(detector.shapes().sensors()).view())?,
-            _ => f64::INFINITY,
-        };
-        let patches = (detector.shapes().form() == Form::Several)
-            .then(|| PatchProposal::new(detector, self.noise, self.budget));
-        self.deep(detector, &detector.terms(), patches.as_ref(), ceiling)
     }
 
     /// The threshold of any detector by splitting: slower than tilting, and independent of it.

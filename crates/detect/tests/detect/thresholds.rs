@@ -1,7 +1,9 @@
 //! Thresholds against exact tails and against independent estimates.
 
 use sparsense_core::{Detector, Metric, Probability, Projection, Seed, Silent, SparseRows};
-use sparsense_detect::{Calibration, Count, Error, Form, Linear, Mixture, Sampling, Shapes, Threshold};
+use sparsense_detect::{
+    Calibrate, Calibration, Count, Error, Form, Linear, Mixture, Sampling, Shapes, Threshold,
+};
 use sparsense_models::{graphs, noise::Noise};
 use statrs::distribution::{Binomial, ContinuousCDF, Discrete, DiscreteCDF, Normal, Poisson};
 
@@ -28,7 +30,7 @@ fn blocks(count: usize, size: usize, weight: f64, form: Form) -> Shapes {
 fn the_largest_of_many_normals_at_any_depth_and_scale() {
     for (budget, deviation) in [(0.3, 1.0), (1e-3, 1.0), (1e-8, 1e-9), (1e-25, 3.0)] {
         let noise = Noise::gaussian(deviation).unwrap();
-        let found = at(&noise, budget).linear(&Linear::maximum(200).unwrap()).unwrap();
+        let found = Linear::maximum(200).unwrap().threshold(&at(&noise, budget)).unwrap();
         let each = Normal::standard().sf(found.level / deviation);
         let exact = -(200.0 * (-each).ln_1p()).exp_m1();
         assert_holds(found, exact);
@@ -40,13 +42,13 @@ fn the_largest_of_many_normals_at_any_depth_and_scale() {
 fn tied_counts_get_the_lowest_threshold_within_the_budget() {
     for (sensors, level) in [(300, 0.1), (12, 0.05), (40, 1e-4)] {
         let noise = Noise::binary(level).unwrap();
-        let found = at(&noise, 1e-8).linear(&Linear::sum(sensors).unwrap()).unwrap();
+        let found = Linear::sum(sensors).unwrap().threshold(&at(&noise, 1e-8)).unwrap();
         let (counts, quiet) = (Binomial::new(level, sensors as u64).unwrap(), found.level as u64);
         assert_holds(found, counts.sf(quiet));
         assert!(counts.sf(quiet - 1) > 0.85e-8, "{found}");
     }
     let noise = Noise::poisson(0.5).unwrap();
-    let found = at(&noise, 1e-8).linear(&Linear::sum(20).unwrap()).unwrap();
+    let found = Linear::sum(20).unwrap().threshold(&at(&noise, 1e-8)).unwrap();
     assert_holds(found, Poisson::new(10.0).unwrap().sf(found.level as u64));
 }
 
@@ -56,11 +58,12 @@ fn a_budget_that_three_sensors_cannot_meet_is_refused_with_the_least_they_can() 
     let mixture = Mixture::new(blocks(3, 1, 0.1, Form::Several), noise.clone()).unwrap();
     let calibration = at(&noise, 1e-4);
     let sum = Linear::sum(3).unwrap();
-    for found in [calibration.linear(&sum), calibration.mixture(&mixture), calibration.monte_carlo(&sum)] {
+    for found in [sum.threshold(&calibration), mixture.threshold(&calibration), calibration.monte_carlo(&sum)]
+    {
         let Err(Error::NeverAlarms { least, .. }) = found else { panic!("{found:?}") };
         assert!((least / 1e-3 - 1.0).abs() < 0.15, "{least}");
     }
-    let found = at(&noise, 1.3e-3).linear(&sum).unwrap();
+    let found = sum.threshold(&at(&noise, 1.3e-3)).unwrap();
     assert!(found.alarms(3.0) && !found.alarms(2.0));
 }
 
@@ -71,7 +74,7 @@ fn mixtures_match_the_tail_found_by_enumeration() {
     let picks = Binomial::new(0.15, SIZE as u64).unwrap();
     for form in [Form::One, Form::Several] {
         let mixture = Mixture::new(blocks(4, SIZE, 0.1, form), noise.clone()).unwrap();
-        let found = at(&noise, 1e-8).mixture(&mixture).unwrap();
+        let found = mixture.threshold(&at(&noise, 1e-8)).unwrap();
         let alarm_chance = |index: usize| {
             let counts = [0, 1, 2, 3].map(|block| index / (SIZE + 1).pow(block) % (SIZE + 1));
             let readings = ndarray::Array1::from_shape_fn(4 * SIZE, |sensor| {
@@ -94,7 +97,7 @@ fn tilting_and_splitting_agree_on_overlapping_shapes() {
     for noise in ["gaussian:2", "binary:0.2", "poisson:0.5"].map(|text| text.parse::<Noise>().unwrap()) {
         let mixture =
             Mixture::new(Shapes::of_layout(&Metric::Hops(&graph), &noise).unwrap(), noise.clone()).unwrap();
-        let tilted = at(&noise, 1e-8).mixture(&mixture).unwrap();
+        let tilted = mixture.threshold(&at(&noise, 1e-8)).unwrap();
         let split = at(&noise, 1e-8).splitting(&mixture).unwrap();
         assert_eq!(tilted.sampling, Sampling::Tilting);
         // The tail of a log likelihood ratio falls by about e for each unit.
@@ -110,7 +113,7 @@ fn a_dense_basis_keeps_its_budget_on_fresh_binary_noise() {
     let vectors =
         Noise::gaussian(1.0).unwrap().sample(80, 80, Seed(2)).unwrap().mapv(|weight| weight.powi(3));
     let detector = Linear::basis(Projection::Dense(vectors), &noise).unwrap();
-    let found = at(&noise, 2e-3).linear(&detector).unwrap();
+    let found = detector.threshold(&at(&noise, 2e-3)).unwrap();
     let scores = detector.score_all(noise.sample(150_000, 80, Seed(3)).unwrap().view()).unwrap();
     let alarms = scores.iter().filter(|&&score| found.alarms(score)).count();
     assert!((220..=340).contains(&alarms), "{alarms}: {found}");
@@ -126,7 +129,7 @@ fn tilting_copes_with_weights_of_mixed_sign_and_size() {
     };
     let noise = Noise::binary(0.1).unwrap();
     let basis = Projection::Dense(ndarray::Array2::from_shape_fn((400, 40), weight));
-    let found = at(&noise, 1e-8).linear(&Linear::basis(basis, &noise).unwrap()).unwrap();
+    let found = Linear::basis(basis, &noise).unwrap().threshold(&at(&noise, 1e-8)).unwrap();
     assert!(found.sampling == Sampling::Tilting && found.standard_error < 0.06 * found.estimate, "{found}");
 }
 

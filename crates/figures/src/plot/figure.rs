@@ -21,11 +21,6 @@ impl Figure {
         Self { title: title.into(), notes: Vec::new(), panels, columns }
     }
 
-    /// Sets the number of panels in a row.
-    pub fn columns(self, columns: usize) -> Self {
-        Self { columns: columns.max(1), ..self }
-    }
-
     /// Adds a note below the panels, wrapped to fit.
     pub fn note(mut self, text: impl Into<String>) -> Self {
         self.notes.push(text.into());

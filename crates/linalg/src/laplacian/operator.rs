@@ -35,7 +35,7 @@ impl Laplacian {
 
     /// Finds the graph's components and degrees.
     pub fn new(graph: Graph) -> Self {
-        let degrees = (0..graph.vertices()).map(|vertex| graph.adjacency().row(vertex).1.iter().sum());
+        let degrees = (0..graph.vertices()).map(|vertex| graph.degree(vertex));
         Self {
             largest_degree: degrees.fold(0.0, f64::max),
             components: graph.components(),

@@ -29,8 +29,7 @@ impl Laplacian {
     /// Prepares to solve with `L + shift I`, for a shift of 0 or more.
     pub fn solver(&self, shift: f64) -> Result<Solver<'_>> {
         self.check_scale()?;
-        let inside = (0.0..f64::INFINITY).contains(&shift);
-        Error::check_range(inside, "a shift", "finite and not negative", shift)?;
+        Error::check_not_negative("a shift", shift)?;
         Ok(Solver { laplacian: self, shift, factor: Factor::new(&self.graph, shift) })
     }
 }

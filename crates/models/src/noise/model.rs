@@ -3,7 +3,7 @@
 use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
-use sparsense_core::{Error, Result};
+use sparsense_core::{Error, Result, deserialize_checked};
 
 /// How a signal `x` becomes a reading, given the sensor's noise level.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,33 +64,18 @@ impl FromStr for NoiseKind {
 ///
 /// Reads from text such as `binary:0.1`, `gaussian:2`, `poisson:0.5` or `gaussian:1,1,2.5`.
 /// Methods that take a sensor panic if it has no level; [`check_sensors`](Self::check_sensors) rules that out.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "UncheckedNoise")]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Noise {
     pub(super) kind: NoiseKind,
     levels: Vec<f64>,
 }
 
-#[derive(Deserialize)]
-struct UncheckedNoise {
-    kind: NoiseKind,
-    levels: Vec<f64>,
-}
-
-impl TryFrom<UncheckedNoise> for Noise {
-    type Error = Error;
-
-    fn try_from(stored: UncheckedNoise) -> Result<Self> {
-        Self::new(stored.kind, stored.levels)
-    }
-}
+deserialize_checked!(Noise, |kind: NoiseKind, levels: Vec<f64>| Self::new(kind, levels));
 
 impl Noise {
     /// Noise with a level per sensor. A single level is shared by any number of sensors.
     pub fn new(kind: NoiseKind, levels: Vec<f64>) -> Result<Self> {
-        if levels.is_empty() {
-            return Err(Error::Empty { what: "noise levels" });
-        }
+        Error::check_any("noise levels", levels.len())?;
         levels.iter().try_for_each(|&level| kind.check(level))?;
         Ok(Self { kind, levels })
     }

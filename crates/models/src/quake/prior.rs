@@ -46,9 +46,7 @@ pub(super) enum SourceSampler {
 
 impl SourceSampler {
     pub fn new(prior: Prior, positions: &Positions) -> Result<Self> {
-        if positions.coordinates().is_empty() {
-            return Err(Error::Empty { what: "sensors" });
-        }
+        Error::check_any("sensors", positions.coordinates().len())?;
         match prior {
             Prior::Uniform { magnitudes, depths } => {
                 for (value, range, what, expected) in [
@@ -76,9 +74,7 @@ impl SourceSampler {
     pub fn keeping(mut self, is_wanted: impl Fn(&Quake) -> bool) -> Result<Self> {
         if let Self::Listed(quakes) = &mut self {
             quakes.retain(is_wanted);
-            if quakes.is_empty() {
-                return Err(Error::Empty { what: "quakes with an epicentre within reach of a sensor" });
-            }
+            Error::check_any("quakes with an epicentre within reach of a sensor", quakes.len())?;
         }
         Ok(self)
     }

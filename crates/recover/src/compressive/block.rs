@@ -34,9 +34,7 @@ pub struct BlockSearch {
 impl BlockSearch {
     /// Checks that the block has cells and fits in the lattice.
     pub fn new(lattice: [usize; 2], block: [usize; 2]) -> Result<Self> {
-        if block.contains(&0) {
-            return Err(CoreError::Empty { what: "cells of a block" }.into());
-        }
+        CoreError::check_any("cells of a block", block[0].min(block[1]))?;
         CoreError::check_size("a block height", block[0] as u64, lattice[0] as u64)?;
         CoreError::check_size("a block width", block[1] as u64, lattice[1] as u64)?;
         CoreError::check_size(

@@ -116,9 +116,7 @@ impl<'a> Meter<'a> {
     /// The energy for a search over this many sensors: all that is left, which must be some.
     pub(super) fn allowance(&self, sensors: usize) -> Result<f64> {
         CoreError::check_count("sensors on the instrument", sensors, self.sensors())?;
-        if sensors == 0 {
-            return Err(CoreError::Empty { what: "sensors" }.into());
-        }
+        CoreError::check_any("sensors", sensors)?;
         if self.left() > ROUNDING * self.budget { Ok(self.left()) } else { Err(Error::BudgetSpent) }
     }
 }

@@ -72,9 +72,7 @@ pub fn sequential_search(
 
 /// Every sensor, if `active` of them can be active.
 fn candidates(meter: &Meter<'_>, active: usize) -> Result<Vec<usize>> {
-    if active == 0 {
-        return Err(CoreError::Empty { what: "active sensors" }.into());
-    }
+    CoreError::check_any("active sensors", active)?;
     CoreError::check_size("a count of active sensors", active as u64, meter.sensors() as u64)?;
     Ok((0..meter.sensors()).collect())
 }

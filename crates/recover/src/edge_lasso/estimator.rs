@@ -45,8 +45,7 @@ pub struct Segmentation {
 impl EdgeLasso {
     /// An estimator whose penalty has weight `lambda`, in the unit of the readings. It may be 0.
     pub fn new(lambda: f64) -> Result<Self> {
-        let inside = (0.0..f64::INFINITY).contains(&lambda);
-        CoreError::check_range(inside, "lambda", "finite and not negative", lambda)?;
+        CoreError::check_not_negative("lambda", lambda)?;
         Ok(Self { lambda })
     }
 

@@ -67,7 +67,7 @@ fn least_risk(
         let misfit = observations.misfit(fit.values.as_slice().expect("the values are one vector"));
         Ok((misfit + 2.0 * deviation * deviation * fit.regions(graph) as f64, fit))
     };
-    let degrees = (0..graph.vertices()).map(|vertex| graph.adjacency().row(vertex).1.iter().sum());
+    let degrees = (0..graph.vertices()).map(|vertex| graph.degree(vertex));
     let (degree, lightest) =
         (positive_median(degrees), graph.edges().map(|edge| edge.weight).fold(f64::MAX, f64::min));
     let shift = FIRST_SHIFT * deviation * positive_median(observations.weights.iter().copied()).sqrt();

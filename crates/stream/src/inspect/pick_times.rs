@@ -16,9 +16,7 @@ pub(super) struct PickTimes<'a> {
 
 impl<'a> PickTimes<'a> {
     pub fn new(picks: &'a [Pick], sensors: usize) -> Result<Self> {
-        if picks.is_empty() {
-            return Err(Error::Empty { what: "picks" });
-        }
+        Error::check_any("picks", picks.len())?;
         Error::check_size("a pick count", picks.len() as u64, u32::MAX.into())?;
         Error::check_consistent("order of picks", picks.is_sorted_by_key(|pick| pick.time))?;
         picks.iter().try_for_each(|pick| Error::check_index("sensor", pick.sensor as usize, sensors))?;

@@ -121,9 +121,7 @@ impl Picker {
     /// A picker for samples of this many channels at this rate in hertz.
     pub fn new(settings: PickerSettings, sample_rate: f64, channels: usize) -> Result<Self> {
         settings.check(sample_rate)?;
-        if channels == 0 {
-            return Err(Error::Empty { what: "channels" });
-        }
+        Error::check_any("channels", channels)?;
         let windows = [settings.short, settings.long].map(|seconds| (seconds * sample_rate).round() as u64);
         Ok(Self {
             settings,

@@ -1,21 +1,15 @@
 use ndarray::ArrayView1;
-use sparsense_core::{Detector, Error, Graph, Projection, Result};
+use sparsense_core::{Detector, Error, Projection, Result};
 
 use super::{Less, Relaxation, search::CuttingPlanes};
-use crate::graph::{class::StoredPattern, common::checked};
 
 /// A score is refused if its bounds are further apart than this share of it, or of the largest reading.
 const ACCEPTED_GAP: f64 = 1e-7;
 
 impl Less {
-    /// A scan for sets of `size` vertices, or of any size, whose cut is at most `cut`.
-    pub fn new(graph: &Graph, size: Option<usize>, cut: f64) -> Result<Self> {
-        StoredPattern { graph: graph.clone(), size, cut }.try_into()
-    }
-
     /// The score of a snapshot with its maximiser and certificate.
     pub fn solve(&self, readings: ArrayView1<'_, f64>) -> Result<Relaxation> {
-        CuttingPlanes::new(self, &checked(self.identity.sensors(), readings)?).run(f64::NEG_INFINITY)
+        CuttingPlanes::new(self, &self.responses_to(readings)?).run(f64::NEG_INFINITY)
     }
 
     /// The score, or `floor` if that is higher. A high floor takes fewer cuts.

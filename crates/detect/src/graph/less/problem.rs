@@ -1,9 +1,9 @@
 use ndarray::Array1;
-use serde::{Deserialize, Serialize};
-use sparsense_core::{Error, Projection, Result};
+use serde::Serialize;
+use sparsense_core::{Graph, Projection, Result, deserialize_checked};
 use sparsense_cut::Link;
 
-use crate::graph::class::StoredPattern;
+use crate::graph::class::check_pattern;
 
 /// The Lovász extended scan statistic (Sharpnack, Krishnamurthy and Singh, 2013).
 ///
@@ -14,13 +14,28 @@ use crate::graph::class::StoredPattern;
 ///
 /// It is solved exactly, by cutting planes on the dual. That takes a few tens of minimum cuts, each of which
 /// starts from the flow of the last. To calibrate it, use [`threshold`](Self::threshold).
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "StoredPattern", into = "StoredPattern")]
+#[derive(Clone, Debug, Serialize)]
 pub struct Less {
-    pub(super) pattern: StoredPattern,
+    graph: Graph,
+    /// Absent for sets of any size.
+    pub(super) size: Option<usize>,
+    pub(super) cut: f64,
+    #[serde(skip)]
     pub(super) identity: Projection,
     /// The edges, with their weights as capacities.
+    #[serde(skip)]
     pub(super) links: Vec<Link>,
+}
+
+deserialize_checked!(Less, |graph: Graph, size: Option<usize>, cut: f64| Self::new(&graph, size, cut));
+
+impl Less {
+    /// A scan for sets of `size` vertices, or of any size, whose cut is at most `cut`.
+    pub fn new(graph: &Graph, size: Option<usize>, cut: f64) -> Result<Self> {
+        check_pattern(graph.vertices(), size, cut)?;
+        let identity = Projection::Identity { sensors: graph.vertices() };
+        Ok(Self { graph: graph.clone(), size, cut, identity, links: Link::all(graph, 1.0) })
+    }
 }
 
 /// A solution of the relaxed scan, with the proof that it is the best.
@@ -36,20 +51,4 @@ pub struct Relaxation {
     pub size: usize,
     /// How many minimum cuts it took.
     pub cuts: usize,
-}
-
-impl TryFrom<StoredPattern> for Less {
-    type Error = Error;
-
-    fn try_from(pattern: StoredPattern) -> Result<Self> {
-        pattern.check()?;
-        let identity = Projection::Identity { sensors: pattern.graph.vertices() };
-        Ok(Self { links: Link::all(&pattern.graph, 1.0), identity, pattern })
-    }
-}
-
-impl From<Less> for StoredPattern {
-    fn from(less: Less) -> Self {
-        less.pattern
-    }
 }

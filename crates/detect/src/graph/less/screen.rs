@@ -57,7 +57,7 @@ impl DualScreen {
         let (low, high) =
             rows.fold((f64::MAX, f64::MIN), |(low, high), &value| (low.min(value), high.max(value)));
         let (unit, vertices) = (high.max(-low), rows.ncols());
-        let (floor, cut) = (floor / unit, less.pattern.cut);
+        let (floor, cut) = (floor / unit, less.cut);
         if !(floor > 0.0 && floor.is_finite() && cut > 0.0) {
             return [false; LANES];
         }
@@ -67,7 +67,7 @@ impl DualScreen {
         self.flows.clear();
         self.flows.resize(less.links.len(), ExcessLanes::default());
 
-        let (smallest, largest) = less.pattern.size.map_or((1, vertices), |size| (size, size));
+        let (smallest, largest) = less.size.map_or((1, vertices), |size| (size, size));
         let degree = 2.0 * less.links.iter().map(|link| link.capacity).sum::<f64>() / vertices as f64;
         let allowed = |size: usize| floor * (size as f64).sqrt() - ROUNDING * size as f64;
         let first =
@@ -75,7 +75,7 @@ impl DualScreen {
         // For each snapshot, the least size that is not yet ruled out.
         let (mut open, mut price) = ([smallest; LANES], 0.0);
         for _ in 0..PRICE_LIMIT {
-            for (open, histogram) in open.iter_mut().zip(self.histograms(less.pattern.size.is_none())) {
+            for (open, histogram) in open.iter_mut().zip(self.histograms(less.size.is_none())) {
                 *open = histogram.first_too_high(*open, largest, |size| allowed(size) - price * cut);
             }
             price = first.max(PRICE_RATIO * price);

@@ -37,7 +37,7 @@ pub(super) struct CuttingPlanes<'a> {
 
 impl<'a> CuttingPlanes<'a> {
     pub fn new(less: &'a Less, readings: &'a [f64]) -> Self {
-        let candidates = match less.pattern.size {
+        let candidates = match less.size {
             Some(size) => vec![SizeBound { size, upper_bound: f64::INFINITY, stalled: false }],
             None => unconstrained_bounds(readings),
         };
@@ -45,7 +45,7 @@ impl<'a> CuttingPlanes<'a> {
             Self { less, readings, columns: vec![LpColumn::CUT_SLACK], sets: vec![Vec::new()], candidates };
         search.add(&vec![false; readings.len()]);
         search.add(&vec![true; readings.len()]);
-        if less.pattern.size.is_none() {
+        if less.size.is_none() {
             search.columns.push(LpColumn::SIZE_SLACK);
             search.sets.push(Vec::new());
         }
@@ -54,7 +54,7 @@ impl<'a> CuttingPlanes<'a> {
 
     /// Sizes that are shown to score no more than `floor` are given up, and left out of the upper bound.
     pub fn run(mut self, floor: f64) -> Result<Relaxation> {
-        let Less { pattern, links: edges, .. } = self.less;
+        let (less, edges) = (self.less, &self.less.links);
         let (mut links, mut workspace) = (edges.clone(), Workspace::default());
         let mut network = FlowNetwork::new(self.readings.len(), &mut links, &mut workspace)?;
         let mut gains = vec![0.0; self.readings.len()];
@@ -67,15 +67,15 @@ impl<'a> CuttingPlanes<'a> {
                 best = (solution, size);
             }
             let size_price =
-                if pattern.size.is_some() { solution.prices[1] } else { solution.prices[1].max(0.0) };
+                if less.size.is_some() { solution.prices[1] } else { solution.prices[1].max(0.0) };
             let cut_price = solution.prices[2].max(0.0);
             // With no budget no edge may be cut, and no finite price says so for every weight.
-            let cut_penalty = if pattern.cut > 0.0 { cut_price } else { f64::INFINITY };
+            let cut_penalty = if less.cut > 0.0 { cut_price } else { f64::INFINITY };
             gains.iter_mut().zip(self.readings).for_each(|(gain, reading)| *gain = reading - size_price);
             network.set_capacities(edges.iter().map(|edge| cut_penalty * edge.capacity))?;
             let cut = network.cut(&gains)?;
             cuts += 1;
-            let (fresh, constant) = (self.add(cut.inside), cut.value + cut_price * pattern.cut);
+            let (fresh, constant) = (self.add(cut.inside), cut.value + cut_price * less.cut);
             let beaten = score(best).max(floor);
             self.candidates.retain_mut(|candidate| {
                 let members = candidate.size as f64;
@@ -108,7 +108,7 @@ impl<'a> CuttingPlanes<'a> {
     }
 
     fn solution(&self, size: usize) -> BasicSolution {
-        simplex::best(&self.columns, [1.0, size as f64, self.less.pattern.cut])
+        simplex::best(&self.columns, [1.0, size as f64, self.less.cut])
     }
 
     /// Puts a set in the pool, and says whether it is new.

@@ -102,9 +102,7 @@ impl<'a> TrainingSet<'a> {
             ExampleKind::Clean => signals(examples),
             ExampleKind::Noisy => readings(examples, noise),
         };
-        if rows.rows() == 0 {
-            return Err(Error::Empty { what: "example with an active sensor" });
-        }
+        Error::check_any("example with an active sensor", rows.rows())?;
         Ok(Self { rows, kind, noise })
     }
 
@@ -133,9 +131,7 @@ impl<'a> TrainingSet<'a> {
     /// Each sensor's mean of `term(value)` over the examples. The term of 0 must be 0.
     pub fn means_of(&self, term: impl Fn(f64) -> f64) -> Vec<f64> {
         let (mut means, share) = (vec![0.0; self.rows.columns()], (self.rows.rows() as f64).recip());
-        for row in 0..self.rows.rows() {
-            self.rows.entries(row).for_each(|(sensor, value)| means[sensor] += share * term(value));
-        }
+        self.rows.triplets().for_each(|(_, sensor, value)| means[sensor] += share * term(value));
         means
     }
 }

@@ -15,5 +15,4 @@ mod similar;
 mod start;
 mod validation;
 
-pub use self::examples::ExampleKind;
-pub use self::{fit::Learned, settings::Learner};
+pub use self::{examples::ExampleKind, settings::Learner, validation::Learned};

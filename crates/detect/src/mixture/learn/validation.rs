@@ -34,10 +34,12 @@ const LEAST_GAIN: f64 = 2.0;
 
 /// A family with a smaller share of the prior costs more time than it gains power.
 const LEAST_SHARE: f64 = 0.03;
+/// Generic shapes get at least this share of the prior, however well the learned ones predict.
+const LEAST_GENERIC_SHARE: f64 = 0.01;
 
 /// Readings of held-out examples, and their log likelihood ratios under the blend.
 #[derive(Clone, Debug)]
-pub(super) struct HeldOut {
+struct HeldOut {
     noise: Noise,
     readings: Array2<f64>,
     /// The snapshots made from each example.
@@ -51,11 +53,31 @@ pub(super) struct Families {
     pub converged: bool,
 }
 
-pub(super) struct Stacked {
+/// What a [`Learner`](crate::Learner) found.
+#[derive(Clone, Debug)]
+pub struct Learned {
+    /// The shapes, or `None` if nothing in noisy examples stands out from the noise.
     pub shapes: Option<Shapes>,
+    /// What the examples were taken to be.
+    pub examples: ExampleKind,
+    /// The share of held-out examples that look more like noise than like any of the shapes.
     pub novelty: f64,
+    /// Whether EM stopped improving before it ran out of rounds.
     pub converged: bool,
-    pub held_out: HeldOut,
+    held_out: HeldOut,
+}
+
+impl Learned {
+    /// The learned shapes with `generic` ones beside them, so that an event unlike any example is still seen.
+    ///
+    /// They share the prior as held-out examples suggest, under the noise that the learner was given.
+    pub fn backed_by(self, generic: Shapes) -> Result<Shapes> {
+        let Some(learned) = self.shapes else { return Ok(generic) };
+        let HeldOut { noise, readings, copies, evidence } = self.held_out;
+        let generic_evidence = Mixture::new(generic.clone(), noise)?.score_rows(readings.view())?;
+        let (shares, _) = shares(ndarray::stack![Axis(1), generic_evidence, evidence].view(), copies as f64);
+        learned.blend(&generic, shares[0].max(LEAST_GENERIC_SHARE))
+    }
 }
 
 /// `training` holds the `examples`, and `learn` makes the families from any part of it.
@@ -64,7 +86,7 @@ pub(super) fn blend(
     training: &TrainingSet<'_>,
     seed: Seed,
     learn: impl Fn(&TrainingSet<'_>) -> Result<Families>,
-) -> Result<Stacked> {
+) -> Result<Learned> {
     let (count, noise) = (training.rows.rows(), training.noise);
     let mut order: Vec<_> = (0..count).collect();
     order.shuffle(&mut seed.derive("folds").trial(0));
@@ -93,7 +115,7 @@ pub(super) fn blend(
         training.kind == ExampleKind::Clean || evidence.iter().map(gain).sum::<f64>() > LEAST_GAIN;
     let shapes = if stands_out { joined(&families, &shares, noise)? } else { None };
     let held_out = HeldOut { noise: noise.clone(), readings, copies, evidence };
-    Ok(Stacked { shapes, novelty, converged: families.converged, held_out })
+    Ok(Learned { shapes, examples: training.kind, novelty, converged: families.converged, held_out })
 }
 
 /// Snapshots of the `chosen` examples, the same number of each.
@@ -169,14 +191,4 @@ fn shares(log_ratios: ArrayView2<'_, f64>, pseudocount: f64) -> (Vec<f64>, f64) 
         likeliest_weights(&SparseRows::from_rows(parts + 1, rows), &vec![pseudocount; parts + 1]);
     let novelty = shares.pop().unwrap_or_default();
     (shares.into_iter().map(|share| share / (1.0 - novelty)).collect(), novelty)
-}
-
-impl HeldOut {
-    /// The share of the prior that `others` deserve beside the blend.
-    pub fn share_of(&self, others: &Shapes) -> Result<f64> {
-        let evidence = Mixture::new(others.clone(), self.noise.clone())?.score_rows(self.readings.view())?;
-        let both = ndarray::stack![Axis(1), evidence, self.evidence];
-
-        Ok(shares(both.view(), self.copies as f64).0[0])
-    }
 }

@@ -1,37 +1,27 @@
 use rustc_hash::{FxBuildHasher, FxHashSet};
-use serde::{Deserialize, Serialize};
+use serde::{Serialize, Serializer, ser::SerializeStruct};
 
-use crate::{Edge, Error, NeighbourIndex, Point, Result, SparseRows, edge::distinct};
+use crate::{Edge, NeighbourIndex, Point, Result, SparseRows, deserialize_checked, edge::distinct};
 
 /// An undirected graph with positive weights, on the vertices `0..n`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "StoredGraph", into = "StoredGraph")]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Graph {
     adjacency: SparseRows,
 }
 
-#[derive(Serialize, Deserialize)]
-struct StoredGraph {
-    vertices: usize,
-    edges: Vec<(usize, usize, f64)>,
-}
-
-impl TryFrom<StoredGraph> for Graph {
-    type Error = Error;
-
-    fn try_from(StoredGraph { vertices, edges }: StoredGraph) -> Result<Self> {
-        Self::new(vertices, edges.into_iter().map(|(from, to, weight)| Edge { from, to, weight }))
+impl Serialize for Graph {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let edges: Vec<_> = self.edges().map(|edge| (edge.from, edge.to, edge.weight)).collect();
+        let mut stored = serializer.serialize_struct("Graph", 2)?;
+        stored.serialize_field("vertices", &self.vertices())?;
+        stored.serialize_field("edges", &edges)?;
+        stored.end()
     }
 }
 
-impl From<Graph> for StoredGraph {
-    fn from(graph: Graph) -> Self {
-        Self {
-            vertices: graph.vertices(),
-            edges: graph.edges().map(|edge| (edge.from, edge.to, edge.weight)).collect(),
-        }
-    }
-}
+deserialize_checked!(Graph, |vertices: usize, edges: Vec<(usize, usize, f64)>| {
+    Self::new(vertices, edges.into_iter().map(|(from, to, weight)| Edge { from, to, weight }))
+});
 
 /// The connected components of a graph.
 #[derive(Clone, Debug, PartialEq, Eq)]

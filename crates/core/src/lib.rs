@@ -39,6 +39,7 @@ mod moment;
 mod network;
 mod numbers;
 mod observation;
+pub mod order;
 mod pick;
 mod positions;
 mod progress;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 
-use crate::{Edge, Graph, NeighbourIndex, Point, distance};
+use crate::{Edge, Graph, NeighbourIndex, Point, distance, order::range};
 
 /// A point in the plane has four Gabriel neighbours on average, and nearly all are among twice as many nearest.
 const GABRIEL_CANDIDATES: usize = 8;
@@ -195,8 +195,8 @@ fn halve(order: &mut [usize], points: &[Point]) {
         return;
     }
     let extent = |axis: usize| {
-        let along = || order.iter().map(|&sensor| points[sensor][axis]);
-        along().fold(f64::MIN, f64::max) - along().fold(f64::MAX, f64::min)
+        let (low, high) = range(order.iter().map(|&sensor| points[sensor][axis]));
+        high - low
     };
     let extents = [0, 1, 2].map(extent);
     let axis = (1..3).fold(0, |widest, axis| if extents[axis] > extents[widest] { axis } else { widest });

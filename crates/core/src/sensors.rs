@@ -3,13 +3,12 @@ use std::{
     sync::OnceLock,
 };
 
-use serde::{Deserialize, Serialize};
+use serde::{Serialize, Serializer, ser::SerializeStruct};
 
-use crate::{Error, Positions, Result};
+use crate::{Error, Positions, Result, deserialize_checked};
 
 /// A network's sensors: distinct text ids, and positions if they are known.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "StoredSensors", into = "StoredSensors")]
+#[derive(Clone, Debug)]
 pub struct Sensors {
     count: usize,
     is_named: bool,
@@ -18,26 +17,16 @@ pub struct Sensors {
     positions: Option<Positions>,
 }
 
-#[derive(Serialize, Deserialize)]
-struct StoredSensors {
-    ids: Vec<String>,
-    positions: Option<Positions>,
-}
-
-impl TryFrom<StoredSensors> for Sensors {
-    type Error = Error;
-
-    fn try_from(stored: StoredSensors) -> Result<Self> {
-        Self::new(stored.ids, stored.positions)
+impl Serialize for Sensors {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut stored = serializer.serialize_struct("Sensors", 2)?;
+        stored.serialize_field("ids", self.ids())?;
+        stored.serialize_field("positions", &self.positions)?;
+        stored.end()
     }
 }
 
-impl From<Sensors> for StoredSensors {
-    fn from(mut sensors: Sensors) -> Self {
-        let ids = sensors.ids.take().unwrap_or_else(|| sensors.ids().to_vec());
-        Self { ids, positions: sensors.positions }
-    }
-}
+deserialize_checked!(Sensors, |ids: Vec<String>, positions: Option<Positions>| Self::new(ids, positions));
 
 impl PartialEq for Sensors {
     fn eq(&self, other: &Self) -> bool {

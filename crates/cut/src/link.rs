@@ -1,4 +1,7 @@
-use sparsense_core::Graph;
+use sparsense_core::{
+    Graph,
+    order::{larger, smaller},
+};
 
 /// An undirected edge that carries up to `capacity` either way.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -37,8 +40,6 @@ impl Link {
     /// Sets the flow, or as much of it as fits.
     #[inline]
     pub fn carry(&mut self, flow: f64) {
-        // Unlike `clamp`, these compile to one instruction each.
-        let flow = if flow < self.capacity { flow } else { self.capacity };
-        self.flow = if flow > -self.capacity { flow } else { -self.capacity };
+        self.flow = larger(-self.capacity, smaller(self.capacity, flow));
     }
 }

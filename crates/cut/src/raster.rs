@@ -4,7 +4,10 @@
 //! precision, starting from the result on a lattice of half the side. That carries excess across the whole
 //! lattice in a hundred or so steps, and leaves a smooth flow with room to spare wherever there can be any.
 
-use sparsense_core::vectorised;
+use sparsense_core::{
+    order::{larger, smaller},
+    vectorised,
+};
 
 use crate::Link;
 
@@ -192,8 +195,6 @@ fn push(flows: &mut [f32], capacities: &[f32], [near, far]: [&[f32]; 2], rate: f
     for (((flow, &capacity), near), far) in
         flows.iter_mut().zip(capacities).zip(&near[..RUN]).zip(&far[..RUN])
     {
-        let wanted = *flow + rate * (near - far);
-        let wanted = if wanted < capacity { wanted } else { capacity };
-        *flow = if wanted > -capacity { wanted } else { -capacity };
+        *flow = larger(-capacity, smaller(capacity, *flow + rate * (near - far)));
     }
 }

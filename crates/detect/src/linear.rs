@@ -7,13 +7,12 @@ use rayon::prelude::*;
 use serde::Serialize;
 use sparsense_core::{
     Batch, Detector, Error, Metric, NeighbourIndex, Point, Positive, Projection, Reading, Result, SparseRows,
-    deserialize_checked, score_in_blocks, score_singly, vectorised, with_rows,
+    deserialize_checked, order::larger, score_in_blocks, score_singly, vectorised, with_rows,
 };
 use sparsense_models::noise::Noise;
 
 use crate::{
     batch::{self, Panels},
-    mixture::sums::larger,
     threshold::proposal::{Term, Terms},
     weights::{by_response, check_affordable},
 };

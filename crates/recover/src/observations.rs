@@ -1,5 +1,5 @@
 use ndarray::ArrayView1;
-use sparsense_core::{Error as CoreError, Graph};
+use sparsense_core::{Error as CoreError, Graph, order::range};
 
 use crate::{Error, Result};
 
@@ -60,7 +60,7 @@ impl Observations {
     /// The lowest and the highest reading present.
     pub(crate) fn range(&self) -> (f64, f64) {
         let present = self.readings.iter().zip(&self.weights).filter(|&(_, &weight)| weight > 0.0);
-        present.fold((f64::MAX, f64::MIN), |(low, high), (&reading, _)| (low.min(reading), high.max(reading)))
+        range(present.map(|(&reading, _)| reading))
     }
 
     /// The weighted sum of squared differences between the readings and an estimate.

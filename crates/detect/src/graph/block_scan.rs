@@ -1,12 +1,12 @@
 use ndarray::ArrayView1;
 use serde::Serialize;
-use sparsense_core::{Dendrogram, Detector, Error, Projection, Result, deserialize_checked};
+use sparsense_core::{
+    Dendrogram, Detector, Error, Projection, Result, deserialize_checked,
+    order::{first_best, sorted},
+};
 use sparsense_models::noise::Noise;
 
-use super::{
-    common::{first_best, sorted},
-    higher_criticism::standardised,
-};
+use super::higher_criticism::standardised;
 
 /// A scan over nested pieces of a graph, such as those of a spanning tree (Sharpnack, Krishnamurthy and
 /// Singh, 2013).

@@ -1,8 +1,8 @@
 use ndarray::ArrayView1;
 use serde::Serialize;
-use sparsense_core::{Detector, Error, Graph, Projection, Result, deserialize_checked};
+use sparsense_core::{Detector, Error, Graph, Projection, Result, deserialize_checked, order::first_best};
 
-use super::{class::check_pattern, common::first_best};
+use super::class::check_pattern;
 
 /// A cut may pass its budget by this share, so that the order of a sum decides nothing.
 const ROUNDING: f64 = 1e-12;

@@ -2,11 +2,12 @@ use std::f64::consts::SQRT_2;
 
 use ndarray::ArrayView1;
 use serde::Serialize;
-use sparsense_core::{Detector, Projection, Result, Sensors, deserialize_checked};
+use sparsense_core::{
+    Detector, Projection, Result, Sensors, deserialize_checked,
+    order::{descending, first_best, sorted},
+};
 use sparsense_models::noise::Noise;
 use statrs::function::erf::erfc;
-
-use super::common::{descending, first_best, sorted};
 
 /// The smallest tail probability used, which keeps the score finite. It is reached at 37 deviations.
 const TAIL_FLOOR: f64 = 1e-300;

@@ -19,7 +19,6 @@
 
 mod block_scan;
 mod class;
-mod common;
 mod exhaustive;
 mod fourier_scan;
 mod higher_criticism;

@@ -2,10 +2,10 @@ use std::num::NonZeroUsize;
 
 use ndarray::Array2;
 use rand::RngExt;
-use sparsense_core::{Detector, Graph, Progress, Result, Seed};
+use sparsense_core::{Detector, Graph, Progress, Result, Seed, order::descending};
 use sparsense_linalg::laplacian::Laplacian;
 
-use super::{FourierScan, PatternClass, class::check_pattern, common::descending};
+use super::{FourierScan, PatternClass, class::check_pattern};
 
 /// Random vectors behind each estimate on a graph too large for its spectrum.
 const DRAWS: NonZeroUsize = NonZeroUsize::new(128).unwrap();

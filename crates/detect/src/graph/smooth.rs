@@ -2,10 +2,12 @@
 
 use ndarray::{Array1, ArrayView1, ArrayView2};
 use serde::{Serialize, Serializer};
-use sparsense_core::{Detector, Error, Graph, Projection, Reading, Result, score_in_blocks};
+use sparsense_core::{
+    Detector, Error, Graph, Projection, Reading, Result,
+    order::{descending, first_best, sorted},
+    score_in_blocks,
+};
 use sparsense_linalg::laplacian::{LANES, Laplacian, Spectrum};
-
-use super::common::{descending, first_best, sorted};
 
 #[derive(Clone, Debug, Serialize)]
 pub(super) struct Smoothness {

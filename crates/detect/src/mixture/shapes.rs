@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-use sparsense_core::{Error, Result, Sensors, SparseRows, deserialize_checked};
+use sparsense_core::{Error, Result, Sensors, SparseRows, deserialize_checked, order::descending};
 
 use super::sites::{SPANNING, sites};
 
@@ -134,9 +134,7 @@ impl Shapes {
         if self.count() <= most {
             return Ok(self);
         }
-        let mut kept: Vec<_> = (0..self.count()).collect();
-        kept.sort_by(|&a, &b| self.weights[b].total_cmp(&self.weights[a]));
-        kept.truncate(most);
+        let kept = &descending(&self.weights)[..most];
         let signals =
             SparseRows::from_rows(self.sensors(), kept.iter().map(|&shape| self.signals.entries(shape)));
         Self::new(signals, kept.iter().map(|&shape| self.weights[shape]).collect(), self.form)

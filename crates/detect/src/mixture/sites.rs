@@ -4,7 +4,7 @@
 //! again, and noise on a crowded site would raise the threshold for all. For the same reason a patch
 //! that spans several sites belongs to none, and excludes them all.
 
-use sparsense_core::SparseRows;
+use sparsense_core::{SparseRows, order::descending};
 
 // These constants were set by hand, and are tested on simulated events.
 /// Stands for the site of a shape that has none.
@@ -24,12 +24,10 @@ const CORE_SHARE: f64 = 0.3;
 
 /// The site of each patch, numbered from 0. The likeliest patch that fits no site founds the next.
 pub(super) fn sites(signals: &SparseRows, weights: &[f64]) -> Vec<u32> {
-    let mut order: Vec<_> = (0..weights.len()).collect();
-    order.sort_by(|&a, &b| weights[b].total_cmp(&weights[a]));
     let mut sites = vec![0; weights.len()];
     let mut sites_of_sensor = vec![Vec::new(); signals.columns()];
     let mut site_sizes = Vec::new();
-    for patch in order {
+    for patch in descending(weights) {
         let least = CORE_SHARE * signals.row(patch).1.iter().fold(0.0, |most, signal| signal.abs().max(most));
         let core: Vec<_> =
             signals.entries(patch).filter(|entry| entry.1.abs() >= least).map(|entry| entry.0).collect();

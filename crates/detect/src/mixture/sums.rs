@@ -2,7 +2,7 @@
 
 use std::f64::consts::{LN_2, LOG2_E};
 
-use sparsense_core::vectorised;
+use sparsense_core::{order::larger, vectorised};
 
 const LANES: usize = 8;
 
@@ -58,12 +58,6 @@ fn fold_lanes(
         }
     }
     lanes.into_iter().fold(start, join)
-}
-
-/// `f64::max` without its care for NaN, which costs it several instructions.
-#[inline(always)]
-pub(crate) fn larger(a: f64, b: f64) -> f64 {
-    if b > a { b } else { a }
 }
 
 /// `max_k (a_k + b_k)`.

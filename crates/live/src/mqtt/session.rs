@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use rumqttc::{Client, Connection, MqttOptions, Packet, QoS, SubscribeReasonCode};
+use rumqttc::{Client, Connection, Packet, QoS, SubscribeReasonCode};
 
 use super::{Mqtt, Publisher, publisher::OUTBOX_MESSAGES};
 use crate::{Error, Feed, FeedEvent, LineBatch, Result, queue::Queue};
@@ -26,30 +26,27 @@ impl Mqtt {
                 "cannot publish to {topic:?}: name one topic, without wildcards"
             )));
         }
-        start(self, self.options()?)
+        let (client, mut connection) = Client::new(self.options()?, OUTBOX_MESSAGES + 1);
+        // Without this, a short alarm can wait 40 ms for the acknowledgement of an earlier packet.
+        connection.eventloop.network_options.set_tcp_nodelay(true);
+        let feed = Feed(Arc::new(Queue::new(self.queue_bytes)));
+        let publisher = self.publish_topic.clone().map(|topic| Publisher::new(client.clone(), topic));
+        let (started, outcome) = mpsc::channel();
+        let session = BrokerSession {
+            client,
+            topic: self.topic.clone(),
+            queue: Arc::clone(&feed.0),
+            publisher: publisher.clone(),
+            started: Some(started),
+            is_up: false,
+            retry: FIRST_RETRY,
+        };
+        thread::spawn(move || session.run(connection));
+        let outcome =
+            outcome.recv_timeout(START_TIME).unwrap_or_else(|_| Err("it does not answer".to_owned()));
+        outcome.map_err(|cause| Error::Broker { broker: self.broker(), cause })?;
+        Ok((feed, publisher))
     }
-}
-
-fn start(settings: &Mqtt, options: MqttOptions) -> Result<(Feed, Option<Publisher>)> {
-    let (client, mut connection) = Client::new(options, OUTBOX_MESSAGES + 1);
-    // Without this, a short alarm can wait 40 ms for the acknowledgement of an earlier packet.
-    connection.eventloop.network_options.set_tcp_nodelay(true);
-    let feed = Feed(Arc::new(Queue::new(settings.queue_bytes)));
-    let publisher = settings.publish_topic.clone().map(|topic| Publisher::new(client.clone(), topic));
-    let (started, outcome) = mpsc::channel();
-    let session = BrokerSession {
-        client,
-        topic: settings.topic.clone(),
-        queue: Arc::clone(&feed.0),
-        publisher: publisher.clone(),
-        started: Some(started),
-        is_up: false,
-        retry: FIRST_RETRY,
-    };
-    thread::spawn(move || session.run(connection));
-    let outcome = outcome.recv_timeout(START_TIME).unwrap_or_else(|_| Err("it does not answer".to_owned()));
-    outcome.map_err(|cause| Error::Broker { broker: settings.broker(), cause })?;
-    Ok((feed, publisher))
 }
 
 struct BrokerSession {

@@ -1,7 +1,7 @@
 //! Where quakes happen, and how large they are.
 
 use rand::{Rng, RngExt};
-use sparsense_core::{Error, Frame, Positions, Quake, Result, Time};
+use sparsense_core::{Error, Frame, Positions, Quake, Result, Time, order::range};
 
 /// Uniform sources cover the sensors' bounding box, grown on each side by this share of its size.
 const MARGIN: f64 = 0.1;
@@ -110,8 +110,7 @@ fn bounding_box(positions: &Positions) -> [[f64; 2]; 2] {
     [0, 1].map(|axis| {
         let wraps = axis == 1 && positions.frame() == Frame::Geographic;
         let values = places.iter().map(|place| if wraps { around(meridian, place[1]) } else { place[axis] });
-        let (low, high) =
-            values.fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
+        let (low, high) = range(values);
         [low - MARGIN * (high - low), high + MARGIN * (high - low)]
     })
 }

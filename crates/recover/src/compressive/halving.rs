@@ -1,5 +1,7 @@
 //! What the halving searches share.
 
+use sparsense_core::order::first_best;
+
 /// Shares `energy` between the steps of a halving search, step `s` in proportion to `s / 2^s`. Early steps
 /// need the most, since they spread it over the most sensors (Malloy and Nowak, 2012).
 pub(super) fn halving_energies(energy: f64, steps: u32) -> impl Iterator<Item = f64> {
@@ -15,9 +17,5 @@ pub(super) fn halvings(count: usize) -> u32 {
 
 /// The first place of the largest value, or 0 if there is none.
 pub(super) fn highest(values: impl IntoIterator<Item = f64>) -> usize {
-    values
-        .into_iter()
-        .enumerate()
-        .reduce(|best, next| if next.1 > best.1 { next } else { best })
-        .map_or(0, |best| best.0)
+    first_best(values.into_iter().enumerate()).map_or(0, |best| best.0)
 }

@@ -1,7 +1,10 @@
 //! Measurements that assume nothing about where the active sensors lie.
 
 use rand::{Rng, RngExt};
-use sparsense_core::{Error as CoreError, Positive};
+use sparsense_core::{
+    Error as CoreError, Positive,
+    order::{descending, sorted},
+};
 
 use super::{
     Meter,
@@ -25,13 +28,10 @@ pub fn detect(meter: &mut Meter<'_>, deviation: Positive) -> Result<f64> {
 ///
 /// This passive design needs `μ / deviation` of order `sqrt(n ln n / m)`, the best that a passive one can do.
 pub fn direct_search(meter: &mut Meter<'_>, active: usize) -> Result<Vec<usize>> {
-    let mut sensors = candidates(meter, active)?;
+    let sensors = candidates(meter, active)?;
     let energy = meter.allowance(sensors.len())? / sensors.len() as f64;
     let readings = sensors.iter().map(|&sensor| meter.sum(&[sensor], energy)).collect::<Result<Vec<_>>>()?;
-    sensors.sort_by(|&a, &b| readings[b].total_cmp(&readings[a]));
-    sensors.truncate(active);
-    sensors.sort_unstable();
-    Ok(sensors)
+    Ok(sorted(&descending(&readings)[..active]))
 }
 
 /// Sequentially designed compressed sensing (after Haupt, Baraniuk, Castro and Nowak, 2012), for about

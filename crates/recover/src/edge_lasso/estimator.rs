@@ -1,5 +1,5 @@
 use ndarray::{Array1, ArrayView1};
-use sparsense_core::{Edge, Error as CoreError, Graph, Progress};
+use sparsense_core::{Edge, Error as CoreError, Graph, Progress, order::range};
 use sparsense_cut::Link;
 
 use super::{
@@ -139,8 +139,7 @@ pub fn boundary<'a>(graph: &'a Graph, values: ArrayView1<'a, f64>) -> impl Itera
 }
 
 fn separates(values: ArrayView1<'_, f64>) -> impl Fn(&Edge) -> bool {
-    let (low, high) =
-        values.fold((f64::MAX, f64::MIN), |(low, high), &value| (low.min(value), high.max(value)));
+    let (low, high) = range(values.iter().copied());
     let tolerance = SAME_VALUE * (high - low) + 4.0 * f64::EPSILON * low.abs().max(high.abs());
     move |edge| (values[edge.from] - values[edge.to]).abs() > tolerance
 }

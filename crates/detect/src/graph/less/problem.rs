@@ -49,6 +49,4 @@ pub struct Relaxation {
     pub membership: Array1<f64>,
     /// The `c` that the score belongs to.
     pub size: usize,
-    /// How many minimum cuts it took.
-    pub cuts: usize,
 }

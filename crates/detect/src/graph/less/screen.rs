@@ -7,7 +7,10 @@
 use std::array::from_fn;
 
 use ndarray::ArrayView2;
-use sparsense_core::vectorised;
+use sparsense_core::{
+    order::{larger, range, smaller},
+    vectorised,
+};
 
 use super::Less;
 
@@ -54,8 +57,7 @@ struct Histogram {
 impl DualScreen {
     /// Whether each of up to [`LANES`] rows certainly scores no more than `floor`.
     pub fn clear(&mut self, less: &Less, rows: ArrayView2<'_, f64>, floor: f64) -> [bool; LANES] {
-        let (low, high) =
-            rows.fold((f64::MAX, f64::MIN), |(low, high), &value| (low.min(value), high.max(value)));
+        let (low, high) = range(rows.iter().copied());
         let (unit, vertices) = (high.max(-low), rows.ncols());
         let (floor, cut) = (floor / unit, less.cut);
         if !(floor > 0.0 && floor.is_finite() && cut > 0.0) {
@@ -101,7 +103,7 @@ impl DualScreen {
                     let (mut near, mut far, mut carried) = (excess[from], excess[to], *flow);
                     for lane in 0..LANES {
                         let wanted = carried.0[lane] + rate * (near.0[lane] - far.0[lane]);
-                        let fitted = greater(lesser(wanted, capacity), -capacity);
+                        let fitted = larger(-capacity, smaller(capacity, wanted));
                         let moved = fitted - std::mem::replace(&mut carried.0[lane], fitted);
                         near.0[lane] -= moved;
                         far.0[lane] += moved;
@@ -120,7 +122,7 @@ impl DualScreen {
             for ExcessLanes(excess) in &self.excess {
                 for lane in 0..LANES {
                     (low[lane], high[lane]) =
-                        (lesser(low[lane], excess[lane]), greater(high[lane], excess[lane]));
+                        (smaller(excess[lane], low[lane]), larger(excess[lane], high[lane]));
                 }
             }
             let low = low.map(|low| if raised_only { low.max(0.0) } else { low });
@@ -130,7 +132,7 @@ impl DualScreen {
                 let mut levels = [0; LANES];
                 for lane in 0..LANES {
                     levels[lane] =
-                        (greater(excess[lane] - low[lane], 0.0) * density[lane] + INTEGERS).to_bits();
+                        (larger(0.0, excess[lane] - low[lane]) * density[lane] + INTEGERS).to_bits();
                 }
                 for (bins, level) in bins.iter_mut().zip(std::hint::black_box(&levels)) {
                     bins[(level >> FINE_BITS) as usize % BINS] +=
@@ -145,17 +147,6 @@ impl DualScreen {
             step: f64::from(density[lane]).recip(),
         })
     }
-}
-
-// Unlike `min` and `max`, these compile to one instruction each.
-#[inline(always)]
-fn greater(first: f32, second: f32) -> f32 {
-    if first > second { first } else { second }
-}
-
-#[inline(always)]
-fn lesser(first: f32, second: f32) -> f32 {
-    if first < second { first } else { second }
 }
 
 impl Histogram {

@@ -5,14 +5,13 @@
 //! pool.
 
 use ndarray::Array1;
-use sparsense_core::Result;
+use sparsense_core::{Result, order::first_best};
 use sparsense_cut::{FlowNetwork, Workspace};
 
 use super::{
     Less, Relaxation,
     simplex::{self, BasicSolution, LpColumn},
 };
-use crate::graph::common::first_best;
 
 /// The search ends when its bounds are within this share of each other.
 const TOLERANCE: f64 = 1e-10;
@@ -59,9 +58,9 @@ impl<'a> CuttingPlanes<'a> {
         let mut network = FlowNetwork::new(self.readings.len(), &mut links, &mut workspace)?;
         let mut gains = vec![0.0; self.readings.len()];
         let mut size = self.most_promising().expect("every graph has a size").size;
-        let (mut best, mut cuts) = ((self.solution(size), size), 0);
+        let mut best = (self.solution(size), size);
         let score = |(solution, size): (BasicSolution, usize)| solution.value / (size as f64).sqrt();
-        while cuts < ROUND_LIMIT {
+        for _ in 0..ROUND_LIMIT {
             let solution = self.solution(size);
             if score((solution, size)) > score(best) {
                 best = (solution, size);
@@ -74,7 +73,6 @@ impl<'a> CuttingPlanes<'a> {
             gains.iter_mut().zip(self.readings).for_each(|(gain, reading)| *gain = reading - size_price);
             network.set_capacities(edges.iter().map(|edge| cut_penalty * edge.capacity))?;
             let cut = network.cut(&gains)?;
-            cuts += 1;
             let (fresh, constant) = (self.add(cut.inside), cut.value + cut_price * less.cut);
             let beaten = score(best).max(floor);
             self.candidates.retain_mut(|candidate| {
@@ -93,13 +91,7 @@ impl<'a> CuttingPlanes<'a> {
         }
         let upper_bound =
             self.candidates.iter().map(|candidate| candidate.upper_bound).fold(score(best), f64::max);
-        Ok(Relaxation {
-            score: score(best),
-            upper_bound,
-            membership: self.membership(&best.0),
-            size: best.1,
-            cuts,
-        })
+        Ok(Relaxation { score: score(best), upper_bound, membership: self.membership(&best.0), size: best.1 })
     }
 
     fn most_promising(&self) -> Option<&SizeBound> {

@@ -5,7 +5,7 @@
 
 use ndarray::{Array2, Axis};
 use sparsense_basis::haar;
-use sparsense_core::{Error, Result, SparseRows};
+use sparsense_core::{Error, Result, SparseRows, order::sorted};
 use sparsense_linalg::sparse_gram;
 use sparsense_models::noise::NoiseKind;
 
@@ -135,8 +135,7 @@ impl<'a> Similarity<'a> {
             entries <= ENTRIES_PER_SENSOR * self.sensors.len()
         };
         let candidate = |node: usize| {
-            let mut members = order[starts[node]..][..tree.size(node)].to_vec();
-            members.sort_unstable();
+            let members = sorted(&order[starts[node]..][..tree.size(node)]);
             (
                 members.into_iter().map(|place| (self.sensors[place], self.signals[place])).collect(),
                 weights[node],

@@ -5,28 +5,28 @@ use sparsense_basis::{Ica, Slsa, Stop, TreeWavelets, haar};
 use sparsense_core::{Detector, Projection, tail::NullTail};
 use sparsense_detect::{ExampleKind, Linear};
 
-use super::{Entry, Fit, FitInput, Fitted, Key, Spec, input::needs};
+use super::{Entry, FitInput, Fitted, Fitter, Key, Spec, input::needs};
 use crate::Result;
 
 const ITERATIONS: Key = Key { name: "iterations", help: "the most steps to take" };
 const TOLERANCE: Key =
     Key { name: "tolerance", help: "stop once a step gains less than this share; 0 runs every step" };
 
-pub(super) const HAAR: Entry<Fit> = Entry {
+pub(super) const HAAR: Entry<Fitter> = Entry {
     name: "haar",
     summary: "Haar wavelets on a clustering of the examples, or else the graph or positions",
     keys: &[],
-    fit: Fit::Snapshots(detector),
+    fit: Fitter::Snapshots(detector),
 };
 
-pub(super) const WAVELET: Entry<Fit> = Entry {
+pub(super) const WAVELET: Entry<Fitter> = Entry {
     name: "wavelet",
     summary: "wavelets on a uniformly random spanning tree of the graph",
     keys: &[],
-    fit: Fit::Snapshots(detector),
+    fit: Fitter::Snapshots(detector),
 };
 
-pub(super) const ICA: Entry<Fit> = Entry {
+pub(super) const ICA: Entry<Fitter> = Entry {
     name: "ica",
     summary: "an orthonormal basis learned from examples by independent component analysis",
     keys: &[
@@ -38,10 +38,10 @@ pub(super) const ICA: Entry<Fit> = Entry {
         ITERATIONS,
         TOLERANCE,
     ],
-    fit: Fit::Examples(detector),
+    fit: Fitter::Examples(detector),
 };
 
-pub(super) const SLSA: Entry<Fit> = Entry {
+pub(super) const SLSA: Entry<Fitter> = Entry {
     name: "slsa",
     summary: "an orthonormal basis learned from examples by sparse latent semantic analysis",
     keys: &[
@@ -52,7 +52,7 @@ pub(super) const SLSA: Entry<Fit> = Entry {
         ITERATIONS,
         TOLERANCE,
     ],
-    fit: Fit::Examples(detector),
+    fit: Fitter::Examples(detector),
 };
 
 fn stop(spec: &Spec) -> Result<Stop> {

@@ -6,7 +6,7 @@ use sparsense_detect::graph::{
     BlockScan, ExhaustiveScan, FourierScan, HigherCriticism, Less, PatternClass, SpectralScan,
 };
 
-use super::{Entry, Fit, Key, Spec};
+use super::{Entry, Fitter, Key, Spec};
 use crate::Result;
 
 const RHO: Key = Key {
@@ -32,28 +32,30 @@ fn cut(spec: &Spec, graph: &Graph) -> Result<f64> {
     spec.get("cut")?.map_or_else(typical, Ok)
 }
 
-pub(super) const HC: Entry<Fit> = Entry {
+pub(super) const HC: Entry<Fitter> = Entry {
     name: "hc",
     summary: "higher criticism: more high readings than noise gives, anywhere",
     keys: &[],
-    fit: Fit::Snapshots(|_, input| Ok(HigherCriticism::new(input.sensors(), &input.noise_or_unit())?.into())),
+    fit: Fitter::Snapshots(|_, input| {
+        Ok(HigherCriticism::new(input.sensors(), &input.noise_or_unit())?.into())
+    }),
 };
 
-pub(super) const SSS: Entry<Fit> = Entry {
+pub(super) const SSS: Entry<Fitter> = Entry {
     name: "sss",
     summary: "spectral scan: the best match, squared, to a pattern that is smooth on the graph",
     keys: &[RHO],
-    fit: Fit::Snapshots(|spec, input| {
+    fit: Fitter::Snapshots(|spec, input| {
         let graph = input.graph()?;
         Ok(SpectralScan::new(&graph, rho(spec, &graph)?)?.into())
     }),
 };
 
-pub(super) const GFSS: Entry<Fit> = Entry {
+pub(super) const GFSS: Entry<Fitter> = Entry {
     name: "gfss",
     summary: "graph Fourier (ellipsoid) scan: the energy at the graph's low frequencies",
     keys: &[RHO],
-    fit: Fit::Snapshots(|spec, input| {
+    fit: Fitter::Snapshots(|spec, input| {
         let graph = input.graph()?;
         let scan = FourierScan::new(&graph, rho(spec, &graph)?)?;
         if !scan.is_exact() {
@@ -63,32 +65,32 @@ pub(super) const GFSS: Entry<Fit> = Entry {
     }),
 };
 
-pub(super) const LESS: Entry<Fit> = Entry {
+pub(super) const LESS: Entry<Fitter> = Entry {
     name: "less",
     summary: "Lovász extended scan: the best raised set with a small cut, relaxed",
     keys: SIZE_AND_CUT,
-    fit: Fit::Snapshots(|spec, input| {
+    fit: Fitter::Snapshots(|spec, input| {
         let graph = input.graph()?;
         Ok(Less::new(&graph, spec.get("size")?, cut(spec, &graph)?)?.into())
     }),
 };
 
-pub(super) const BLOCK_SCAN: Entry<Fit> = Entry {
+pub(super) const BLOCK_SCAN: Entry<Fitter> = Entry {
     name: "block-scan",
     summary: "the best of the nested pieces of a random spanning tree",
     keys: &[],
-    fit: Fit::Snapshots(|_, input| {
+    fit: Fitter::Snapshots(|_, input| {
         let TreeWavelets { dendrogram, pieces, .. } = TreeWavelets::new(&*input.graph()?, input.seed);
         let pieces = pieces.iter().map(|piece| (piece.node, piece.depth));
         Ok(BlockScan::new(dendrogram, pieces, &input.noise_or_unit())?.into())
     }),
 };
 
-pub(super) const EXHAUSTIVE: Entry<Fit> = Entry {
+pub(super) const EXHAUSTIVE: Entry<Fitter> = Entry {
     name: "exhaustive",
     summary: "the best of all sets with a small cut, for up to 22 sensors",
     keys: SIZE_AND_CUT,
-    fit: Fit::Snapshots(|spec, input| {
+    fit: Fitter::Snapshots(|spec, input| {
         let graph = input.graph()?;
         Ok(ExhaustiveScan::new(&graph, spec.get("size")?, cut(spec, &graph)?)?.into())
     }),

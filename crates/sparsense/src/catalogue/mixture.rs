@@ -3,10 +3,10 @@
 use sparsense_core::Metric;
 use sparsense_detect::{ExampleKind, Form, Learner, Mixture, Shapes};
 
-use super::{Entry, Fit, FitInput, Fitted, Key, Spec};
+use super::{Entry, FitInput, Fitted, Fitter, Key, Spec};
 use crate::Result;
 
-pub(super) const MIXTURE: Entry<Fit> = Entry {
+pub(super) const MIXTURE: Entry<Fitter> = Entry {
     name: "mixture",
     summary: "the default: a likelihood ratio over shapes from examples, a graph or positions",
     keys: &[
@@ -18,7 +18,7 @@ pub(super) const MIXTURE: Entry<Fit> = Entry {
         Key { name: "shapes", help: "the most shapes to learn [default: as many as the examples support]" },
         Key { name: "iterations", help: "the most rounds of EM [default: 60]" },
     ],
-    fit: Fit::Snapshots(fit),
+    fit: Fitter::Snapshots(fit),
 };
 
 fn fit(spec: &Spec, input: &FitInput<'_>) -> Result<Fitted> {

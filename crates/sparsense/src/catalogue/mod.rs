@@ -15,8 +15,8 @@
 
 mod baselines;
 mod bases;
-mod fit;
 mod fitted;
+mod fitter;
 mod graph;
 mod input;
 mod mixture;
@@ -29,8 +29,8 @@ mod tests;
 mod window;
 
 pub use bases::basis;
-pub use fit::{Fit, Input};
 pub use fitted::{Fitted, FittedStream, WindowModel};
+pub use fitter::{Fitter, Input};
 pub use input::{FitInput, StreamInput};
 pub use spec::{Entry, Key, Spec, help};
 pub use table::{DETECTORS, default_detector, default_for, fit, made_for};

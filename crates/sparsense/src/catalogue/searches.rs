@@ -2,7 +2,7 @@
 
 use sparsense_scan::{Cap, Search};
 
-use super::{Entry, Fit, Key, Spec};
+use super::{Entry, Fitter, Key, Spec};
 use crate::Result;
 
 /// As many as `ss-k` has in a group, so that the two compare.
@@ -12,32 +12,32 @@ const CAP: &[Key] = &[
     Key { name: "max-sensors", help: "the most sensors in a cluster [no limit]" },
 ];
 
-pub(super) const AUTO: Entry<Fit> = Entry {
+pub(super) const AUTO: Entry<Fitter> = Entry {
     name: "auto",
     summary: "circles, paths and connected patches under one p-value (the default)",
     keys: &[],
-    fit: Fit::Table(|_| Ok(Search::Auto)),
+    fit: Fitter::Table(|_| Ok(Search::Auto)),
 };
 
-pub(super) const KULLDORFF: Entry<Fit> = Entry {
+pub(super) const KULLDORFF: Entry<Fitter> = Entry {
     name: "kulldorff",
     summary: "circles around every sensor, as in SaTScan",
     keys: CAP,
-    fit: Fit::Table(|spec| cap(spec).map(Search::Circles)),
+    fit: Fitter::Table(|spec| cap(spec).map(Search::Circles)),
 };
 
-pub(super) const NEIGHBOURHOODS: Entry<Fit> = Entry {
+pub(super) const NEIGHBOURHOODS: Entry<Fitter> = Entry {
     name: "neighbourhoods",
     summary: "the sensors nearest in hops to every vertex of the graph",
     keys: CAP,
-    fit: Fit::Table(|spec| cap(spec).map(Search::Neighbourhoods)),
+    fit: Fitter::Table(|spec| cap(spec).map(Search::Neighbourhoods)),
 };
 
-pub(super) const SUBSET: Entry<Fit> = Entry {
+pub(super) const SUBSET: Entry<Fitter> = Entry {
     name: "subset",
     summary: "the linear-time subset scan: any subset of a neighbourhood",
     keys: &[Key { name: "neighbours", help: "the sensors in each neighbourhood [20]" }],
-    fit: Fit::Table(|spec| {
+    fit: Fitter::Table(|spec| {
         Ok(Search::Subsets { neighbours: spec.get("neighbours")?.unwrap_or(SUBSET_NEIGHBOURS) })
     }),
 };

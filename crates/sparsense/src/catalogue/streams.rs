@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use sparsense_core::Positive;
 use sparsense_stream::{CountRule, ReadingsModel, WavefrontSettings};
 
-use super::{Entry, Fit, FittedStream, Key, Spec, StreamInput, baselines, window};
+use super::{Entry, FittedStream, Fitter, Key, Spec, StreamInput, baselines, window};
 use crate::{Error, Result};
 
 /// Learning settles within a few rounds, so more than this would only cost time.
@@ -13,28 +13,28 @@ const MOST_ROUNDS: usize = 50;
 /// In km/s: from far slower than sound in air, to seismic speeds given in metres.
 const SPEEDS: RangeInclusive<f64> = 0.01..=100_000.0;
 
-pub(super) const WAVEFRONT: Entry<Fit> = Entry {
+pub(super) const WAVEFRONT: Entry<Fitter> = Entry {
     name: "wavefront",
     summary: "the likelihood ratio of waves and bursts; trains itself (the default for picks)",
     keys: &[
         Key { name: "speed", help: "P speed to start from, in km/s (default: several are tried)" },
         Key { name: "rounds", help: "rounds of learning from its own alarms (default 4)" },
     ],
-    fit: Fit::Picks(wavefront),
+    fit: Fitter::Picks(wavefront),
 };
 
-pub(super) const COUNT: Entry<Fit> = Entry {
+pub(super) const COUNT: Entry<Fitter> = Entry {
     name: "count",
     summary: "N sensors within W seconds, with W as long as the budget allows",
     keys: &[Key { name: "sensors", help: "N (default: the one that raises most alarms)" }],
-    fit: Fit::Picks(count),
+    fit: Fitter::Picks(count),
 };
 
-pub(super) const SHIFT: Entry<Fit> = Entry {
+pub(super) const SHIFT: Entry<Fitter> = Entry {
     name: "shift",
     summary: "lasting shifts in neighbourhoods of every size (the default for readings)",
     keys: &[],
-    fit: Fit::Readings(|_, input| Ok(ReadingsModel::train(input.recording, input.network).into())),
+    fit: Fitter::Readings(|_, input| Ok(ReadingsModel::train(input.recording, input.network).into())),
 };
 
 fn wavefront(spec: &Spec, input: &StreamInput<'_>) -> Result<FittedStream> {

@@ -5,15 +5,15 @@ use sparsense_models::noise::Noise;
 use sparsense_scan::Search;
 
 use super::{
-    Entry, Fit, FitInput, Fitted, FittedStream, Input, Spec, StreamInput, baselines, bases, graph, mixture,
-    searches, spec::names, streams, window,
+    Entry, FitInput, Fitted, FittedStream, Fitter, Input, Spec, StreamInput, baselines, bases, graph,
+    mixture, searches, spec::names, streams, window,
 };
 use crate::{Error, Result};
 
 /// Every detector. The first that was made for an input is its default.
 ///
 /// Where two share a name, the earlier one that takes the input is meant.
-pub const DETECTORS: &[Entry<Fit>] = &[
+pub const DETECTORS: &[Entry<Fitter>] = &[
     streams::WAVEFRONT,
     streams::COUNT,
     streams::SHIFT,
@@ -40,7 +40,7 @@ pub const DETECTORS: &[Entry<Fit>] = &[
 ];
 
 /// The detectors that were made for any of these inputs.
-pub fn made_for(inputs: &[Input]) -> impl Iterator<Item = &'static Entry<Fit>> + Clone {
+pub fn made_for(inputs: &[Input]) -> impl Iterator<Item = &'static Entry<Fitter>> + Clone {
     DETECTORS.iter().filter(|entry| inputs.contains(&entry.fit.inputs()[0]))
 }
 
@@ -54,7 +54,7 @@ pub fn default_detector() -> Spec {
     default_for(Input::Snapshots)
 }
 
-fn find(spec: &Spec, input: Input) -> Result<Fit> {
+fn find(spec: &Spec, input: Input) -> Result<Fitter> {
     let takers = DETECTORS.iter().filter(|entry| entry.fit.inputs().contains(&input));
     match spec.find("detector", takers.clone()) {
         Err(Error::UnknownMethod { name, .. }) if DETECTORS.iter().any(|entry| entry.name == name) => {
@@ -66,7 +66,7 @@ fn find(spec: &Spec, input: Input) -> Result<Fit> {
 
 /// Fits the snapshot detector that `spec` names.
 pub fn fit(spec: &Spec, input: &FitInput<'_>) -> Result<Fitted> {
-    let (Fit::Snapshots(fit) | Fit::Examples(fit)) = find(spec, Input::Snapshots)? else {
+    let (Fitter::Snapshots(fit) | Fitter::Examples(fit)) = find(spec, Input::Snapshots)? else {
         unreachable!("no other fit takes snapshots")
     };
     input.check()?;
@@ -76,7 +76,7 @@ pub fn fit(spec: &Spec, input: &FitInput<'_>) -> Result<Fitted> {
 /// Fits the detector that `spec` names to a stream of picks or of readings.
 pub(crate) fn fit_stream(spec: &Spec, kind: Input, input: &StreamInput<'_>) -> Result<FittedStream> {
     match find(spec, kind)? {
-        Fit::Picks(fit) | Fit::Readings(fit) => fit(spec, input),
+        Fitter::Picks(fit) | Fitter::Readings(fit) => fit(spec, input),
         _ => window::fit(fit, spec, input),
     }
 }
@@ -89,7 +89,7 @@ pub(crate) fn choose_search<'a>(
     seed: Seed,
     progress: &dyn Progress,
 ) -> Result<Search<'a>> {
-    if let Fit::Table(choose) = find(spec, Input::Table)? {
+    if let Fitter::Table(choose) = find(spec, Input::Table)? {
         return choose(spec);
     }
     // Whatever the table holds, the detector sees standardised excesses.

@@ -30,7 +30,7 @@ fn with_input<T>(signal: f64, noise: &Noise, work: impl FnOnce(FitInput<'_>) -> 
     work(FitInput { examples: Some(examples.view()), noise: Some(noise), ..FitInput::new(&network) })
 }
 
-fn fitted(entry: &Entry<Fit>, signal: f64, noise: &Noise) -> Fitted {
+fn fitted(entry: &Entry<Fitter>, signal: f64, noise: &Noise) -> Fitted {
     with_input(signal, noise, |input| fit(&Spec::named(entry.name), &input)).unwrap()
 }
 

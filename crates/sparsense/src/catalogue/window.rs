@@ -7,7 +7,7 @@ use sparsense_models::{
     quake::{Prior, Simulator, Waves},
 };
 
-use super::{FitInput, FittedStream, Spec, StreamInput, WindowModel, fit::FitSnapshots};
+use super::{FitInput, FittedStream, Spec, StreamInput, WindowModel, fitter::FitSnapshots};
 use crate::Result;
 
 /// The window is the time that a P wave takes to reach this many sensors: a little more than `ss-k` groups.

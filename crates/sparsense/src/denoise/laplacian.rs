@@ -7,7 +7,7 @@ use sparsense_core::Progress;
 use sparsense_linalg::laplacian::Laplacian;
 use sparsense_recover::{self as recover, LowPass};
 
-use super::{Fit, Request, sigma, unwrapped};
+use super::request::{Fit, Request, sigma, unwrapped};
 use crate::{Result, catalogue::Spec};
 
 /// Up to this many vertices, all eigenvectors cost no more than a search among them.

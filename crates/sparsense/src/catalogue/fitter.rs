@@ -35,7 +35,7 @@ type FitStream = fn(&Spec, &StreamInput<'_>) -> Result<FittedStream>;
 
 /// Builds a detector from its settings.
 #[derive(Clone, Copy, Debug)]
-pub enum Fit {
+pub enum Fitter {
     /// For snapshots. It also runs on a sliding window of picks, and as the search of a scan.
     Snapshots(FitSnapshots),
     /// The same, but only from example events. They are simulated for picks, and a scan has none.
@@ -48,7 +48,7 @@ pub enum Fit {
     Table(fn(&Spec) -> Result<Search<'static>>),
 }
 
-impl Fit {
+impl Fitter {
     /// The inputs that it takes, starting with the one that it was made for.
     pub fn inputs(self) -> &'static [Input] {
         match self {

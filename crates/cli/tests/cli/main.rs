@@ -6,4 +6,5 @@ mod files;
 mod graphs;
 mod manual;
 mod scan;
+mod stored;
 mod streams;

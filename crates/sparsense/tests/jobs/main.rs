@@ -2,4 +2,5 @@
 
 mod damaged_models;
 mod graph_solvers;
+mod own_detectors;
 mod streams;

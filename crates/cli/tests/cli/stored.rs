@@ -23,6 +23,8 @@ fn models_of_format_1_score_as_they_did() {
     for model in ["wavefront", "count", "ss-k"] {
         assert_same(&printed(format!("detect picks.csv --model {model}.model")), &format!("{model}.jsonl"));
     }
+    let shifts = printed("detect readings.csv --model shift.model".into());
+    assert_eq!(shifts.matches(r#""type":"event""#).count(), 1);
     for model in ["mixture", "slsa", "haar", "sss", "less"].map(|name| format!("snapshot-{name}")) {
         assert_same(&printed(format!("score examples.npy --model {model}.model")), &format!("{model}.csv"));
     }
@@ -35,5 +37,7 @@ fn a_state_of_format_1_resumes_as_it_did() {
     fs::copy(fixtures.join("wavefront.state"), &state).unwrap();
     let picks = fs::File::open(fixtures.join("picks.csv")).unwrap();
     let output = command(&fixtures, "watch --model wavefront.model --state").arg(state).stdin(picks).output();
-    assert_same(&String::from_utf8(output.unwrap().stdout).unwrap(), "resumed.jsonl");
+    let output = output.unwrap();
+    assert!(String::from_utf8_lossy(&output.stderr).contains("resuming from"));
+    assert_same(&String::from_utf8(output.stdout).unwrap(), "resumed.jsonl");
 }

@@ -15,7 +15,7 @@ use std::{
     time::Duration,
 };
 
-use crate::common::{command, fixtures};
+use crate::common::command;
 use rand::{RngExt, seq::SliceRandom};
 use serde_json::Value;
 use sparsense::{Seed, io::parse_time};
@@ -279,36 +279,4 @@ fn alarms_go_on_over_mqtt_after_the_broker_restarts() {
     child.kill().unwrap();
     child.wait().unwrap();
     assert_eq!(published, SAMPLE.events[..published.len()]);
-}
-
-#[test]
-fn files_of_format_1_still_open() {
-    let fixtures = fixtures("format-1");
-    let state = SAMPLE.folder.join("format-1.state");
-    fs::copy(fixtures.join("wavefront.state"), &state).unwrap();
-    // The figures are those of the release that wrote the files.
-    for (model, count, first) in
-        [("wavefront", 16, "01:30.098277Z"), ("count", 21, "01:31.842929Z"), ("ss-k", 14, "01:31.031473Z")]
-    {
-        let found = events(&run(&fixtures, &format!("detect picks.csv --model {model}.model")));
-        assert!(found.len() == count && found[0]["time"].as_str().unwrap().ends_with(first), "{model}");
-    }
-    assert_eq!(events(&run(&fixtures, "detect readings.csv --model shift.model")).len(), 1);
-    for (model, sum_of_row_times_score) in [
-        ("mixture", 14502.2896),
-        ("slsa", 13905.8479),
-        ("haar", 10976.7875),
-        ("sss", 3674.4714),
-        ("less", 2785.2264),
-    ] {
-        let rows = run(&fixtures, &format!("score examples.npy --model snapshot-{model}.model"));
-        let scores = rows.lines().skip(1).map(|score| score.parse::<f64>().unwrap());
-        let sum: f64 = scores.zip(1..).map(|(score, row)| score * f64::from(row)).sum();
-        assert!((sum - sum_of_row_times_score).abs() < 1e-3, "{model}: {sum}");
-    }
-    let mut resumed = command(&fixtures, "watch --model wavefront.model --state");
-    let output =
-        resumed.arg(state).stdin(fs::File::open(fixtures.join("picks.csv")).unwrap()).output().unwrap();
-    assert!(String::from_utf8_lossy(&output.stderr).contains("resuming from"));
-    assert!(!events(&String::from_utf8_lossy(&output.stdout)).is_empty());
 }

@@ -4,7 +4,13 @@ mod commands;
 mod globals;
 mod terminal;
 
-use std::{io, num::NonZeroU16, process::ExitCode, sync::Arc};
+use std::{
+    io,
+    num::NonZeroU16,
+    panic,
+    process::{self, ExitCode},
+    sync::Arc,
+};
 
 use clap::{CommandFactory, Parser};
 use signal_hook::consts::SIGABRT;
@@ -14,6 +20,8 @@ use crate::{commands::Command, globals::Globals, terminal::Terminal};
 
 /// The exit status for input that cannot be used.
 const REFUSED: u8 = 2;
+/// The exit status that Rust gives a panic.
+const PANICKED: i32 = 101;
 
 /// It asks for huge pages. On a million sensors, a pick otherwise spends most of its time on page tables.
 #[global_allocator]
@@ -36,6 +44,12 @@ struct Cli {
 fn run(cli: Cli) -> anyhow::Result<()> {
     // Rust answers a failed allocation by naming its size and aborting. That is a job too large, not a crash.
     signal_hook::flag::register_conditional_shutdown(SIGABRT, REFUSED.into(), Arc::new(true.into()))?;
+    // A release build aborts on a panic too, and that must not pass for a refusal.
+    let report = panic::take_hook();
+    panic::set_hook(Box::new(move |info| {
+        report(info);
+        process::exit(PANICKED)
+    }));
     if let Some(threads) = cli.threads {
         rayon::ThreadPoolBuilder::new().num_threads(threads.get().into()).build_global()?;
     }

@@ -148,10 +148,14 @@ pub fn stream_messages<E: From<Error>>(
 
 /// Reads picks, or readings as `time, sensor, value` or as a time and a column per sensor, or JSON lines of either.
 pub fn read_messages(input: impl AsInput, sensors: &Sensors, progress: &dyn Progress) -> Result<Messages> {
-    let (input, mut messages) = (input.as_input(), Messages::default());
-    let name = input.to_string();
+    read_matched(&input.as_input(), sensors, progress)
+}
+
+/// It is not generic, so that the loop is compiled and optimised once, in this crate.
+fn read_matched(input: &Input, sensors: &Sensors, progress: &dyn Progress) -> Result<Messages> {
+    let (name, mut messages) = (input.to_string(), Messages::default());
     let unmatched =
-        stream_messages(&input, sensors, progress, |message, id| messages.push(message, id, &name))?;
+        stream_messages(input, sensors, progress, |message, id| messages.push(message, id, &name))?;
     Messages { unmatched: unmatched.unwrap_or_default(), ..messages }.tidy(&name, progress)
 }
 
@@ -165,8 +169,12 @@ pub fn read_messages_and_sensors(
     input: impl AsInput,
     progress: &dyn Progress,
 ) -> Result<(Sensors, Messages)> {
-    let (input, mut named, mut messages) = (input.as_input(), IdSet::default(), Messages::default());
-    let (rows, name) = (MessageRows::open(&input, None)?, input.to_string());
+    read_unmatched(&input.as_input(), progress)
+}
+
+fn read_unmatched(input: &Input, progress: &dyn Progress) -> Result<(Sensors, Messages)> {
+    let (mut named, mut messages) = (IdSet::default(), Messages::default());
+    let (rows, name) = (MessageRows::open(input, None)?, input.to_string());
     let is_wide = matches!(rows, MessageRows::Wide(..));
     let sensor_of = |id: &str, _| Some(index_of(&mut named, id) as u32);
     each_matched(rows, progress, sensor_of, |message, id| messages.push(message, id, &name))?;

@@ -15,6 +15,7 @@ impl Time {
     pub const PER_SECOND: i64 = 1_000_000;
 
     /// The instant `seconds` after the epoch, if it falls in the years 1 to 9998.
+    #[inline]
     pub fn from_seconds(seconds: f64) -> Result<Self> {
         let inside = (-62_135_596_800.0..253_370_764_800.0).contains(&seconds);
         Error::check_range(inside, "a time in seconds since 1970", "within the years 1 to 9998", seconds)?;
@@ -22,6 +23,7 @@ impl Time {
     }
 
     /// Seconds since the epoch.
+    #[inline]
     pub fn seconds(self) -> f64 {
         self.since(Self(0))
     }

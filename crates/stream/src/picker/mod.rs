@@ -149,6 +149,7 @@ impl Picker {
     ///
     /// A sample with a value that is not finite is skipped. After a gap longer than the long window the
     /// averages start afresh, and no pick comes until that window has filled.
+    #[inline]
     pub fn feed(&mut self, start: Time, values: &[f64]) -> impl Iterator<Item = Time> {
         let (channels, rate) = (self.filters.len(), self.sample_rate);
         if start.since(self.last_time).abs() > self.settings.long {

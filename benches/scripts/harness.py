@@ -1,6 +1,7 @@
 """What every comparison shares. Each module here has `comparisons(folder)`, which yields rows."""
 
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -45,3 +46,11 @@ def command(*arguments: object) -> str:
     """Runs the command line on the threads that the peers get, and returns what it printed."""
     line = [BINARY, *map(str, arguments), "--threads", str(THREADS)]
     return subprocess.run(line, check=True, capture_output=True, text=True).stdout
+
+
+def our_cpu_seconds(*arguments: object) -> float:
+    """The processor time of one run of the command line."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    command(*arguments)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime

@@ -1,20 +1,12 @@
 """Picks per CPU second against PyOcto, on the degraded Italy day or a simulated stand-in."""
 
-import resource
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
 import pyocto
-from harness import DATA, QUICK, Comparison, command
-
-
-def our_cpu_seconds(*arguments: object) -> float:
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    command(*arguments)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+from harness import DATA, QUICK, Comparison, command, our_cpu_seconds
 
 
 def pyocto_cpu_seconds(picks_file: Path, sensors_file: Path) -> float:

@@ -84,24 +84,24 @@ impl Cycle {
         let phase_of: Vec<usize> =
             periods.iter().map(|&period| phase(period, length, phases).round() as usize % phases).collect();
         let mut deviations = detrended(values, periods, length);
-        let mut folded = vec![Vec::new(); phases];
-        deviations.iter().zip(&phase_of).for_each(|(&value, &phase)| folded[phase].push(value));
-        let medians: Vec<f64> = folded.into_iter().map(|values| median(values).unwrap_or(0.0)).collect();
+        let mut folded = vec![[Vec::new(), Vec::new()]; phases];
+        for ((&value, &phase), &period) in deviations.iter().zip(&phase_of).zip(periods) {
+            folded[phase][((period as f64 / length).floor() as i64 & 1) as usize].push(value);
+        }
+        let middle = |values: &[f64]| median(values.iter().copied());
+        let medians: Vec<f64> = folded.iter().map(|halves| middle(&halves.concat()).unwrap_or(0.0)).collect();
         deviations.iter_mut().zip(&phase_of).for_each(|(value, &phase)| *value -= medians[phase]);
         let limit = CLIP * decile_scale(deviations.iter().copied());
         deviations.iter_mut().for_each(|value| *value = value.clamp(-limit, limit));
-
-        let mut sums = vec![[(0.0, 0.0); 2]; phases];
-        for (row, value) in deviations.iter().enumerate().filter(|(_, value)| !value.is_nan()) {
-            let repeat = (periods[row] as f64 / length).floor() as i64;
-            let (sum, count) = &mut sums[phase_of[row]][(repeat & 1) as usize];
-            (*sum, *count) = (*sum + value, *count + 1.0);
-        }
-        let halves = sums.iter().map(|halves| halves.map(|(sum, count)| sum / f64::max(count, 1.0)));
-        let (profile, noise): (Vec<f64>, Vec<f64>) = halves
-            .zip(&medians)
-            .map(|([even, odd], median)| (median + even.midpoint(odd), (even - odd) / 2.0))
-            .unzip();
+        let near = |values: &[f64], middle: f64| {
+            middle + mean(values.iter().map(|value| (value - middle).clamp(-limit, limit)))
+        };
+        let profile: Vec<f64> =
+            folded.iter().zip(&medians).map(|(halves, &middle)| near(&halves.concat(), middle)).collect();
+        // Each half has its own median, or they would agree about a pulse that comes only half of the time.
+        let half_difference =
+            |[even, odd]: &[Vec<f64>; 2]| Some((near(even, middle(even)?) - near(odd, middle(odd)?)) / 2.0);
+        let noise: Vec<f64> = folded.iter().map(|halves| half_difference(halves).unwrap_or(0.0)).collect();
         let lag = (length / phases as f64).round() as usize;
         let lagged = mean(deviations.iter().zip(&deviations[lag..]).map(|(a, b)| a * b));
         let power = mean(deviations.iter().map(|value| value * value)).max(f64::MIN_POSITIVE);

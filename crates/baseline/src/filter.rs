@@ -13,6 +13,11 @@ use crate::{
     tails::Tails,
 };
 
+/// The filter follows errors up to this many times the largest in training, which fresh noise often passes.
+const REACH: f64 = 2.0;
+/// A constant level follows no error further than this many deviations, however common such spikes are.
+const LEVEL_CLIP: f64 = 3.0;
+
 /// What one channel brought in one period. At a hole, all but `decay` is 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Innovation {
@@ -70,7 +75,7 @@ impl Filter {
 
     /// Takes one period's readings, and gives each channel's innovation.
     ///
-    /// An error beyond any in training moves the state only as far as one at that limit would.
+    /// An error far beyond any in training moves the state only a little, so an event goes on showing.
     ///
     /// # Panics
     /// If there is not a reading for each sensor.
@@ -119,9 +124,13 @@ impl Filter {
             };
             let weight = deviation.recip();
             let (error, [lowest, highest]) = ((value - forecast) * weight, tails.limits());
-            let believed = error.max(lowest.min(0.0)).min(highest.max(0.0));
-            let share = if believed == error { 1.0 } else { believed / error };
-            let gains = estimate.update(believed * deviation, weight * weight).map(|gain| gain * share);
+            let believed = error.max(REACH * lowest.min(0.0)).min(REACH * highest.max(0.0));
+            let of_level =
+                if dynamics.wander > 0.0 { believed } else { believed.clamp(-LEVEL_CLIP, LEVEL_CLIP) };
+            let mut gains = estimate.update([of_level * deviation, believed * deviation], weight * weight);
+            if of_level != error {
+                gains = [gains[0] * of_level / error, gains[1] * believed / error];
+            }
             out[index] =
                 Innovation { error, score: tails.score(error), weight, gains, decay, value, variance: 0.0 };
         }

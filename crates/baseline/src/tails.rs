@@ -23,9 +23,9 @@ const KNOTS: [(f64, f64); 8] = [
 ];
 /// A quantile must exceed the normal's by this many standard errors to be believed.
 const SIGNIFICANT: f64 = 2.5;
-/// A quantile with fewer values beyond it may be the work of events.
-const FEWEST_BEYOND: f64 = 10.0;
-/// It then stretches the tail by no more than Student's t with three degrees of freedom would.
+/// A size that was reached less often than this may be the work of one event's start and end.
+const FEWEST_BEYOND: usize = 3;
+/// It stretches the tail by no more than Student's t with three degrees of freedom would.
 const MOST_STRETCH: f64 = 1.4;
 /// A channel that mostly stands still has no core to speak of, and a small error in its level would
 /// look like a shift. So the core is at least this share of the innovations' standard deviation.
@@ -57,16 +57,18 @@ impl Tails {
         let core = huber_scale(innovations.iter().map(|value| value - centre)).max(NARROWEST_CORE);
         innovations.sort_unstable_by(f64::total_cmp);
         for (side, knots) in tails.sides.iter_mut().enumerate() {
+            let ranked = |rank: usize| {
+                let rank = rank.min(innovations.len() - 1);
+                (innovations[if side == 0 { innovations.len() - 1 - rank } else { rank }] - centre).abs()
+            };
             let mut stretch = core;
             for (knot, (score, chance)) in knots.iter_mut().zip(KNOTS) {
-                let rank = (chance * count) as usize;
-                let observed = innovations[if side == 0 { innovations.len() - 1 - rank } else { rank }];
-                let observed = (observed - centre).abs() / score;
+                let observed = ranked((chance * count) as usize) / score;
                 let density = (-score * score / 2.0).exp() / TAU.sqrt();
                 let standard_error = (chance * (1.0 - chance) / count).sqrt() / (density * score);
                 if observed > stretch * (1.0 + SIGNIFICANT * standard_error) {
-                    let is_measured = chance * count >= FEWEST_BEYOND;
-                    stretch = if is_measured { observed } else { observed.min(MOST_STRETCH * stretch) };
+                    stretch =
+                        observed.min(f64::max(ranked(FEWEST_BEYOND - 1) / score, MOST_STRETCH * stretch));
                 }
                 *knot = (stretch * score) as f32;
             }

@@ -6,6 +6,7 @@ use std::{
     time::Duration,
 };
 
+use numpy::PyReadonlyArray2;
 use pyo3::prelude::*;
 use sparsense::{
     Seed, Span,
@@ -64,6 +65,7 @@ impl StreamModel {
         messages: &Messages,
         sensors: &Sensors,
         graph: Option<&Graph>,
+        examples: Option<PyReadonlyArray2<'_, f64>>,
         detector: Option<&str>,
         false_alarms: &str,
         window: Option<&str>,
@@ -72,6 +74,7 @@ impl StreamModel {
     ) -> Result<Self> {
         let training = Training {
             detector: detector.map(str::parse).transpose()?,
+            examples: examples.map(|rows| rows.as_array().to_owned()),
             budget: false_alarms.parse()?,
             window: window.map(str::parse).transpose()?,
             slides,

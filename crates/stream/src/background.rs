@@ -21,7 +21,7 @@ const MOST_WORK: f64 = 24e6;
 /// Past this, slides mostly show the same few picks again.
 const MOST_SLIDES: f64 = 2000.0;
 /// Enough for a budget 25 times as loose as the one that the slides were run for.
-const KEPT_ALARMS: usize = 4096;
+pub(crate) const KEPT_ALARMS: usize = 4096;
 
 /// The highest scores that time slides reached.
 ///
@@ -33,6 +33,13 @@ pub struct Background {
     seconds: f64,
     peaks: NullTail,
     extendable: bool,
+    /// Peaks that were taken for events, and are not among the others.
+    #[serde(skip_serializing_if = "is_zero")]
+    events: usize,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 #[derive(Deserialize)]
@@ -40,17 +47,19 @@ struct UncheckedBackground {
     seconds: f64,
     peaks: NullTail,
     extendable: bool,
+    #[serde(default)]
+    events: usize,
 }
 
 impl TryFrom<UncheckedBackground> for Background {
     type Error = CoreError;
 
     fn try_from(
-        UncheckedBackground { seconds, peaks, extendable }: UncheckedBackground,
+        UncheckedBackground { seconds, peaks, extendable, events }: UncheckedBackground,
     ) -> Result<Self, CoreError> {
         let finite = peaks.scores().iter().all(|peak| peak.is_finite());
         CoreError::check_consistent("background", finite && seconds > 0.0 && seconds.is_finite())?;
-        Ok(Self { seconds, peaks, extendable })
+        Ok(Self { seconds, peaks, extendable, events })
     }
 }
 
@@ -99,7 +108,7 @@ impl Peaks {
     }
 
     pub fn background(self, seconds: f64, extendable: bool) -> Background {
-        Background { seconds, peaks: highest(self.scores), extendable }
+        Background { seconds, peaks: highest(self.scores), extendable, events: 0 }
     }
 }
 
@@ -110,6 +119,11 @@ fn highest(scores: Vec<f64>) -> NullTail {
 }
 
 impl Background {
+    /// The log likelihood ratios that would each have been an alarm in `seconds` of noise, besides `events`.
+    pub(crate) fn of_peaks(peaks: Vec<f64>, seconds: f64, events: usize) -> Self {
+        Self { seconds, peaks: highest(peaks), extendable: true, events }
+    }
+
     /// Runs `scorer` over a range of slides. Separate ranges [`merge`](Self::merge) to the same result.
     pub fn measure(
         scorer: &dyn Scorer,
@@ -197,6 +211,8 @@ impl Background {
     /// The score that an alarm must exceed to keep `budget`.
     pub fn threshold(&self, budget: FalseAlarmRate) -> Result<f64> {
         let expected = self.seconds / budget.interval();
+        // What was taken for events may be rare noise, so up to three quarters of the budget are kept for its like.
+        let expected = (expected - self.events as f64).max(expected / 4.0);
         match NullTail::allowed(expected) {
             Some(allowed) => Ok(self.peaks.critical_value(allowed).unwrap_or(0.0)),
             None if self.extendable => Ok(self.peaks.extrapolated().threshold(expected)),
@@ -212,7 +228,7 @@ mod tests {
     /// Scores above s come every `exp(s / 2)` seconds, for a million seconds.
     fn exponential(extendable: bool) -> Background {
         let peaks = (1..2000).map(|rank| 2.0 * (1e6 / f64::from(rank)).ln()).collect::<Vec<_>>().into();
-        Background { seconds: 1e6, peaks, extendable }
+        Background { seconds: 1e6, peaks, extendable, events: 0 }
     }
 
     #[test]
@@ -237,6 +253,7 @@ mod tests {
             seconds: 1e6,
             peaks: [vec![5.0; 50], vec![4.0; 500]].concat().into(),
             extendable: false,
+            events: 0,
         };
         assert_eq!(background.threshold(1e-4.try_into().unwrap()).unwrap(), 4.0);
     }

@@ -10,6 +10,14 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     #[error(transparent)]
     Core(#[from] sparsense_core::Error),
+    #[error(transparent)]
+    Baseline(#[from] sparsense_baseline::Error),
+    #[error(
+        "{rounds} rounds of readings, {} apart, are too few to learn the noise and test it on others; \
+         train on at least {needed}",
+        Span::describe(*period_s)
+    )]
+    TooFewRounds { rounds: usize, needed: usize, period_s: f64 },
     #[error(
         "{messages} messages over {} are too few to measure the noise, so no false-alarm budget can be \
          supported; train on a longer recording",

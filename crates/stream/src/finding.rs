@@ -1,5 +1,7 @@
 //! What a monitor reports.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use sparsense_core::{Point, Time};
 
@@ -36,6 +38,20 @@ pub struct Event {
     pub evidence: Vec<Observation>,
     /// The source that explains it best, if it spread as a wave.
     pub source: Option<Source>,
+    /// How the readings changed, if it is an event in readings.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shift: Option<Shift>,
+}
+
+/// A change in real-valued readings.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shift {
+    /// The time of the first readings that show it.
+    pub since: Time,
+    /// Whether the readings moved, rather than only scattering more about their relations to one another.
+    pub is_step: bool,
+    /// How far each of its sensors moved, in the readings' own units.
+    pub sizes: BTreeMap<u32, f64>,
 }
 
 /// Where and when a wave started.
@@ -59,6 +75,12 @@ pub enum Trouble {
     Chatty { sensor: u32, picks_per_hour: f64 },
     /// The number of sensors believed to be offline has changed by a tenth of the network.
     Offline { sensors: usize },
+    /// A sensor has sent nothing for `seconds`, which is far longer than it ever did in training.
+    Dead { sensor: u32, seconds: f64 },
+    /// A sensor has sent one `value` for far more `readings` than it ever did. It is ignored until it moves.
+    Stuck { sensor: u32, value: f64, readings: u64 },
+    /// The readings scatter far more, or far less, than they did in training.
+    NoiseChanged { is_louder: bool },
     /// A sensor's clock is `seconds` ahead of the others'.
     ClockAhead { sensor: u32, seconds: f64 },
     /// Messages were dropped as repeats or as later than allowed; the last was from `sensor`.
@@ -84,6 +106,7 @@ impl Event {
             score,
             evidence,
             source: None,
+            shift: None,
         }
     }
 
@@ -94,10 +117,24 @@ impl Event {
         self.time = self.time.max(message.time);
     }
 
+    /// Adds the sensors of a later change in readings. Those that it already names keep their sizes.
+    pub(crate) fn merge_shift(&mut self, later: &Self) {
+        let named = self.sensors();
+        let is_new = |reading: &&Observation| named.binary_search(&(reading.sensor as usize)).is_err();
+        self.evidence.extend(later.evidence.iter().filter(is_new));
+        self.score = self.score.max(later.score);
+        if let Some((shift, later)) = self.shift.as_mut().zip(later.shift.as_ref()) {
+            for (&sensor, &size) in &later.sizes {
+                shift.sizes.entry(sensor).or_insert(size);
+            }
+        }
+    }
+
     /// Whether every sensor that it names is one of `sensors`.
     pub(crate) fn names_only(&self, sensors: usize) -> bool {
         let named = self.evidence.iter().map(|message| &message.sensor);
-        named.chain([&self.trigger]).all(|&sensor| (sensor as usize) < sensors)
+        let sized = self.shift.iter().flat_map(|shift| shift.sizes.keys());
+        named.chain(sized).chain([&self.trigger]).all(|&sensor| (sensor as usize) < sensors)
     }
 
     /// The sensors behind it, ascending.

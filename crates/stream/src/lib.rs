@@ -24,10 +24,10 @@ mod window;
 pub use background::{Background, slides_for};
 pub use count::{CountRule, CountTrial};
 pub use error::{Error, Result};
-pub use finding::{Event, Finding, Source, Trouble};
+pub use finding::{Event, Finding, Shift, Source, Trouble};
 pub use monitor::{Checkpoint, Monitor};
 pub use picks::{WavefrontModel, WavefrontSettings};
-pub use readings::{READINGS_PER_RUN, ReadingsModel};
+pub use readings::{LegacyShiftModel, ShiftModel, ShiftSettings};
 pub use recording::Recording;
 pub use scorer::{Scorer, ScorerProperties, StreamDetector, replay};
 /// The sensors, graphs and other shared types that this crate takes and returns.

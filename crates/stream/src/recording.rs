@@ -52,7 +52,7 @@ impl Recording {
             observations.windows(2).fold(0, |period, pair| gcd(pair[1].time.0 - pair[0].time.0, period));
         let offset_step = period.max(OFFSET_STEP);
         let mut recording = Self { observations, sensors, gap_seconds, offset_step, blocks: Vec::new() };
-        recording.cut_into_blocks(BLOCK_MESSAGES_PER_SENSOR);
+        recording.cut_into_blocks();
         let (messages, seconds) = (recording.observations.len(), recording.live_seconds());
         if messages < FEWEST_MESSAGES || seconds < SHORTEST_RECORDING_S {
             return Err(Error::TooShort { messages, seconds });
@@ -60,21 +60,14 @@ impl Recording {
         Ok(recording)
     }
 
-    /// The same recording, with slides that keep each sensor's runs of `messages` messages together.
-    pub fn keeping_runs_of(mut self, messages: usize) -> Self {
-        self.cut_into_blocks(messages as f64);
-        self
-    }
-
-    fn cut_into_blocks(&mut self, messages_per_sensor: f64) {
-        self.blocks.clear();
+    fn cut_into_blocks(&mut self) {
         let mut first_row = 0;
         for segment in self.observations.chunk_by(|a, b| b.time.since(a.time) <= self.gap_seconds) {
             let (start, ticks) = (segment[0].time, segment[segment.len() - 1].time.0 - segment[0].time.0);
             // One more mean interval, so that wrapping round does not join the last message to the first.
             let ticks = ticks + ticks / segment.len() as i64 + 1;
             let by_length = Time(ticks).seconds() / BLOCK_S;
-            let by_messages = segment.len() as f64 / (messages_per_sensor * self.sensors as f64);
+            let by_messages = segment.len() as f64 / (BLOCK_MESSAGES_PER_SENSOR * self.sensors as f64);
             let count = (by_length.min(by_messages) as i64).max(1);
             let ticks = (ticks / count / self.offset_step + 1) * self.offset_step;
             for block in 0..count {

@@ -2,7 +2,7 @@ use std::fmt::Debug;
 
 use sparsense_core::{Network, Pick, Time};
 
-use crate::{Finding, Observation, Result, ScorerState};
+use crate::{Background, Finding, Observation, Result, ScorerState};
 
 /// A trained detector for streams: plain data from which a [`Scorer`] is built.
 pub trait StreamDetector: Debug + Send + Sync {
@@ -12,6 +12,11 @@ pub trait StreamDetector: Debug + Send + Sync {
     /// Whether it takes real-valued readings rather than picks.
     fn takes_readings(&self) -> bool {
         false
+    }
+
+    /// The scores that held-out data reached in training, if time slides would not keep this detector's noise.
+    fn held_out(&self) -> Option<&Background> {
+        None
     }
 
     /// Whether sensors may be added to the end of the network without training again.

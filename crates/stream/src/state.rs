@@ -33,6 +33,11 @@ impl ScorerState {
         Self([(kind.into(), SavedValue::Live(Arc::new(value)))].into())
     }
 
+    /// Whether it was saved as this kind.
+    pub fn is_of(&self, kind: &str) -> bool {
+        self.0.contains_key(kind)
+    }
+
     /// The value that was saved, or [`Error::ForeignState`] if it is of another kind.
     pub fn into_value<T>(mut self, kind: &str) -> Result<T>
     where

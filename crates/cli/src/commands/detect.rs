@@ -18,7 +18,7 @@ pub struct Args {
     /// Picks (a table with a sensor and a time) or readings, in any order
     picks: PathBuf,
     /// A model from `train`; without one, it trains on the picks first
-    #[arg(long, conflicts_with_all = ["graph", "detector", "window", "slides"])]
+    #[arg(long, conflicts_with_all = ["graph", "examples", "detector", "window", "slides"])]
     model: Option<PathBuf>,
     #[command(flatten)]
     options: TrainingArgs,

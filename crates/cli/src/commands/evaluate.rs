@@ -8,15 +8,15 @@ use sparsense::{
 
 use crate::globals::Globals;
 
-/// Compare alarms with a catalogue of quakes, beside the best count rule at the same budget
+/// Compare alarms with a catalogue of quakes or intervals, beside the best count rule at the same budget
 #[derive(clap::Args)]
 pub struct Args {
     /// What `detect` or `watch` printed; - for standard input
     events: PathBuf,
-    /// The quakes: a table with a time, and optionally coordinates
+    /// The quakes: a table with a time, and optionally coordinates; or intervals, with a start and an end
     #[arg(long, visible_alias = "catalogue", value_name = "FILE")]
     catalog: PathBuf,
-    /// How long after an origin an alarm still counts [default: 12s, up to 60s for a wide catalogue]
+    /// How long after an origin or an end an alarm still counts [default: 12s, up to 60s for a wide catalogue; 0s for intervals]
     #[arg(long, value_name = "DURATION")]
     within: Option<Span>,
     /// The picks that the alarms came from, to run the count rule on
@@ -44,7 +44,12 @@ pub fn run(args: Args, globals: &Globals) -> anyhow::Result<()> {
     let mut comparison = Comparison::default();
     comparison.add("these alarms", picks::evaluate(&alarms, &catalogue, window));
     let sensors = args.sensors.map(|path| io::read_sensors(path, progress)).transpose()?;
-    if let Some(path) = &args.picks {
+    if catalogue.ends.is_some() {
+        anyhow::ensure!(
+            args.picks.is_none(),
+            "the count rule of --picks is compared on quakes, not on intervals"
+        );
+    } else if let Some(path) = &args.picks {
         let (sensors, messages) = match &sensors {
             Some(sensors) => (sensors.clone(), io::read_messages(path, sensors, progress)?),
             None => io::read_messages_and_sensors(path, progress)?,

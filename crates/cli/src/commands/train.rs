@@ -18,9 +18,6 @@ pub struct Args {
     /// Picks (a table with a sensor and a time) or readings to learn from; no labels are needed
     #[arg(required_unless_present = "examples")]
     picks: Option<PathBuf>,
-    /// Train for `score` instead, on example events: one row each, one column per sensor
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["picks", "window", "slides"])]
-    examples: Option<PathBuf>,
     /// With --examples, what quiet sensors read: binary:PI, gaussian:SIGMA or poisson:RATE
     #[arg(long, conflicts_with = "picks")]
     noise: Option<Noise>,
@@ -40,7 +37,11 @@ pub struct TrainingArgs {
     /// A graph on the sensors: an edge list, an adjacency table or Matrix Market
     #[arg(long, value_name = "FILE")]
     pub graph: Option<PathBuf>,
-    /// `name` or `name:key=value,...`; --help lists them [default: wavefront; for examples, mixture]
+    /// Example events: one row each, one column per sensor. Alone they train a model for `score`; beside
+    /// readings they say how far the sensors move
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["window", "slides"])]
+    pub examples: Option<PathBuf>,
+    /// `name` or `name:key=value,...`; --help lists them [default: wavefront; for readings, shift; for examples, mixture]
     #[arg(long, value_name = "SPEC")]
     pub detector: Option<Spec>,
     /// The budget: a rate such as 4/day or 1/year [default: 4/day], or for examples a probability per snapshot
@@ -67,15 +68,18 @@ impl TrainingArgs {
     pub fn train_on(&self, path: &Path, globals: &Globals) -> anyhow::Result<(StreamModel, Messages)> {
         let default = Training::default();
         let budget = self.false_alarms.as_deref().map_or(Ok(default.budget), str::parse)?;
+        let (network, messages) =
+            picks::read_stream(path, self.sensors.as_deref(), self.graph.as_deref(), &globals.progress)?;
+        let examples =
+            self.examples.as_ref().map(|path| io::read_snapshots(path, Some(network.sensors.ids())));
         let training = Training {
             detector: self.detector.clone(),
+            examples: examples.transpose()?.map(|file| file.readings.into_f64()),
             budget,
             window: self.window,
             slides: self.slides,
             seed: globals.seed,
         };
-        let (network, messages) =
-            picks::read_stream(path, self.sensors.as_deref(), self.graph.as_deref(), &globals.progress)?;
         Ok((picks::train(network, messages.observations.clone(), &training, &globals.progress)?, messages))
     }
 }
@@ -105,10 +109,10 @@ fn train_on_examples(
     Ok(SnapshotModel::train(&options.detector.unwrap_or_else(catalogue::default_detector), &input, budget)?)
 }
 
-pub fn run(Args { picks, examples, noise, options, output }: Args, globals: &Globals) -> anyhow::Result<()> {
+pub fn run(Args { picks, noise, options, output }: Args, globals: &Globals) -> anyhow::Result<()> {
     // A path that cannot be written should fail before the work, not after.
     drop(io::AtomicFile::create(&output)?);
-    match examples {
+    match options.examples.clone().filter(|_| picks.is_none()) {
         Some(path) => train_on_examples(&path, noise.as_ref(), options, globals)?.save(output)?,
         None => options.train_on(&picks.unwrap_or_default(), globals)?.0.save(output)?,
     }

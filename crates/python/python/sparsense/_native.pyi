@@ -102,6 +102,7 @@ class StreamModel:
         messages: Messages,
         sensors: Sensors,
         graph: Graph | None,
+        examples: _Floats | None,
         detector: str | None,
         false_alarms: str,
         window: str | None,

@@ -1,4 +1,4 @@
-"""From picks to events, at a stated false-alarm budget."""
+"""From picks or readings to events, at a stated false-alarm budget."""
 
 import json
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from . import _native, _tables
+from . import _arrays, _native, _tables
 from ._graphs import native_graph, opened, vertex_names
 from ._tables import Duration, Path, optional_duration
 from .errors import InputError
@@ -41,7 +41,7 @@ class Detections:
 def _frame(records: list[dict[str, Any]], kind: str, always: list[str]) -> pd.DataFrame:
     frame = pd.DataFrame([record for record in records if record["type"] == kind])
     frame = frame.reindex(columns=always + [name for name in frame if name not in ("type", *always)])
-    for name in frame.columns.intersection(["time", "origin_time"]):
+    for name in frame.columns.intersection(["time", "origin_time", "since"]):
         frame[name] = pd.to_datetime(frame[name], utc=True, format="ISO8601").dt.as_unit("us")
     if kind != "health":
         frame["likely_glitch"] = frame["likely_glitch"].notna() if "likely_glitch" in frame else False
@@ -66,7 +66,7 @@ class StreamModel:
         detector: The detector's spec.
         false_alarms: The budget, such as `"4/day"`.
         threshold: The score that an alarm must exceed.
-        background: What its time slides showed.
+        background: What its time slides or held-out readings showed.
     """
 
     def __init__(self, native: _native.StreamModel) -> None:
@@ -139,6 +139,7 @@ def _train(
     false_alarms: str = "4/day",
     detector: str | None = None,
     graph: Any = None,
+    examples: Any = None,
     window: Duration | None = None,
     slides: int | None = None,
     seed: int = 0,
@@ -150,7 +151,8 @@ def _train(
         listed = _vertices(graph) if sensors is None else _tables.sensors(sensors)
         messages = _native.Messages(table, listed)
     links = None if graph is None else native_graph(graph, len(listed.ids), listed.ids)
-    settings = (detector, str(false_alarms), optional_duration(window), slides, seed)
+    rows = None if examples is None else _arrays.float_rows(_arrays.in_order(examples, listed.ids))
+    settings = (rows, detector, str(false_alarms), optional_duration(window), slides, seed)
     return StreamModel(_native.StreamModel.train(messages, listed, links, *settings)), messages
 
 
@@ -161,19 +163,21 @@ def train(
     false_alarms: str = "4/day",
     detector: str | None = None,
     graph: Any = None,
+    examples: Any = None,
     window: Duration | None = None,
     slides: int | None = None,
     seed: int = 0,
 ) -> StreamModel:
-    """Learns a network's noise and events from unlabelled picks, and sets the threshold on their time slides.
+    """Learns a network's noise and events from unlabelled picks or readings, and sets the threshold.
 
     Args:
         picks: A DataFrame or file with a sensor and a time column, as PhaseNet, SeisBench, GaMMA and
             PyOcto write them, or a table of real-valued readings.
         sensors: A DataFrame or file of ids with latitude and longitude, or x and y in kilometres.
         false_alarms: The budget, such as `"4/day"` or `"1/year"`.
-        detector: A spec; by default `wavefront` for picks.
+        detector: A spec; by default `wavefront` for picks and `shift` for readings.
         graph: A NetworkX graph, adjacency matrix or file on the sensors.
+        examples: For readings, example events: one row each of how far every sensor moves.
         window: The window over which a snapshot detector sees picks.
         slides: The number of time slides; by default enough for the budget.
         seed: The source of all randomness.
@@ -184,6 +188,7 @@ def train(
         false_alarms=false_alarms,
         detector=detector,
         graph=graph,
+        examples=examples,
         window=window,
         slides=slides,
         seed=seed,
@@ -198,9 +203,10 @@ def detect(picks: Any, sensors: Any = None, **training: Any) -> Detections:
 
 
 def evaluate(detections: Detections, catalogue: Any, *, window: Duration | None = None) -> dict[str, Any]:
-    """Recall, delay and unmatched alarms against a DataFrame or file of quakes.
+    """Recall, delay and unmatched alarms against a DataFrame or file of quakes or intervals.
 
     An alarm counts if it comes within `window` of an origin: by default 12 s on a local network.
+    Intervals have a `start` and an `end`, and an alarm counts from the one until `window` after the other.
     """
     alarms = json.dumps([record for record in detections.records if record["type"] == "event"])
     return dict(

@@ -68,7 +68,8 @@ stored_as! {
     Wavefront(stream::WavefrontModel),
     Count(stream::CountRule),
     Window(WindowModel),
-    Readings(stream::ReadingsModel),
+    Shift(stream::ShiftModel),
+    Readings(stream::LegacyShiftModel),
 }
 
 impl Fitted {

@@ -31,6 +31,8 @@ pub struct StreamInput<'a> {
     pub network: &'a Network,
     /// Their unlabelled messages.
     pub recording: &'a Recording,
+    /// Example events in readings: one row each of how far every sensor moves.
+    pub examples: Option<ArrayView2<'a, f64>>,
     /// The false alarms allowed.
     pub budget: FalseAlarmRate,
     /// The window of a snapshot detector, if the user chose one.

@@ -21,6 +21,7 @@ mod graph;
 mod input;
 mod mixture;
 mod searches;
+mod shift;
 mod spec;
 mod streams;
 mod table;

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use sparsense_core::Positive;
-use sparsense_stream::{CountRule, ReadingsModel, WavefrontSettings};
+use sparsense_stream::{CountRule, WavefrontSettings};
 
 use super::{Entry, FittedStream, Fitter, Key, Spec, StreamInput, baselines, window};
 use crate::{Error, Result};
@@ -28,13 +28,6 @@ pub(super) const COUNT: Entry<Fitter> = Entry {
     summary: "N sensors within W seconds, with W as long as the budget allows",
     keys: &[Key { name: "sensors", help: "N (default: the one that raises most alarms)" }],
     fit: Fitter::Picks(count),
-};
-
-pub(super) const SHIFT: Entry<Fitter> = Entry {
-    name: "shift",
-    summary: "lasting shifts in neighbourhoods of every size (the default for readings)",
-    keys: &[],
-    fit: Fitter::Readings(|_, input| Ok(ReadingsModel::train(input.recording, input.network).into())),
 };
 
 fn wavefront(spec: &Spec, input: &StreamInput<'_>) -> Result<FittedStream> {

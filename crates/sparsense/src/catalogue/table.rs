@@ -6,7 +6,7 @@ use sparsense_scan::Search;
 
 use super::{
     Entry, FitInput, Fitted, FittedStream, Fitter, Input, Spec, StreamInput, baselines, bases, graph,
-    mixture, searches, spec::names, streams, window,
+    mixture, searches, shift, spec::names, streams, window,
 };
 use crate::{Error, Result};
 
@@ -16,7 +16,7 @@ use crate::{Error, Result};
 pub const DETECTORS: &[Entry<Fitter>] = &[
     streams::WAVEFRONT,
     streams::COUNT,
-    streams::SHIFT,
+    shift::SHIFT,
     searches::AUTO,
     searches::KULLDORFF,
     searches::NEIGHBOURHOODS,

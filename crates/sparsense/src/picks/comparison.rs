@@ -3,11 +3,14 @@
 use std::fmt;
 
 use serde::Serialize;
-use sparsense_core::{FalseAlarmRate, Progress, Quake, Seed};
+use sparsense_core::{FalseAlarmRate, Progress, Quake, Seed, Span};
 use sparsense_stream::{CountRule, Error as StreamError, Observation};
 
 use super::{Evaluation, Network, model::recording_of};
 use crate::Result;
+
+/// From here on a delay is easier to read in minutes or hours.
+const LONG_DELAY_S: f64 = 300.0;
 
 /// Named evaluations against one catalogue. It displays as a table.
 #[derive(Clone, Debug, Default)]
@@ -33,15 +36,11 @@ impl Comparison {
         seed: Seed,
         progress: &dyn Progress,
     ) -> Result<()> {
-        let trials = match CountRule::trials(
-            &recording_of(picks, network, false)?,
-            budget,
-            seed.derive("count"),
-            progress,
-        ) {
-            Err(StreamError::BudgetPastSlides { .. }) => Vec::new(),
-            trials => trials?,
-        };
+        let trials =
+            match CountRule::trials(&recording_of(picks, network)?, budget, seed.derive("count"), progress) {
+                Err(StreamError::BudgetPastSlides { .. }) => Vec::new(),
+                trials => trials?,
+            };
         let scored = trials.iter().map(|trial| (trial, Evaluation::of_times(&trial.alarms, quakes, window)));
         let delay = |evaluation: &Evaluation| evaluation.median_delay_s.unwrap_or(f64::MAX);
         match scored.max_by(|(_, a), (_, b)| a.found.cmp(&b.found).then(delay(b).total_cmp(&delay(a)))) {
@@ -75,12 +74,15 @@ impl Comparison {
 impl fmt::Display for Comparison {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let width = self.rows.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
-        let found =
-            self.rows.first().map_or(String::new(), |(_, first)| format!("found in {} s", first.window_s));
+        let found = self.rows.first().map_or(String::new(), |(_, first)| {
+            if first.window_s > 0.0 { format!("found in {} s", first.window_s) } else { "found".into() }
+        });
         writeln!(f, "{:width$}  {found:>13}  recall  median delay  median error  unmatched alarms", "")?;
         for (name, row) in &self.rows {
             let found = format!("{} of {}", row.found, row.quakes);
-            let delay = row.median_delay_s.map_or("-".into(), |delay| format!("{delay:.2} s"));
+            let delay = row.median_delay_s.map_or("-".into(), |delay| {
+                if delay < LONG_DELAY_S { format!("{delay:.2} s") } else { Span::describe(delay) }
+            });
             let error = row.median_error_km.map_or("-".into(), |error| format!("{error:.1} km"));
             writeln!(
                 f,

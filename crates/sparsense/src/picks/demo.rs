@@ -53,7 +53,7 @@ pub fn demo(seed: Seed, progress: &dyn Progress) -> Result<(String, Comparison)>
     let earlier: Vec<Observation> =
         simulator.stream(&recording, seed.derive("earlier"))?.map(Into::into).collect();
     let stream = simulator.stream(&recording, seed.derive("later"))?;
-    let catalogue = Catalogue { quakes: stream.quakes().to_vec(), frame: Some(Frame::Planar) };
+    let catalogue = Catalogue { quakes: stream.quakes().to_vec(), ends: None, frame: Some(Frame::Planar) };
     let later: Vec<Observation> = stream.map(Into::into).collect();
 
     let (training, progress) =

@@ -1,4 +1,6 @@
-//! Scores alarms against a catalogue of quakes.
+//! Scores alarms against a catalogue of quakes, or of intervals with a start and an end.
+
+use std::ops::RangeInclusive;
 
 use serde::Serialize;
 use sparsense_core::{Frame, Quake, Time, distance, robust::median};
@@ -18,11 +20,11 @@ pub struct Outcome {
 /// How a list of alarms compares with a catalogue.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Evaluation {
-    /// An alarm counts if it comes within this many seconds after an origin.
+    /// An alarm counts if it comes within this many seconds after an origin, or after an interval's end.
     pub window_s: f64,
-    /// The number of quakes.
+    /// The number of quakes or intervals.
     pub quakes: usize,
-    /// The number that had an alarm. No alarm serves two.
+    /// The number that had an alarm. No alarm serves two quakes.
     pub found: usize,
     /// `found` over `quakes`.
     pub recall: f64,
@@ -30,7 +32,7 @@ pub struct Evaluation {
     pub median_delay_s: Option<f64>,
     /// The median distance from epicentre to the alarm's centre, where both are known.
     pub median_error_km: Option<f64>,
-    /// Alarms with no quake. Catalogues are incomplete, so these need not be false.
+    /// Alarms with no quake, or outside every interval. Catalogues are incomplete, so these need not be false.
     pub unmatched_alarms: usize,
     /// One per quake, in the catalogue's order.
     #[serde(skip)]
@@ -38,8 +40,12 @@ pub struct Evaluation {
 }
 
 /// 12 seconds for a local catalogue, and up to 60 for one so wide that waves take longer to reach sensors.
+/// Intervals need none.
 pub fn default_window(catalogue: &Catalogue) -> f64 {
     const KILOMETRES_PER_SECOND_ALLOWED: f64 = 10.0;
+    if catalogue.ends.is_some() {
+        return 0.0;
+    }
     let frame = catalogue.frame.unwrap_or(Frame::Planar);
     let points: Vec<_> =
         catalogue.quakes.iter().filter_map(|quake| Some(frame.point(quake.epicentre?))).collect();
@@ -64,13 +70,36 @@ impl Evaluation {
             let alarm = unused.next_if(|&alarm| delay(alarm) <= window);
             outcomes[quake] = Outcome { alarm, delay: alarm.map(delay) };
         }
+        let found = outcomes.iter().filter(|outcome| outcome.alarm.is_some()).count();
+        Self::of_outcomes(outcomes, alarms.len() - found, window)
+    }
+
+    /// Gives each interval the first alarm from its start until `window` seconds after its end. Later alarms
+    /// in that time are not unmatched.
+    pub fn of_intervals(alarms: &[Time], intervals: &[RangeInclusive<Time>], window: f64) -> Self {
+        let mut order: Vec<usize> = (0..alarms.len()).collect();
+        order.sort_by_key(|&alarm| alarms[alarm]);
+        let mut is_matched = vec![false; alarms.len()];
+        let outcome = |interval: &RangeInclusive<Time>| {
+            let later = &order[order.partition_point(|&alarm| alarms[alarm] < *interval.start())..];
+            let inside =
+                &later[..later.partition_point(|&alarm| alarms[alarm].since(*interval.end()) <= window)];
+            inside.iter().for_each(|&alarm| is_matched[alarm] = true);
+            let alarm = inside.first().copied();
+            Outcome { alarm, delay: alarm.map(|alarm| alarms[alarm].since(*interval.start())) }
+        };
+        let outcomes = intervals.iter().map(outcome).collect();
+        Self::of_outcomes(outcomes, is_matched.iter().filter(|&&is_matched| !is_matched).count(), window)
+    }
+
+    fn of_outcomes(outcomes: Vec<Outcome>, unmatched_alarms: usize, window: f64) -> Self {
         let delays: Vec<f64> = outcomes.iter().filter_map(|outcome| outcome.delay).collect();
         Self {
             window_s: window,
-            quakes: quakes.len(),
+            quakes: outcomes.len(),
             found: delays.len(),
-            recall: delays.len() as f64 / quakes.len().max(1) as f64,
-            unmatched_alarms: alarms.len() - delays.len(),
+            recall: delays.len() as f64 / outcomes.len().max(1) as f64,
+            unmatched_alarms,
             median_delay_s: median(delays),
             median_error_km: None,
             outcomes,
@@ -78,7 +107,7 @@ impl Evaluation {
     }
 }
 
-/// Compares alarms with a catalogue, allowing `window` seconds from each origin.
+/// Compares alarms with a catalogue, allowing `window` seconds from each origin or each interval's end.
 pub fn evaluate<'a>(
     alarms: impl IntoIterator<Item = &'a EventRecord>,
     catalogue: &Catalogue,
@@ -86,7 +115,14 @@ pub fn evaluate<'a>(
 ) -> Evaluation {
     let alarms: Vec<&EventRecord> = alarms.into_iter().collect();
     let times: Vec<Time> = alarms.iter().map(|alarm| alarm.time).collect();
-    let evaluation = Evaluation::of_times(&times, &catalogue.quakes, window);
+    let evaluation = match &catalogue.ends {
+        None => Evaluation::of_times(&times, &catalogue.quakes, window),
+        Some(ends) => {
+            let intervals: Vec<_> =
+                catalogue.quakes.iter().zip(ends).map(|(start, &end)| start.time..=end).collect();
+            Evaluation::of_intervals(&times, &intervals, window)
+        }
+    };
     let error = |(outcome, quake): (&Outcome, &Quake)| {
         let (frame, centre) =
             alarms[outcome.alarm?].centre().filter(|centre| Some(centre.0) == catalogue.frame)?;
@@ -99,6 +135,17 @@ pub fn evaluate<'a>(
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_interval_takes_its_first_alarm_and_excuses_the_rest() {
+        let at = |seconds| Time(0).plus(seconds);
+        let (alarms, intervals) =
+            ([99.0, 150.0, 110.0, 200.0, 405.0].map(at), [at(100.0)..=at(200.0), at(300.0)..=at(400.0)]);
+        let [strict, lenient] =
+            [0.0, 5.0].map(|window| Evaluation::of_intervals(&alarms, &intervals, window));
+        assert_eq!((strict.found, strict.unmatched_alarms, strict.median_delay_s), (1, 2, Some(10.0)));
+        assert_eq!((lenient.found, lenient.unmatched_alarms), (2, 1));
+    }
 
     #[test]
     fn no_alarm_serves_two_quakes_or_comes_before_its_own() {

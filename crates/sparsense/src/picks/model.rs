@@ -2,13 +2,13 @@
 
 use std::{hash::BuildHasher, ops::Range, path::Path};
 
+use ndarray::Array2;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 use sparsense_core::{FalseAlarmRate, Network, Progress, Seed, Sensors, Span};
 use sparsense_io::{Matcher, model};
 use sparsense_stream::{
-    Background, Checkpoint, Error as StreamError, Monitor, Observation, READINGS_PER_RUN, Recording, Scorer,
-    Signal, slides_for,
+    Background, Checkpoint, Error as StreamError, Monitor, Observation, Recording, Scorer, Signal, slides_for,
 };
 
 use super::newcomers::{self, Newcomer};
@@ -22,6 +22,8 @@ use crate::{
 pub struct Training {
     /// The detector; by default `wavefront` for picks and `shift` for readings.
     pub detector: Option<Spec>,
+    /// Example events in readings: one row each of how far every sensor moves.
+    pub examples: Option<Array2<f64>>,
     /// The false alarms allowed.
     pub budget: FalseAlarmRate,
     /// The window of a snapshot detector; by default the time that a wave takes over nearby sensors.
@@ -36,7 +38,7 @@ impl Default for Training {
     /// The default detector at 4 false alarms a day.
     fn default() -> Self {
         let budget = FalseAlarmRate::per_day(4.0).expect("4 a day is a valid rate");
-        Self { detector: None, budget, window: None, slides: None, seed: Seed(0) }
+        Self { detector: None, examples: None, budget, window: None, slides: None, seed: Seed(0) }
     }
 }
 
@@ -56,7 +58,8 @@ pub struct StreamModel {
     pub(super) fingerprint: u64,
 }
 
-/// Trains a detector on a network's own unlabelled messages, and sets its threshold on their time slides.
+/// Trains a detector on a network's own unlabelled messages, and sets its threshold on time slides of picks
+/// or on held-out readings.
 pub fn train(
     network: Network,
     messages: Vec<Observation>,
@@ -67,7 +70,13 @@ pub fn train(
     let has_readings = messages.iter().any(|message| matches!(message.signal, Signal::Reading(_)));
     let kind = if has_readings { Input::Readings } else { Input::Picks };
     let detector = training.detector.clone().unwrap_or_else(|| catalogue::default_for(kind));
-    let recording = recording_of(messages, &network, has_readings)?;
+    if training.examples.is_some() && !has_readings {
+        return Err(Error::Needs {
+            what: "training a stream on example events",
+            needs: "readings, not picks",
+        });
+    }
+    let recording = recording_of(messages, &network)?;
     if let gaps @ 1.. = recording.gaps() {
         let live = Span::describe(recording.live_seconds());
         progress.remark(&format!(
@@ -76,13 +85,21 @@ pub fn train(
         ));
     }
     let Training { budget, window, seed, .. } = *training;
-    let input = StreamInput { network: &network, recording: &recording, budget, window, seed, progress };
+    let examples = training.examples.as_ref().map(|examples| examples.view());
+    let input =
+        StreamInput { network: &network, recording: &recording, examples, budget, window, seed, progress };
     let method = catalogue::fit_stream(&detector, kind, &input)?;
     let scorer = method.scorer(&network)?;
-    let slides =
-        training.slides.unwrap_or_else(|| slides_for(&recording, training.budget, scorer.properties().cost));
-    let background =
-        Background::measure(&*scorer, &recording, training.seed.derive("slides"), 0..slides, progress)?;
+    let background = if let Some(held_out) = method.held_out() {
+        if training.slides.is_some() || window.is_some() {
+            progress.remark("readings need neither time slides nor a window, so these settings are ignored");
+        }
+        held_out.clone()
+    } else {
+        let slides =
+            training.slides.unwrap_or_else(|| slides_for(&recording, budget, scorer.properties().cost));
+        Background::measure(&*scorer, &recording, seed.derive("slides"), 0..slides, progress)?
+    };
     let (trained_sensors, gap_seconds) = (network.sensors.count(), recording.gap_seconds());
     let fingerprint =
         FxBuildHasher.hash_one(model::to_bytes(StreamModel::KIND, &(network.sensors.ids(), &method))?);
@@ -102,14 +119,9 @@ pub fn train(
 }
 
 /// Heartbeats are left out: the noise, the gaps and the slides are those of the picks or readings.
-pub(super) fn recording_of(
-    mut messages: Vec<Observation>,
-    network: &Network,
-    has_readings: bool,
-) -> Result<Recording> {
+pub(super) fn recording_of(mut messages: Vec<Observation>, network: &Network) -> Result<Recording> {
     messages.retain(|message| message.signal != Signal::Heartbeat);
-    let recording = Recording::new(messages, network.sensors.count())?;
-    Ok(if has_readings { recording.keeping_runs_of(READINGS_PER_RUN) } else { recording })
+    Ok(Recording::new(messages, network.sensors.count())?)
 }
 
 impl StreamModel {
@@ -140,9 +152,19 @@ impl StreamModel {
         Ok(model::to_bytes(Self::KIND, self)?)
     }
 
-    fn checked(self) -> Result<Self> {
+    fn checked(mut self) -> Result<Self> {
         self.network.check()?;
         sparsense_core::Error::check_consistent("threshold", self.threshold.is_finite())?;
+        if let FittedStream::Readings(legacy) = &self.method {
+            let model = legacy.migrated(&self.network, self.gap_seconds)?;
+            // Both scores are log likelihood ratios. Only the old slides saw the real noise, and only the
+            // simulation saw today's search, so the stricter holds.
+            let threshold = model.background().threshold(self.budget)?;
+            if threshold > self.threshold {
+                (self.threshold, self.background) = (threshold, model.background().clone());
+            }
+            self.method = model.into();
+        }
         Ok(self)
     }
 
@@ -166,7 +188,7 @@ impl StreamModel {
         self.threshold
     }
 
-    /// What its time slides showed.
+    /// What its time slides or held-out readings showed.
     pub fn background(&self) -> &Background {
         &self.background
     }
@@ -250,7 +272,11 @@ impl StreamModel {
         slides: Range<u64>,
         progress: &dyn Progress,
     ) -> Result<Background> {
-        let recording = recording_of(messages, &self.network, self.takes_readings())?;
+        if self.takes_readings() {
+            let needs = "picks, since it would destroy the covariance of readings";
+            return Err(Error::Needs { what: "a time slide", needs });
+        }
+        let recording = recording_of(messages, &self.network)?;
         Ok(Background::measure(&*self.scorer()?, &recording, seed.derive("slides"), slides, progress)?)
     }
 
@@ -280,11 +306,13 @@ impl StreamModel {
         }
         let (slid, checked) = (Span::describe(background.seconds()), background.checked_interval());
         let rule = self.method.describe(self.threshold);
+        let noise = if self.takes_readings() { "held-out readings" } else { "time slides" };
         progress.remark(&if budget.interval() <= checked {
-            format!("{rule} keeps {budget} on {slid} of time slides")
+            format!("{rule} keeps {budget} on {slid} of {noise}")
         } else {
             let checked = Span::describe(checked);
-            format!("{rule} for {budget} is extrapolated from the model's tail: {slid} of time slides support only one false alarm in {checked}")
+            let cause = if self.takes_readings() { "the recording is too short for the budget, so " } else { "" };
+            format!("{cause}{rule} for {budget} is extrapolated from the model's tail: {slid} of {noise} support only one false alarm in {checked}")
         });
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use sparsense_core::{Frame, Span, Time};
-use sparsense_stream::{Event, Finding, Trouble};
+use sparsense_stream::{Event, Finding, Shift, Trouble};
 
 use super::StreamModel;
 
@@ -31,7 +31,7 @@ pub struct EventRecord {
     pub score: f64,
     /// The mean seconds between false alarms that score at least this.
     pub false_alarm_interval_s: f64,
-    /// Whether that interval is longer than the time slides measured.
+    /// Whether that interval is longer than the time slides or held-out readings measured.
     pub extrapolated: bool,
     /// The centre, on a network with latitudes and longitudes.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -56,6 +56,18 @@ pub struct EventRecord {
     pub likely_glitch: bool,
     /// The ids of the sensors behind it.
     pub sensors: Vec<String>,
+    /// For readings, `step` if they moved, or `noise` if they only scatter more about their relations.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<String>,
+    /// For readings, when the change began, in RFC 3339.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub since: Option<String>,
+    /// For a step, `up`, `down` or `mixed`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub direction: Option<String>,
+    /// For readings, how far each of `sensors` moved, in the readings' own units.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub shifts: Vec<f64>,
     /// The own ids of the picks behind it, if they have any.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub picks: Vec<String>,
@@ -119,6 +131,19 @@ fn rounded(value: f64, decimals: i32) -> f64 {
     (value * 10_f64.powi(decimals)).round() / 10_f64.powi(decimals)
 }
 
+/// To four significant digits, whatever the unit.
+fn significant(value: f64) -> f64 {
+    format!("{value:.3e}").parse().ok().filter(|value: &f64| value.is_finite()).unwrap_or(0.0)
+}
+
+fn direction(shift: &Shift) -> &'static str {
+    match [1.0, -1.0].map(|sign| shift.sizes.values().any(|size| sign * size > 0.0)) {
+        [true, false] => "up",
+        [false, true] => "down",
+        _ => "mixed",
+    }
+}
+
 impl StreamModel {
     /// A finding in the user's terms.
     pub(super) fn record(&self, finding: &Finding, id_of: &dyn Fn(u64) -> Option<String>) -> Record {
@@ -141,6 +166,7 @@ impl StreamModel {
         let interval = self.background.interval(event.score).max(self.budget().interval());
         let tags: Vec<u64> =
             event.evidence.iter().filter(|message| message.phase().is_some()).map(|pick| pick.tag).collect();
+        let shift = event.shift.as_ref();
         EventRecord {
             id: format!("{}-{}", event.raised.to_string().replace(['-', ':'], ""), event.trigger),
             time: event.time,
@@ -155,6 +181,14 @@ impl StreamModel {
             origin_time: event.source.map(|source| Time(source.origin.0 / 1000 * 1000).to_string()),
             likely_glitch: event.is_likely_glitch(),
             sensors: sensors.iter().map(|&sensor| network.ids()[sensor].clone()).collect(),
+            kind: shift.map(|shift| if shift.is_step { "step" } else { "noise" }.into()),
+            since: shift.map(|shift| shift.since.to_string()),
+            direction: shift.filter(|shift| shift.is_step).map(|shift| direction(shift).into()),
+            shifts: shift
+                .iter()
+                .flat_map(|shift| shift.sizes.values())
+                .map(|&size| significant(size))
+                .collect(),
             picks: tags.iter().filter_map(|&tag| id_of(tag)).collect(),
             tags,
         }
@@ -178,6 +212,23 @@ impl StreamModel {
                 None,
                 Some(sensors as u64),
             ),
+            Trouble::Dead { sensor, seconds } => {
+                ("dead", format!("has sent no reading for {}", describe(seconds)), Some(sensor), None)
+            }
+            Trouble::Stuck { sensor, value, readings } => {
+                let message =
+                    format!("has read {value} {readings} times running, and is ignored until it moves");
+                ("stuck", message, Some(sensor), Some(readings))
+            }
+            Trouble::NoiseChanged { is_louder } => {
+                let change = if is_louder { "more than in training" } else { "less than in training" };
+                (
+                    "noise",
+                    format!("the readings scatter far {change}; if that lasts, train again"),
+                    None,
+                    None,
+                )
+            }
             Trouble::ClockAhead { sensor, seconds } => (
                 "clock",
                 format!("its clock is {} ahead of the others", describe(seconds)),

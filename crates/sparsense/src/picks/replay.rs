@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use sparsense_core::{Observation, Progress, Signal, Span};
 use sparsense_io::{AsInput, Messages, read_messages, stream_messages};
+use sparsense_stream::{Finding, Trouble};
 
 use super::{Record, StreamModel, Watcher};
 use crate::Result;
@@ -22,6 +23,12 @@ impl StreamModel {
     ) -> Result<Vec<Record>> {
         let findings =
             self.monitor(self.scorer()?, Span::try_from(0.0)?, None)?.replay(messages, progress)?;
+        if findings.iter().any(|finding| matches!(finding, Finding::Health(_, Trouble::NoiseChanged { .. })))
+        {
+            progress.remark(
+                "the noise has changed since training, so the budget may not hold; see the health records",
+            );
+        }
         Ok(findings.iter().map(|finding| self.record(finding, id_of)).collect())
     }
 

@@ -44,7 +44,10 @@ impl StreamModel {
             ("Events", events.len().to_string()),
             ("Detector", self.detector().to_string()),
             ("False-alarm budget", self.budget().to_string()),
-            ("Time slides", Span::describe(self.background.seconds())),
+            (
+                if self.takes_readings() { "Held-out readings" } else { "Time slides" },
+                Span::describe(self.background.seconds()),
+            ),
             ("Health records", notes.len().to_string()),
         ];
         notes.truncate(MOST_NOTES);

@@ -3,4 +3,5 @@
 mod damaged_models;
 mod graph_solvers;
 mod own_detectors;
+mod readings;
 mod streams;

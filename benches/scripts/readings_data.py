@@ -63,7 +63,7 @@ def mahalanobis_cusum(training: pd.DataFrame, test: pd.DataFrame, interval: floa
 
 
 def score(alarms: Any, labels: pd.DataFrame, early: float = 0) -> tuple[list[float], int]:
-    """The delay of each interval found, and the alarms outside all. One up to `early` before a start counts."""
+    """The delay of each interval found, and the alarms outside all. They may come `early` by so much."""
     times, starts, ends = np.sort(alarms), seconds(labels["start"]), seconds(labels["end"])
     inside = (times >= starts[:, None] - early) & (times <= ends[:, None])
     delays = [max(times[row][0] - start, 0) for row, start in zip(inside, starts, strict=True) if row.any()]
@@ -92,7 +92,7 @@ def batadal(data: Path, folder: Path) -> None:
             delays, false = score(alarms, labels, early)
             hours = np.array(delays) / HOUR
             print(
-                f"  {name}, from {early} s early: {len(hours)} of 7, median {np.median(hours)} h, {false} false"
+                f"  {name}, {early} s early: {len(hours)} of 7, median {np.median(hours)} h, {false} false"
             )
 
 

@@ -68,15 +68,17 @@ impl Estimate {
     }
 
     /// Takes in a forecast's error, whose variance is `1 / precision`, as far as the level and the swing each
-    /// believe it. Returns the Kalman gains.
+    /// believe it. `noise` is the part of that variance which is not theirs. Returns the Kalman gains.
     #[inline]
-    pub fn update(&mut self, errors: [f64; 2], precision: f64) -> [f64; 2] {
+    pub fn update(&mut self, errors: [f64; 2], precision: f64, noise: f64) -> [f64; 2] {
         let (of_level, of_swing) =
             (self.level_variance + self.covariance, self.swing_variance + self.covariance);
         let gains = [of_level * precision, of_swing * precision];
         self.level += gains[0] * errors[0];
         self.swing += gains[1] * errors[1];
-        self.level_variance -= gains[0] * of_level;
+        // Subtracting the gain's share would cancel every digit of a level that was all but unknown.
+        self.level_variance =
+            (self.level_variance * (self.swing_variance + noise) - self.covariance.powi(2)) * precision;
         self.covariance -= gains[0] * of_swing;
         self.swing_variance -= gains[1] * of_swing;
         gains
@@ -157,7 +159,7 @@ fn best_of(points: [GridPoint; BATCH], values: &[f64], periods: &[i64]) -> Trial
             estimate.predict(&models[lane], elapsed);
             let (error, variance) = (value - estimate.mean(), estimate.variance() + models[lane].noise);
             let precision = variance.recip();
-            estimate.update([error; 2], precision);
+            estimate.update([error; 2], precision, models[lane].noise);
             squares[lane] += error * error * precision;
             products[lane] *= variance;
         }

@@ -111,11 +111,12 @@ impl Filter {
                 (&baseline.channels[index], &mut self.estimates[index]);
             let decay = estimate.predict(dynamics, elapsed);
             let mut forecast = estimate.mean() + cycles::total(cycles, period);
-            let mut variance = estimate.variance() + dynamics.noise;
+            let mut noise = dynamics.noise;
             for &(other, weight) in predictors {
                 forecast += weight * out[other as usize].value;
-                variance += weight * weight * out[other as usize].variance;
+                noise += weight * weight * out[other as usize].variance;
             }
+            let variance = estimate.variance() + noise;
             let deviation = variance.sqrt();
             let seen = tails.as_ref().map(|tails| (observe(index, forecast, deviation, tails), tails));
             let Some((value, tails)) = seen.filter(|seen| seen.0.is_finite()) else {
@@ -127,7 +128,8 @@ impl Filter {
             let believed = error.max(REACH * lowest.min(0.0)).min(REACH * highest.max(0.0));
             let of_level =
                 if dynamics.wander > 0.0 { believed } else { believed.clamp(-LEVEL_CLIP, LEVEL_CLIP) };
-            let mut gains = estimate.update([of_level * deviation, believed * deviation], weight * weight);
+            let mut gains =
+                estimate.update([of_level * deviation, believed * deviation], weight * weight, noise);
             if of_level != error {
                 gains = [gains[0] * of_level / error, gains[1] * believed / error];
             }

@@ -5,13 +5,18 @@
 use std::{collections::BTreeMap, ops::Range};
 
 use sparsense_baseline::{Baseline, Series};
-use sparsense_core::{Progress, Time, memory, robust::quantile, tail::FEWEST_EXCEEDANCES};
+use sparsense_core::{
+    Progress, Time, memory,
+    robust::{mean, quantile},
+    tail::FEWEST_EXCEEDANCES,
+};
 
 use super::{
     events::QUIET_ROUNDS,
     search::{Alternative, ByOctave, Evidence, Inflation, OCTAVES},
     shapes::{Shapes, Signatures},
     tracker::Tracker,
+    volatility::Volatility,
     windows::LONGEST_WINDOW,
 };
 use crate::{Background, Result, background::KEPT_ALARMS};
@@ -30,8 +35,8 @@ const GROWTH: f32 = 1.25;
 #[derive(Default)]
 pub(super) struct HeldOut {
     evidence: Vec<ByOctave>,
-    /// The channels' mean variance, summed over the rounds.
-    variance: f64,
+    /// The scores' mean square in each round that has any.
+    squares: Vec<f64>,
 }
 
 /// The best score in one round, and the most rounds that its window may have had.
@@ -46,22 +51,22 @@ impl HeldOut {
     /// Adds the rounds of `series`. Levels are learned again at each of `restarts`, as they are after an event.
     pub fn add(
         &mut self,
-        (baseline, shapes): (&Baseline, &Shapes),
+        (baseline, volatility, shapes): (&Baseline, Volatility, &Shapes),
         series: Series<'_>,
         longest: u32,
         restarts: &[i64],
         progress: &dyn Progress,
     ) -> Result<()> {
-        let (signatures, mut tracker) = (Signatures::new(baseline, shapes), Tracker::new(baseline, 1.0));
+        let (signatures, mut tracker) =
+            (Signatures::new(baseline, shapes), Tracker::new(baseline, 1.0, volatility));
         memory::reserve(&mut self.evidence, series.periods.len())?;
         for (readings, period) in series.values.rows().into_iter().zip(series.periods) {
             if restarts.contains(period) {
                 (0..baseline.channels()).for_each(|channel| tracker.relearn(baseline, channel, 0.0));
                 tracker.windows.clear(0..baseline.channels());
             }
-            tracker.add(baseline, *period, Time(0), &readings.to_vec(), longest);
+            self.squares.extend(tracker.add(baseline, *period, Time(0), &readings.to_vec(), longest));
             self.evidence.push(Evidence::new(&tracker.windows, shapes, &signatures).by_octave());
-            self.variance += tracker.mean_square();
             progress.advance(1)?;
         }
         Ok(())
@@ -69,7 +74,7 @@ impl HeldOut {
 
     /// The mean square of the scores.
     pub fn variance(&self) -> f64 {
-        (self.variance / self.evidence.len() as f64).max(f64::EPSILON)
+        mean(self.squares.iter().copied()).max(f64::EPSILON)
     }
 
     /// The inflation of each kind of evidence.

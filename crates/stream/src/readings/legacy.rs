@@ -11,6 +11,7 @@ use super::{
     rounds::Grid,
     search::{Alternative, Inflation, OCTAVES},
     shapes::{Shapes, neighbourhoods},
+    volatility::Volatility,
 };
 use crate::{Event, Result};
 
@@ -80,7 +81,7 @@ impl LegacyShiftModel {
         let (periods, mut simulated): (Vec<i64>, _) = ((0..rounds as i64).collect(), HeldOut::default());
         let values = baseline.simulate(&periods, &mut Seed(0).trial(0));
         let series = Series { values: values.view(), periods: &periods };
-        simulated.add((&baseline, &shapes), series, LONGEST_WINDOW, &[], &Silent)?;
+        simulated.add((&baseline, Volatility::STEADY, &shapes), series, LONGEST_WINDOW, &[], &Silent)?;
         let independent = Inflation([[1.0; OCTAVES]; Alternative::ALL.len()]);
         let most = self.inflations.iter().copied().fold(1.0, f32::max);
         let factor = |alternative| {
@@ -93,6 +94,7 @@ impl LegacyShiftModel {
         Ok(ShiftModel {
             grid: Grid { origin: Time(-length.0 / 2), length, is_synchronous: true },
             baseline,
+            volatility: Volatility::STEADY,
             shapes,
             inflation: Inflation(Alternative::ALL.map(|alternative| [factor(alternative); OCTAVES])),
             longest_window: LONGEST_WINDOW,

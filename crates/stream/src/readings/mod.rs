@@ -16,6 +16,7 @@ mod search;
 mod shapes;
 mod tracker;
 mod train;
+mod volatility;
 mod windows;
 
 pub use legacy::LegacyShiftModel;

@@ -4,7 +4,10 @@ use serde::{Deserialize, Serialize};
 use sparsense_baseline::Baseline;
 use sparsense_core::Error as CoreError;
 
-use super::{health::Runs, rounds::Grid, search::Inflation, shapes::Shapes, windows::LONGEST_WINDOW};
+use super::{
+    health::Runs, rounds::Grid, search::Inflation, shapes::Shapes, volatility::Volatility,
+    windows::LONGEST_WINDOW,
+};
 use crate::{Background, Result};
 
 /// The trained detector for streams of real-valued readings. [`ShiftSettings::train`](crate::ShiftSettings::train) makes one.
@@ -12,6 +15,7 @@ use crate::{Background, Result};
 pub struct ShiftModel {
     pub(super) grid: Grid,
     pub(super) baseline: Baseline,
+    pub(super) volatility: Volatility,
     pub(super) shapes: Shapes,
     pub(super) inflation: Inflation,
     /// The longest window, in rounds.

@@ -81,7 +81,7 @@ impl ShiftState {
         let sensors = model.baseline.sensors();
         let mut round = Round::new(sensors);
         round.await_only(|sensor| model.baseline.is_learned(sensor));
-        let tracker = Tracker::new(&model.baseline, model.variance);
+        let tracker = Tracker::new(&model.baseline, model.variance, model.volatility);
         Self {
             round,
             rounds: 0,

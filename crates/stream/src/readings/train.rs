@@ -12,6 +12,7 @@ use super::{
     model::ShiftModel,
     rounds::Rounds,
     shapes::{Shapes, neighbourhoods},
+    volatility::Volatility,
     windows::LONGEST_WINDOW,
 };
 use crate::{Error, Recording, Result};
@@ -77,13 +78,13 @@ impl ShiftSettings<'_> {
             let mut held_out = HeldOut::default();
             progress.begin("held-out readings", count as u64);
             for block in (0..BLOCKS).map(|block| block * count / BLOCKS..(block + 1) * count / BLOCKS) {
-                let baseline = fit_without(rounds.series(), &block, &settings)?;
+                let (baseline, volatility) = fit_without(rounds.series(), &block, &settings)?;
                 let series = Series {
                     values: rounds.values.slice(s![block.clone(), ..]),
                     periods: &rounds.periods[block],
                 };
                 held_out.add(
-                    (&baseline, &self.shapes_for(&baseline, &tiers)),
+                    (&baseline, volatility, &self.shapes_for(&baseline, &tiers)),
                     series,
                     longest_window,
                     &restarts,
@@ -100,17 +101,19 @@ impl ShiftSettings<'_> {
             found.iter().for_each(|event| rounds.values.slice_mut(s![event.clone(), ..]).fill(f64::NAN));
             events.extend(found);
         };
-        let (baseline, inflation) = (Baseline::fit(rounds.series(), &settings)?, held_out.inflation());
+        let (baseline, volatility) = fit_without(rounds.series(), &(0..0), &settings)?;
+        let inflation = held_out.inflation();
         let quiet = (0..count).filter(|round| !events.iter().any(|event| event.contains(round))).count();
         describe(&baseline, &rounds, &events, network, progress);
         Ok(ShiftModel {
             grid: rounds.grid,
             shapes: self.shapes_for(&baseline, &tiers),
             baseline,
+            volatility,
             background: held_out.background(&inflation, quiet as f64 * period_s, events.len()),
             inflation,
             longest_window,
-            variance: held_out.variance() * count as f64 / quiet as f64,
+            variance: held_out.variance(),
             longest_runs,
             gap_seconds: recording.gap_seconds().max(2.0 * period_s),
         })
@@ -128,13 +131,13 @@ fn fit_without(
     series: Series<'_>,
     block: &Range<usize>,
     settings: &BaselineSettings<'_>,
-) -> Result<Baseline> {
+) -> Result<(Baseline, Volatility)> {
     let rows: Vec<usize> = (0..block.start).chain(block.end..series.periods.len()).collect();
     let periods: Vec<i64> = rows.iter().map(|&row| series.periods[row]).collect();
-    Ok(Baseline::fit(
-        Series { values: series.values.select(Axis(0), &rows).view(), periods: &periods },
-        settings,
-    )?)
+    let values = series.values.select(Axis(0), &rows);
+    let series = Series { values: values.view(), periods: &periods };
+    let baseline = Baseline::fit(series, settings)?;
+    Volatility::fit(&baseline, series).map(|volatility| (baseline, volatility))
 }
 
 fn describe(

@@ -5,6 +5,7 @@ mod detectors;
 mod files;
 mod graphs;
 mod manual;
+mod readings;
 mod scan;
 mod stored;
 mod streams;

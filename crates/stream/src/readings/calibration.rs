@@ -27,9 +27,11 @@ const QUIET: usize = QUIET_ROUNDS as usize;
 const STRETCHES: usize = 32;
 const EXCEEDING: f64 = 0.125;
 const EXCEEDING_WITH_EVENTS: f64 = 0.25;
-/// Inflation grows by this much with each octave. At 1, slow changes between training and test spent most of the
-/// budget on real data. Evidence of noise always has it, since noise that lasts is not an event.
-const GROWTH: f32 = 1.25;
+/// Where there is inflation, it grows by up to this much with each octave. With less, slow changes between
+/// training and test spent most of the budget on real servers.
+const GROWTH: f32 = 1.6;
+/// That of noise always grows by this much, since noise that lasts is no event. It still shows in a few dozen rounds.
+const NOISE_GROWTH: f32 = 1.25;
 
 /// The evidence in each round of a recording.
 #[derive(Default)]
@@ -97,15 +99,11 @@ impl HeldOut {
                     self.evidence.chunks(length).map(highest).filter(|most| most.is_finite()).collect();
                 let measured = quantile(highest, 1.0 - exceeding).map_or(1.0, |level| level / allowed) as f32;
                 // A lasting misfit adds evidence in proportion to a window's length, and shows more in the
-                // future than between the blocks that were fitted.
+                // future than between the blocks that were fitted. Windows longer than a stretch are too few to tell.
                 let doubled = 2.0 * shorter - 1.0;
-                let least = match octave {
-                    0 => 1.0,
-                    _ if alternative.is_noise() => GROWTH * shorter,
-                    _ => doubled.min(GROWTH * shorter),
-                };
-                // Windows longer than a stretch are too few to measure.
-                shorter = measured.max(least).max(if 1 << octave > length { doubled } else { 1.0 });
+                let grown = if 1 << octave > length { doubled } else { doubled.min(GROWTH * shorter) };
+                let least = if octave > 0 && alternative.is_noise() { NOISE_GROWTH * shorter } else { 1.0 };
+                shorter = measured.max(grown).max(least);
                 shorter
             })
         }))

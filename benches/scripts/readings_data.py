@@ -1,4 +1,4 @@
-"""Prints the figures of docs/readings.md that come from the data in SPARSENSE_DATA.
+"""Prints the figures of docs/readings.md from the data in SPARSENSE_DATA. Name checks to run only those.
 
 Each is measured through the command line with default settings, beside Mahalanobis distance with CUSUM.
 """
@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from harness import DATA, command
+from harness import DATA, WORDS, command, our_cpu_seconds
 from numpy.typing import NDArray
 
 Table = NDArray[np.float64]
@@ -91,9 +91,7 @@ def batadal(data: Path, folder: Path) -> None:
         for early in (0, HOUR):
             delays, false = score(alarms, labels, early)
             hours = np.array(delays) / HOUR
-            print(
-                f"  {name}, {early} s early: {len(hours)} of 7, median {np.median(hours)} h, {false} false"
-            )
+            print(f"  {name}, {early} s early: {len(hours)} of 7, median {np.median(hours)} h, {false} false")
 
 
 def servers(data: Path, folder: Path) -> None:
@@ -139,9 +137,33 @@ def weather(data: Path, folder: Path) -> None:
             print(f"  +{kelvin} K on {count} for 6 h: {found}; Mahalanobis {plain}")
 
 
+def large(_: Path, folder: Path) -> None:
+    """Generated: 100,000 scattered sensors that share a swing, with a step on 30 of them in round 60."""
+    sensors, rounds, rng = 100_000, 100, np.random.default_rng(0)
+    names, places = [f"s{index}" for index in range(sensors)], rng.uniform(0, 300, (sensors, 2))
+    pd.DataFrame(places, pd.Index(names, name="sensor"), ["x", "y"]).to_csv(folder / "sensors.csv")
+    patch = np.argsort(np.linalg.norm(places - 150, axis=1))[:30]
+    for name, step in [("train", 0), ("test", 100)]:
+        values = 100 * (rng.normal(size=(rounds, sensors)) + rng.normal(size=(rounds, 1)))
+        values[60:, patch] += step
+        rows = np.column_stack([np.arange(rounds), values.round().astype(int)])
+        np.savetxt(folder / f"{name}.csv", rows, "%d", ",", header=",".join(["time", *names]), comments="")
+    layout = ["--sensors", folder / "sensors.csv", "--false-alarms", "1/day"]
+    training = our_cpu_seconds("train", folder / "train.csv", *layout, "-o", folder / "model")
+    detection = ["detect", folder / "test.csv", "--model", folder / "model"]
+    rate = sensors * rounds / our_cpu_seconds(*detection)
+    print(
+        f"100,000 sensors: {training:.0f} processor seconds to train, {rate:,.0f} readings a second to detect"
+    )
+    for event in map(json.loads, command(*detection).splitlines()):
+        right = np.isin(event.get("sensors", []), [names[index] for index in patch])
+        print(f"  {event['type']} at {event['time']}: {right.sum()} of {len(right)} named sensors right")
+
+
 if __name__ == "__main__":
     if DATA is None:
         sys.exit("set SPARSENSE_DATA to the folder that holds batadal, servers and weather")
-    for check in (batadal, servers, weather):
+    checks = {check.__name__: check for check in (batadal, servers, weather, large)}
+    for name in WORDS or checks:
         with tempfile.TemporaryDirectory() as scratch:
-            check(DATA / check.__name__, Path(scratch))
+            checks[name](DATA / name, Path(scratch))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -134,3 +135,17 @@ def test_a_bad_row_pushed_to_the_monitor_is_a_health_record(found: Detections) -
 def test_elevations_are_kept(recording: Recording) -> None:
     model = sparsense.train(recording.picks, recording.sensors.assign(elevation=250), slides=20)
     assert set(model.sensors["elevation_km"]) == {0.25}
+
+
+def test_readings_are_trained_with_examples_and_evaluated_on_intervals() -> None:
+    times = pd.date_range("2024-01-01", periods=600, freq="h", tz="UTC")
+    readings = pd.DataFrame(np.random.default_rng(0).normal(size=(600, 4)), columns=list("abcd"))
+    readings.loc[500:510, ["b", "c"]] += 9
+    readings = readings.assign(time=times)
+    examples = pd.DataFrame({"c": [1.0], "b": [1.0], "a": [0.0], "d": [0.0]})
+    found = sparsense.train(readings[:400], examples=examples, false_alarms="1/year").detect(readings[400:])
+    (event,) = found.events.itertuples()
+    assert (event.sensors, event.direction, event.since) == (["b", "c"], "up", times[500])
+    assert np.allclose(event.shifts, 9, atol=3)
+    summary = sparsense.evaluate(found, pd.DataFrame({"start": times[[500]], "end": times[[510]]}))
+    assert (summary["found"], summary["median_delay_s"], summary["unmatched_alarms"]) == (1, 0, 0)

@@ -13,6 +13,8 @@ sparsense simulate noise --sensors 99 --count 3 --noise gaussian:1 -o readings.n
 awk 'BEGIN { print "%%MatrixMarket matrix coordinate pattern symmetric\n99 99 98"; for (i = 1; i < 99; i++) print i + 1, i }' > roads.mtx
 awk 'BEGIN { print "time,z"; for (i = 0; i < 9000; i++) print i / 50 "," (rand() - 0.5) * (i % 3000 > 2900 ? 20 : 1) }' > waveform.csv
 awk 'BEGIN { print "time,sensor,value"; for (i = 0; i < 480; i++) print 1.7e9 + 3600 * int(i / 16) ",s" i % 16 "," rand() }' > temperature.csv
+awk 'BEGIN { print "time,sensor,value"; for (i = 0; i < 3200; i++) print 1.7e9 + 3600 * int(i / 16) ",s" i % 16 "," rand() }' > january.csv
+cp january.csv february.csv; printf 'start,end\n1700000000,1700036000\n' > incidents.csv
 awk 'BEGIN { print "sensor,cases"; for (i = 0; i < 16; i++) print "s" i "," int(9 * rand()) }' > cases.csv
 awk 'BEGIN { for (i = 0; i < 160; i++) print "s" i % 16, int(5 * rand()), "2024/1/" 1 + int(i / 16) }' > visits.cas
 cp sensors.csv sites.csv; tail -n +2 sensors.csv | tr , ' ' > visits.geo

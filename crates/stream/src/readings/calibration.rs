@@ -89,7 +89,7 @@ impl HeldOut {
         let length = self.evidence.len().div_ceil(STRETCHES);
         let allowed = (length as f64 / exceeding).ln();
         Inflation(Alternative::ALL.map(|alternative| {
-            let mut shorter = 1.0;
+            let mut shorter = 1.0_f32;
             std::array::from_fn(|octave| {
                 let highest = |stretch: &[ByOctave]| {
                     let values = stretch.iter().map(|round| round[alternative as usize][octave]);

@@ -175,6 +175,13 @@ impl Baseline {
         signatures
     }
 
+    /// The share of the channels that persist in time.
+    pub fn persistent_share(&self) -> f64 {
+        let persists =
+            |channel: &&Channel| channel.dynamics.correlation != 0.0 || channel.dynamics.wander > 0.0;
+        self.channels.iter().filter(persists).count() as f64 / self.channels() as f64
+    }
+
     /// What at least a quarter of the sensors were found to have, in words.
     pub fn traits(&self) -> Vec<String> {
         type Test = fn(&Channel) -> bool;

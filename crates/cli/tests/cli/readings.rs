@@ -16,7 +16,7 @@ fn an_event_in_readings_is_described_and_evaluated_on_intervals() {
     printed("train quiet.csv --examples examples.csv --false-alarms 1/hour -o model").unwrap();
     let events = printed("detect all.csv --model model").unwrap();
     assert!(
-        events.contains(r#""kind":"step","since":"2023-11-14T22:15:00.000Z","direction":"up""#),
+        events.contains(r#""kind":"step","since":"2023-11-14T22:15:01.000Z","direction":"up""#),
         "{events}"
     );
     write("events.jsonl", &events);

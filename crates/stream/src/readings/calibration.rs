@@ -33,12 +33,21 @@ const GROWTH: f32 = 1.6;
 /// That of noise always grows by this much, since noise that lasts is no event. It still shows in a few dozen rounds.
 const NOISE_GROWTH: f32 = 1.25;
 
+/// A persistent channel's variance over a window is known only from as many windows as the recording holds.
+/// With `v` of them, Student's t has `1 + x / v` times the normal's evidence where its own is `x`, and a usual
+/// threshold is about this.
+const LONG_RUN_DOUBT: f64 = 12.0;
+/// Less doubt than this is within the error of the threshold, and is not made to grow.
+const NEGLIGIBLE_DOUBT: f64 = 0.2;
+
 /// The evidence in each round of a recording.
 #[derive(Default)]
 pub(super) struct HeldOut {
     evidence: Vec<ByOctave>,
     /// The scores' mean square in each round that has any.
     squares: Vec<f64>,
+    /// The largest share of any baseline's channels that persist in time.
+    persistent_share: f64,
 }
 
 /// The best score in one round, and the most rounds that its window may have had.
@@ -61,6 +70,7 @@ impl HeldOut {
     ) -> Result<()> {
         let (signatures, mut tracker) =
             (Signatures::new(baseline, shapes), Tracker::new(baseline, 1.0, volatility));
+        self.persistent_share = self.persistent_share.max(baseline.persistent_share());
         memory::reserve(&mut self.evidence, series.periods.len())?;
         for (readings, period) in series.values.rows().into_iter().zip(series.periods) {
             if restarts.contains(period) {
@@ -103,7 +113,13 @@ impl HeldOut {
                 let doubled = 2.0 * shorter - 1.0;
                 let grown = if 1 << octave > length { doubled } else { doubled.min(GROWTH * shorter) };
                 let least = if octave > 0 && alternative.is_noise() { NOISE_GROWTH * shorter } else { 1.0 };
-                shorter = measured.max(grown).max(least);
+                let doubt = self.persistent_share * LONG_RUN_DOUBT * f64::from(1 << octave)
+                    / self.evidence.len() as f64;
+                shorter = measured.max(grown).max(least).max(if doubt > NEGLIGIBLE_DOUBT {
+                    1.0 + doubt as f32
+                } else {
+                    1.0
+                });
                 shorter
             })
         }))

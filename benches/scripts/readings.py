@@ -20,7 +20,6 @@ Table = NDArray[np.float64]
 INTERVAL = 100 if QUICK else 1000
 TRIALS = 3 if QUICK else 200
 BEFORE, LONGEST_DELAY = 50, 400
-SIDE = 8
 
 
 def write(path: Path, values: Table) -> Path:
@@ -86,12 +85,13 @@ def comparisons(folder: Path) -> Iterator[Comparison]:
     shifts["a step of 1 on one sensor of 3"] = np.eye(3)[rng.integers(3, size=TRIALS)]
     yield from compare(folder, shifts, [], 3 if QUICK else 200)
 
-    x, y = np.divmod(np.arange(SIDE * SIDE), SIDE)
-    sensors = folder / "sensors.csv"
-    pd.DataFrame({"sensor": [f"s{index}" for index in range(len(x))], "x": x, "y": y}).to_csv(
-        sensors, index=False
-    )
-    centres = rng.integers(1, SIDE - 1, size=(2, TRIALS // 3, 1))
-    patches = (abs(x - centres[0]) <= 1) & (abs(y - centres[1]) <= 1)
-    shifts = {"a step of 0.3 on a 3 x 3 patch of 8 x 8": 0.3 * patches}
-    yield from compare(folder, shifts, ["--sensors", sensors], 2 if QUICK else 40)
+    for side in [8] if QUICK else [8, 16]:
+        x, y = np.divmod(np.arange(side * side), side)
+        sensors = folder / "sensors.csv"
+        pd.DataFrame({"sensor": [f"s{index}" for index in range(len(x))], "x": x, "y": y}).to_csv(
+            sensors, index=False
+        )
+        centres = rng.integers(1, side - 1, size=(2, TRIALS // 3, 1))
+        patches = (abs(x - centres[0]) <= 1) & (abs(y - centres[1]) <= 1)
+        shifts = {f"a step of 0.3 on a 3 x 3 patch of {side} x {side}": 0.3 * patches}
+        yield from compare(folder, shifts, ["--sensors", sensors], 2 if QUICK else 30)

@@ -139,30 +139,32 @@ impl Baseline {
         self.centres[sensor] + self.scales[sensor] * standardised
     }
 
+    /// A row for each factor: how far each sensor moves with it, in units of its scale.
+    pub fn loadings(&self) -> SparseRows {
+        let rows = self
+            .factors
+            .iter()
+            .map(|factor| factor.loadings.iter().map(|&loading| loading.into()).enumerate());
+        SparseRows::from_rows(self.sensors(), rows)
+    }
+
     /// How far each channel moves when the sensors shift by a row of `shapes`, in units of their scales.
     ///
-    /// A shape on few sensors barely moves the factors, and that is left out to keep its row sparse.
+    /// What a shape does to the factors is left out. It is little unless the shape is wide, and then the
+    /// errors of all the sensors' coefficients would add up in it. Test the factors' own channels for that.
     ///
     /// # Panics
     /// If `shapes` has not a column for each sensor.
     pub fn signatures(&self, shapes: &SparseRows) -> SparseRows {
-        /// A shape on less than one sensor in this many has under an eighth of its energy in any even factor.
-        const FEW: usize = 8;
         assert_eq!(shapes.columns(), self.sensors(), "the shapes are for another network");
         let rows = self.channels.iter().enumerate().map(|(index, channel)| {
             channel.predictors.iter().map(|&(other, weight)| (other as usize, -weight)).chain([(index, 1.0)])
         });
         let moves = SparseRows::from_rows(self.channels(), rows).transpose();
-        let weights: Vec<_> = self.factors.iter().map(Factor::weights).collect();
         let (mut signatures, mut sums) = (SparseRows::new(self.channels()), vec![0.0; self.channels()]);
         for shape in (0..shapes.rows()).map(|row| shapes.entries(row)) {
-            let factors =
-                weights.iter().zip(self.sensors()..).filter(|_| FEW * shape.len() >= self.sensors());
-            let factors = factors.map(|(weights, index)| {
-                (index, shape.clone().map(|(sensor, shift)| weights[sensor] * shift).sum())
-            });
             let mut moved = Vec::new();
-            for (variable, shift) in shape.clone().chain(factors) {
+            for (variable, shift) in shape {
                 for (channel, weight) in moves.entries(variable) {
                     sums[channel] += weight * shift;
                     moved.push(channel);

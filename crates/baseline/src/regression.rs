@@ -17,6 +17,9 @@ pub(crate) const SMALL_NETWORK: usize = 128;
 const NEIGHBOURS: usize = 24;
 /// This bounds the cost of a reading. Nearer sensors screen off the rest, so few are ever chosen.
 const MOST_PREDICTORS: usize = 12;
+/// A predictor has holes in at most this share of rows more than its target. The errors of forecasts that
+/// stand in for it persist, which the filter does not allow for.
+const MORE_HOLES: f64 = 0.25;
 const QUASI_DIFFERENCES: [f64; 4] = [0.0, 0.5, 0.8, 0.95];
 
 /// The neighbours that [`BaselineSettings`](crate::BaselineSettings) takes. A small network needs none.
@@ -52,6 +55,8 @@ pub(crate) struct Moments {
     values: Array2<f64>,
     differences: Array2<f64>,
     floors: Vec<f64>,
+    /// The share of each one's rows that are holes.
+    holes: Vec<f64>,
     rows: f64,
 }
 
@@ -67,7 +72,8 @@ impl Moments {
             (values[[b, a]], differences[[b, a]]) = (values[[a, b]], differences[[a, b]]);
         }
         let floors = variables.iter().map(|variable| variable.floor).collect();
-        Self { values, differences, floors, rows: rows as f64 }
+        let holes = variables.iter().map(|variable| variable.holes.len() as f64 / rows as f64).collect();
+        Self { values, differences, floors, holes, rows: rows as f64 }
     }
 
     /// The covariance of two variables' quasi-differences.
@@ -76,7 +82,7 @@ impl Moments {
         (1.0 - carry).powi(2) * self.values[[a, b]] + carry * self.differences[[a, b]] + floor
     }
 
-    /// The variables, those most like the others first. Then what all share is carried by its best witness,
+    /// The variables: those with many holes last, and otherwise those most like the others first. Then what all share is carried by its best witness,
     /// and no result depends on the order of a file's columns.
     pub fn order(&self) -> Vec<usize> {
         let covariance = |a, b| self.covariance(a, b, QUASI_DIFFERENCES[2]);
@@ -85,13 +91,16 @@ impl Moments {
         let likeness: Vec<f64> =
             all.clone().map(|a| all.clone().map(|b| squared_correlation(a, b)).sum()).collect();
         let mut order: Vec<usize> = all.collect();
-        order.sort_by(|&a, &b| likeness[b].total_cmp(&likeness[a]));
+        let absence = |index: usize| (self.holes[index] / MORE_HOLES) as usize;
+        order.sort_by(|&a, &b| absence(a).cmp(&absence(b)).then(likeness[b].total_cmp(&likeness[a])));
         order
     }
 
     /// The best regression of `target` on some of `candidates`.
     pub fn select(&self, target: usize, candidates: &[usize]) -> Regression {
-        let rows = self.rows;
+        let is_there = |&other: &usize| self.holes[other] <= self.holes[target] + MORE_HOLES;
+        let (rows, candidates) =
+            (self.rows, &candidates.iter().copied().filter(is_there).collect::<Vec<_>>());
         let penalty = (rows.ln() + 2.0 * (candidates.len().max(1) as f64).ln()) / rows;
         let fits = QUASI_DIFFERENCES.map(|carry| self.forward(target, candidates, carry, penalty));
         fits.into_iter().min_by(|a, b| a.cost.total_cmp(&b.cost)).expect("there is a quasi-difference")

@@ -173,7 +173,11 @@ impl HeldOut {
     pub fn background(&self, inflation: &Inflation, seconds: f64, events: usize) -> Background {
         let peaks = self.peaks(inflation);
         // Lower peaks are mostly hidden by higher ones, so their number says nothing about the tail.
-        let tail = peaks.iter().take((peaks.len() / 3).max(FEWEST_EXCEEDANCES));
+        // Where even those are too few, the hidden ones are taken to be as high as the last that shows.
+        let tail = peaks
+            .iter()
+            .chain(peaks.last().into_iter().cycle())
+            .take((peaks.len() / 3).max(FEWEST_EXCEEDANCES));
         Background::of_peaks(tail.map(|peak| peak.score).collect(), seconds, events)
     }
 

@@ -43,8 +43,7 @@ impl ShiftModel {
         self.baseline.check()?;
         let is_valid = [self.baseline.sensors(), self.longest_runs.len()] == [sensors; 2]
             && self.grid.is_valid()
-            && self.shapes.fits(sensors)
-            && !self.shapes.penalties.is_empty()
+            && self.shapes.fits(&self.baseline)
             && self.inflation.is_valid()
             && (1..=LONGEST_WINDOW).contains(&self.longest_window)
             && self.variance > 0.0;

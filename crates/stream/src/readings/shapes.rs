@@ -29,15 +29,21 @@ pub(super) fn neighbourhoods(metric: &Metric<'_>) -> Vec<SparseRows> {
 
 impl Shapes {
     /// The whole network and each of `tiers` share the prior equally. If there are `examples`, they take half.
+    /// The baseline's factors come last.
     ///
     /// A sensor that never moved has no weight: it has no scale, and would outweigh all the others.
     pub fn new(baseline: &Baseline, tiers: &[SparseRows], examples: Option<&SparseRows>) -> Self {
         let sensors = baseline.sensors();
         let whole = SparseRows::from_rows(sensors, [(0..sensors).map(|sensor| (sensor, 1.0))]);
+        let loadings = baseline.loadings();
         let parts = (tiers.len() + 1) * (1 + usize::from(examples.is_some()));
         let mut shapes = Self { patterns: SparseRows::new(sensors), penalties: Vec::new() };
-        for (tier, parts) in
-            tiers.iter().chain([&whole]).map(|tier| (tier, parts)).chain(examples.map(|rows| (rows, 2)))
+        for (tier, parts) in tiers
+            .iter()
+            .chain([&whole])
+            .map(|tier| (tier, parts))
+            .chain(examples.map(|rows| (rows, 2)))
+            .chain([(&loadings, parts)])
         {
             for row in 0..tier.rows() {
                 let largest = tier.entries(row).fold(0.0, |largest, entry| entry.1.abs().max(largest));
@@ -51,8 +57,10 @@ impl Shapes {
         shapes
     }
 
-    pub fn fits(&self, sensors: usize) -> bool {
-        self.patterns.columns() == sensors && self.patterns.rows() == self.penalties.len()
+    pub fn fits(&self, baseline: &Baseline) -> bool {
+        let Self { patterns, penalties } = self;
+        (patterns.columns(), patterns.rows()) == (baseline.sensors(), penalties.len())
+            && penalties.len() > baseline.channels() - baseline.sensors()
     }
 }
 
@@ -68,7 +76,18 @@ impl Signatures {
     pub fn new(baseline: &Baseline, shapes: &Shapes) -> Self {
         let alone =
             SparseRows::from_rows(baseline.sensors(), (0..baseline.sensors()).map(|sensor| [(sensor, 1.0)]));
-        Self { of_sensors: baseline.signatures(&alone), of_shapes: baseline.signatures(&shapes.patterns) }
+        let (all, factors) = (baseline.signatures(&shapes.patterns), baseline.sensors()..baseline.channels());
+        let own = (0..all.rows() - factors.len()).map(|row| all.entries(row));
+        let mut of_shapes = SparseRows::from_rows(all.columns(), own);
+        // A step along a factor shows in the factor's channel alone.
+        let loadings = baseline.loadings();
+        for channel in factors {
+            let largest = loadings
+                .entries(channel - baseline.sensors())
+                .fold(0.0, |most, entry| entry.1.abs().max(most));
+            of_shapes.push_row([(channel, largest.max(f64::MIN_POSITIVE).recip())]);
+        }
+        Self { of_sensors: baseline.signatures(&alone), of_shapes }
     }
 }
 

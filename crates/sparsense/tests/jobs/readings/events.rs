@@ -49,13 +49,19 @@ fn a_lasting_change_hides_no_later_event_and_becomes_normal() {
 }
 
 #[test]
-fn distant_events_at_once_are_two_in_a_large_network() {
+fn distant_events_at_once_are_two_in_a_large_network_and_one_on_all_of_it_is_one() {
     let model = train(square(20), &weather(200, 20, 4), "1/year");
     let (mut values, patches) = (weather(60, 20, 5), [[0, 1, 20, 21], [378, 379, 398, 399]]);
     add(&mut values, 30..40, patches.as_flattened(), 15.0);
     let mut found: Vec<_> = alarms(&detect(&model, &values)).into_iter().map(named).collect();
     found.sort();
     assert_eq!(found, patches);
+
+    let mut values = weather(60, 20, 5);
+    add(&mut values, 30..60, &Vec::from_iter(0..400), 15.0);
+    let records = detect(&model, &values);
+    let [event] = alarms(&records)[..] else { panic!("{}", records.len()) };
+    assert!(round_of(event) == 30 && event.sensors.len() > 300, "{event:?}");
 }
 
 #[test]

@@ -141,7 +141,29 @@ impl Attribution<'_> {
         // Where relations are tight, a wide shape can mimic one sensor's step through what its members fail to cancel.
         let is_far_simpler =
             2 * apart.steps.len() < together.steps.len() && apart.gain > MOSTLY * together.gain;
-        if apart.gain > together.gain || is_far_simpler { apart.steps } else { together.steps }
+        let shared = self.with_factors(&apart.steps);
+        shared.unwrap_or(if apart.gain > together.gain || is_far_simpler {
+            apart.steps
+        } else {
+            together.steps
+        })
+    }
+
+    /// These steps with those that the factors' bring, if the factors have plainly stepped and by about as much.
+    fn with_factors(&self, own: &Steps) -> Option<Steps> {
+        let (loadings, mut steps) = (&self.signatures.loadings, vec![0.0; self.sensors()]);
+        for factor in 0..loadings.rows() {
+            let (step, information) = self.windows.step(self.sensors() + factor, self.candidate.window);
+            if step * step * information > self.penalty() {
+                loadings.entries(factor).for_each(|(sensor, loading)| steps[sensor] += step * loading);
+            }
+        }
+        let largest = |steps: &[f64]| steps.iter().fold(0.0, |most, step| step.abs().max(most));
+        let shared = largest(&steps);
+        own.iter().for_each(|&(sensor, step)| steps[sensor] += step);
+        let least = FAINTEST * largest(&steps);
+        let is_named = |&(sensor, step): &(usize, f64)| step.abs() >= least && self.information(sensor) > 0.0;
+        (shared > 2.0 * least).then(|| steps.into_iter().enumerate().filter(is_named).collect())
     }
 
     /// One step on a shape, which sensors join or leave for as long as that pays.

@@ -5,7 +5,10 @@ use std::f64::consts::TAU;
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 use sparsense_baseline::Series;
-use sparsense_core::{Observation, Signal, Time, memory, robust::median};
+use sparsense_core::{
+    Observation, Signal, Time, memory,
+    robust::{mean, median},
+};
 
 use crate::{Error, Recording, Result};
 
@@ -34,7 +37,7 @@ impl Grid {
             intervals[sensor as usize].extend(before.map(|before| (time.0 - before.0) as f64));
         }
         let too_short = Error::TooShort { messages: observations.len(), seconds: recording.live_seconds() };
-        let length = (median(intervals.into_iter().filter_map(median)).ok_or(too_short)? as i64).max(1);
+        let length = usual_interval(&intervals).ok_or(too_short)?;
         let (mut sin, mut cos) = (0.0, 0.0);
         for together in observations.chunk_by(|a, b| a.time == b.time) {
             let angle = TAU * together[0].time.0.rem_euclid(length) as f64 / length as f64;
@@ -53,6 +56,20 @@ impl Grid {
     pub fn period(&self, time: Time) -> i64 {
         time.0.saturating_sub(self.origin.0).div_euclid(self.length.0)
     }
+}
+
+/// The typical sensor's typical interval, in ticks. An error in it would make sensors slip from round to
+/// round, so jitter is averaged out, and a round number is preferred if the data allow one.
+fn usual_interval(intervals: &[Vec<f64>]) -> Option<i64> {
+    let typical = median(intervals.iter().filter_map(|own| median(own.iter().copied())))?;
+    let near =
+        || intervals.iter().flatten().copied().filter(|interval| (interval / typical - 1.0).abs() < 0.25);
+    let count = near().count() as f64;
+    let exact = if count > 0.0 { mean(near()) } else { typical };
+    let standard_error = (mean(near().map(|interval| (interval - exact).powi(2))) / count).sqrt();
+    let unit = 10_f64.powf(exact.log10().floor() - 2.0);
+    let round = (exact / unit).round() * unit;
+    Some((if (round - exact).abs() <= 3.0 * standard_error { round } else { exact }.round() as i64).max(1))
 }
 
 /// The readings of the round that is open. A sensor that reports more than once counts by its mean.

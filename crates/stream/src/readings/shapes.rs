@@ -20,7 +20,11 @@ pub(super) struct Shapes {
 
 /// The neighbourhoods of each size.
 pub(super) fn neighbourhoods(metric: &Metric<'_>) -> Vec<SparseRows> {
-    let tier = |groups: Vec<Vec<u32>>| {
+    let mut ranks = vec![0; metric.sensors()];
+    metric.tour().into_iter().enumerate().for_each(|(rank, sensor)| ranks[sensor] = rank);
+    let tier = |mut groups: Vec<Vec<u32>>| {
+        // Overlapping groups then follow one another, and find their sensors in the cache.
+        groups.sort_by_key(|group| group.first().map(|&centre| ranks[centre as usize]));
         let rows = groups.into_iter().map(|group| group.into_iter().map(|sensor| (sensor as usize, 1.0)));
         SparseRows::from_rows(metric.sensors(), rows)
     };
@@ -70,6 +74,8 @@ pub(super) struct Signatures {
     /// A row for each sensor, and one for each shape.
     pub of_sensors: SparseRows,
     pub of_shapes: SparseRows,
+    /// A row for each factor, of how far each sensor moves with it.
+    pub loadings: SparseRows,
 }
 
 impl Signatures {
@@ -87,7 +93,7 @@ impl Signatures {
                 .fold(0.0, |most, entry| entry.1.abs().max(most));
             of_shapes.push_row([(channel, largest.max(f64::MIN_POSITIVE).recip())]);
         }
-        Self { of_sensors: baseline.signatures(&alone), of_shapes }
+        Self { of_sensors: baseline.signatures(&alone), of_shapes, loadings }
     }
 }
 

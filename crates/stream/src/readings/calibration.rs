@@ -113,7 +113,7 @@ impl HeldOut {
                 let doubled = 2.0 * shorter - 1.0;
                 let grown = if 1 << octave > length { doubled } else { doubled.min(GROWTH * shorter) };
                 let least = if octave > 0 && alternative.is_noise() { NOISE_GROWTH * shorter } else { 1.0 };
-                let doubt = self.persistent_share * LONG_RUN_DOUBT * f64::from(1 << octave)
+                let doubt = self.persistent_share * LONG_RUN_DOUBT * f64::from(2 << octave)
                     / self.evidence.len() as f64;
                 shorter = measured.max(grown).max(least).max(if doubt > NEGLIGIBLE_DOUBT {
                     1.0 + doubt as f32

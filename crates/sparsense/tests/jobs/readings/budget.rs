@@ -77,6 +77,10 @@ fn sensors_may_report_at_their_own_times_and_rates() {
     let records = model.detect(scattered(&values, 2), &|_| None, &Silent).unwrap();
     let [event] = alarms(&records)[..] else { panic!("{records:?}") };
     assert!((500..=501).contains(&round_of(event)) && named(event) == [6, 7, 11, 12], "{event:?}");
+
+    let monthly = model.with_budget("1/month".parse().unwrap(), &Silent).unwrap();
+    let records = monthly.detect(scattered(&weather(20 * 730, 5, 36), 3), &|_| None, &Silent).unwrap();
+    assert!(alarms(&records).len() <= 30, "{} false alarms in 20 months", alarms(&records).len());
 }
 
 #[test]

@@ -22,7 +22,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("null: {}", outcome.null);
     for cluster in outcome.clusters.iter().take(3) {
         println!(
-            "{} {:?} on days {:?}: {} cases where {:.1} were expected, p = {}",
+            "{} {:?} on days {:?}: {} cases where {:.1} were expected, p = {:?}",
             cluster.shape,
             cluster.sensors,
             cluster.periods,

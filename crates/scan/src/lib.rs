@@ -1,8 +1,8 @@
 //! Scan statistics with honest p-values for tables of readings or counts.
 //!
-//! [`scan`] learns a baseline from a [`Table`], searches circles, paths and connected patches over
-//! every stretch of time, and repeats the same search on null tables. A cluster's p-value is its
-//! rank among their best scores, so it covers the whole search.
+//! [`scan`] fits a null to a [`Table`], averages the likelihood ratio over circles, ellipses and paths in
+//! every stretch of time, and does the same in tables drawn from that null. A cluster's p-value is its
+//! rank among them, so it covers the whole search. [`replay`] does so for each past period in turn.
 //!
 //! ```
 //! use ndarray::Array2;
@@ -16,28 +16,35 @@
 //!
 //! let outcome = scan(&table, &Settings::default(), &Silent)?;
 //! assert_eq!(outcome.clusters[0].sensors, [10, 11, 12, 13]);
-//! assert!(outcome.clusters[0].p_value < 0.01);
+//! assert!(outcome.clusters[0].p_value.unwrap() < 0.01);
 //! # Ok::<(), sparsense_scan::Error>(())
 //! ```
 
-mod baseline;
-mod calibration;
-mod engine;
+mod analysis;
+mod candidates;
+mod describe;
 mod error;
-mod intervals;
-mod lanes;
+mod geometry;
 mod likelihood;
+mod margins;
+mod misfit;
+mod null;
+mod numeric;
 mod outcome;
+mod places;
 mod power;
-mod replicates;
+mod replay;
+mod residuals;
 mod run;
+mod search;
 mod settings;
-mod shapes;
+mod significance;
 mod table;
 
 pub use error::{Error, Result};
 pub use outcome::{Cluster, Outcome};
 pub use power::{Power, Strength};
+pub use replay::{ClusterSignal, Review, replay};
 pub use run::scan;
 pub use settings::{Cap, Direction, Model, Search, Settings};
 /// The sensors, graphs and other shared types that this crate takes and returns.

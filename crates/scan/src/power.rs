@@ -10,11 +10,13 @@ use rayon::prelude::*;
 use sparsense_core::{Metric, Progress, TrialRng};
 
 use crate::{
-    Direction, Result, Settings,
-    calibration::{Handicaps, NullScores},
-    engine::Engine,
-    intervals::Interval,
+    error::Result,
+    geometry::Geometry,
     likelihood::Likelihood,
+    null::FittedNull,
+    search::{SearchPlan, Statistic},
+    settings::{Direction, Settings},
+    significance::NullDistribution,
 };
 
 const SIZES: [usize; 5] = [1, 4, 16, 64, 256];
@@ -47,18 +49,19 @@ pub enum Strength {
     Shift(f64),
 }
 
-pub(crate) struct Study<'a> {
-    pub engine: &'a Engine<'a>,
-    pub metric: &'a Metric<'a>,
-    pub handicaps: &'a Handicaps,
-    pub null: &'a NullScores,
+pub(crate) struct PowerStudy<'a> {
+    pub statistic: &'a dyn Statistic,
+    pub plan: &'a SearchPlan,
+    pub null: &'a FittedNull<'a>,
+    pub scores: &'a NullDistribution,
+    pub geometry: &'a Geometry<'a>,
     pub settings: &'a Settings<'a>,
 }
 
-impl Study<'_> {
+impl PowerStudy<'_> {
     pub fn run(&self, progress: &dyn Progress) -> Result<Vec<Power>> {
-        let sensors = self.engine.baseline.sizes.len();
-        let largest = if matches!(self.metric, Metric::Apart(_)) { 1 } else { (sensors / 3).max(1) };
+        let largest =
+            if matches!(self.geometry.metric, Metric::Apart(_)) { 1 } else { (self.plan.sensors / 3).max(1) };
         let sizes: Vec<_> = SIZES.into_iter().filter(|&size| size <= largest).collect();
         progress.begin("planting events", (sizes.len() * TRIALS) as u64);
         sizes
@@ -68,30 +71,31 @@ impl Study<'_> {
     }
 
     fn strength(&self, size: usize, progress: &dyn Progress) -> Result<Option<Strength>> {
-        let Self { engine, settings, .. } = *self;
-        let (periods, sensors) = engine.baseline.excess.dim();
-        let interval = Interval { periods: periods - 1..periods, thorough: true };
-        let (weights, likelihood) =
-            engine.scales.over(&interval.periods, engine.baseline.precision(&interval.periods));
+        let Self { plan, null, settings, .. } = *self;
+        // The shortest interval comes first, and the latest of those.
+        let Some(interval) = plan.intervals.first() else { return Ok(None) };
+        let (weights, likelihood, sensors) =
+            (plan.weights.over(&interval.periods), plan.likelihood, plan.sensors);
         let typical = weights.iter().sum::<f64>() / sensors as f64 * size as f64;
-        let sign = if engine.direction == Direction::Low { -1.0 } else { 1.0 };
+        let sign = if plan.direction == Direction::Low { -1.0 } else { 1.0 };
         let change =
             |log_effect: f64| sign * log_effect.exp() * (likelihood.unit_variance() / typical).sqrt();
 
         // The least effect at which one trial's event is found.
         let trial = |trial: usize| -> Result<f64> {
             let mut rng = settings.seed.derive("power").trial(trial as u64);
-            let mut table = Array2::zeros((periods, sensors));
-            engine.baseline.draw(&mut rng, &mut table);
-            let event: Vec<_> = self.metric.outward(rng.random_range(0..sensors), size).take(size).collect();
+            let mut table = Array2::zeros(null.expected.dim());
+            (null.draw)(&mut rng, &mut table);
+            let event: Vec<_> =
+                self.geometry.metric.outward(rng.random_range(0..sensors), size).take(size).collect();
             let (mut low, mut high, mut enough) = (LOG_EFFECTS.0, LOG_EFFECTS.1, f64::INFINITY);
             for _ in 0..HALVINGS {
                 let middle = low.midpoint(high);
-                let mut excess = table.row(periods - 1).to_vec();
+                let mut excess = table.row(interval.periods.start).to_vec();
                 plant(&mut excess, &weights, likelihood, &event, change(middle), &mut rng.clone());
-                let snapshot = engine.snapshot(&excess, &weights, likelihood);
-                let best = engine.search(snapshot, &interval, self.handicaps, self.null.floor())?;
-                if best.first().is_some_and(|best| self.null.p_value(best.score) <= settings.level.get()) {
+                excess.iter_mut().for_each(|excess| *excess *= interval.scale);
+                let score = plan.with_sums(interval, &excess, |sums| self.statistic.score(sums))?;
+                if self.scores.p_value(score) <= settings.level.get() {
                     (high, enough) = (middle, middle);
                 } else {
                     low = middle;
@@ -108,7 +112,7 @@ impl Study<'_> {
             Likelihood::Bernoulli { rate, .. } => {
                 Strength::RelativeRisk((rate + change).clamp(0.0, 1.0) / rate)
             }
-            Likelihood::Normal { .. } => Strength::Shift(change * engine.baseline.unit),
+            Likelihood::Normal { .. } => Strength::Shift(change * null.unit),
         }))
     }
 }

@@ -1,101 +1,62 @@
-//! A scan from end to end: baseline, shapes, null tables, clusters.
+//! A scan from end to end: the rows that count, their places, their clusters and their margins.
 
-use std::borrow::Cow;
-
-use sparsense_core::{Metric, Progress, memory};
+use sparsense_core::{Exposure, Progress, memory};
 
 use crate::{
-    Cluster, Model, Outcome, Result, Search, Settings, Table,
-    baseline::Baseline,
-    calibration::{Handicaps, NullScores, PILOT_REPLICATES},
-    engine::{Candidate, Engine},
-    intervals::intervals,
-    power::Study,
-    replicates::batch_bytes,
-    shapes::{Ground, families},
+    analysis::Analysis,
+    error::{Error, Result},
+    margins,
+    null::{DAY, check_counts, natural_model},
+    outcome::{Cluster, Outcome},
+    places::Places,
+    search::NullBatch,
+    settings::{Model, Search, Settings},
+    table::Table,
 };
 
-/// Clusters that are not significant are listed only among the first few.
-const ALWAYS_LISTED: usize = 10;
+/// The latest periods are compared with this many windows' length of the past, which is three years of weeks.
+/// Levels are then known to a few per cent of a window's noise, and older periods say less about today.
+const WINDOWS_OF_HISTORY: usize = 40;
 
 /// Finds the clusters of a table, each with a p-value that covers every shape, place and period searched.
 pub fn scan(table: &Table, settings: &Settings<'_>, progress: &dyn Progress) -> Result<Outcome> {
+    check(table, settings, progress)?;
+    // A textbook model keeps the whole past, as SaTScan's does.
+    if settings.latest && (settings.model.is_none() || settings.model == Some(Model::Normal)) {
+        return scan_as_of(table, table.periods() - 1, settings, false, progress);
+    }
+    let max_periods = settings.max_periods.or(settings.latest.then(|| usual_window(table)));
+    scan_places(table, &Settings { max_periods, ..settings.clone() }, false, progress)
+}
+
+/// Refuses what cannot be done, and remarks on what may surprise.
+pub(crate) fn check(table: &Table, settings: &Settings<'_>, progress: &dyn Progress) -> Result<()> {
     settings.check()?;
-    memory::check(least_memory(table, settings))?;
-    // Circles are drawn on the map, and so is the correlation of noise.
-    let on_map = table.sensors().positions().map(|positions| Metric::between(positions.points()));
-    let metric = on_map.unwrap_or_else(|| table.network().metric());
-    let links = match settings.search {
-        Search::Auto => table.graph().map(Cow::Borrowed).or_else(|| metric.links()),
-        _ => None,
-    };
-    let baseline = Baseline::fit(table, &metric, settings)?;
-    advise(table, &metric, settings, progress);
-
-    let (periods, sensors) = table.values().dim();
-    let usual = if baseline.levels_learned { periods / 2 } else { periods };
-    let longest =
-        settings.max_periods.map_or(usual, |most| most.min(periods - usize::from(baseline.levels_learned)));
-    let intervals = intervals(periods, sensors, longest, settings.latest);
-    let ground = Ground {
-        table,
-        metric: &metric,
-        links: links.as_deref(),
-        sizes: &baseline.sizes,
-        is_smooth: baseline.is_smooth(),
-    };
-    let families = families(&settings.search, &ground, &intervals)?;
-    let engine = Engine::new(&baseline, families, intervals, settings.direction, settings.seed)?;
-
-    let pilot = if engine.strata() > 1 { PILOT_REPLICATES } else { 0 };
-    progress.begin("searching null tables", (pilot + settings.replicates) as u64);
-    let handicaps = match pilot {
-        0 => Handicaps::none(),
-        _ => Handicaps::fit(&engine.null_maxima(settings.seed.derive("pilot"), pilot, progress)?),
-    };
-    let null =
-        NullScores::new(&engine.null_maxima(settings.seed, settings.replicates, progress)?, &handicaps);
-
-    let has_tail =
-        matches!(settings.search, Search::Circles(_)) && baseline.model == Model::Poisson && periods == 1;
-    let periods_per_test = if settings.latest { 1.0 } else { periods as f64 };
-    let describe = |candidate: Candidate<'_>| {
-        let p_value = null.p_value(candidate.score);
-        let (observed, expected) = compare(table, &baseline, &candidate);
-        let mut sensors: Vec<_> = candidate.members.iter().map(|&sensor| sensor as usize).collect();
-        sensors.sort_unstable();
-        Cluster {
-            sensors,
-            periods: candidate.periods,
-            shape: candidate.shape,
-            score: candidate.score,
-            p_value,
-            tail_p_value: null.tail_p_value(candidate.score).filter(|_| has_tail),
-            observed,
-            expected,
-            recurrence_periods: periods_per_test / p_value,
+    let needs = |holds: bool, what, needs| if holds { Ok(()) } else { Err(Error::Needs { what, needs }) };
+    if let Some(rows) = &settings.baseline {
+        needs(
+            !rows.is_empty() && rows.end <= table.periods(),
+            "a baseline period",
+            "to lie within the table",
+        )?;
+        let is_left = if settings.latest { rows.end < table.periods() } else { rows.len() < table.periods() };
+        needs(is_left, "a baseline period", "to leave out the periods that are to be scanned")?;
+        if settings.model.is_some_and(|model| model != Model::Normal) {
+            progress.remark(
+                "a stated model learns nothing from the baseline period, which is only kept free of clusters",
+            );
         }
-    };
-    let listed =
-        |(rank, cluster): &(usize, Cluster)| cluster.p_value <= settings.level.get() || *rank < ALWAYS_LISTED;
-    let ranked = engine.candidates(&handicaps, null.floor())?.into_iter().map(describe).enumerate();
-    let clusters = ranked.take_while(listed).map(|(_, cluster)| cluster).collect();
-
-    let study = Study { engine: &engine, metric: &metric, handicaps: &handicaps, null: &null, settings };
-    let power = if settings.power { study.run(progress)? } else { Vec::new() };
-    Ok(Outcome { clusters, model: baseline.model, null: baseline.description(), power })
-}
-
-/// What any search needs on one thread, so that a hopeless one is refused before the baseline is fitted.
-fn least_memory(table: &Table, settings: &Settings<'_>) -> usize {
-    const BASELINE_ARRAYS: usize = 5;
-    const BYTES_PER_REPLICATE: usize = 64;
-    let baseline = BASELINE_ARRAYS * size_of::<f64>() * table.values().len();
-    baseline + batch_bytes(table.values().dim()) + BYTES_PER_REPLICATE * settings.replicates
-}
-
-fn advise(table: &Table, metric: &Metric<'_>, settings: &Settings<'_>, progress: &dyn Progress) {
-    if matches!((metric, &settings.search), (Metric::Apart(_), Search::Auto)) {
+    }
+    let is_placed = table.sensors().positions().is_some() || table.graph().is_some();
+    if settings.max_radius.is_some() {
+        needs(is_placed, "a largest radius", "coordinates or a graph")?;
+        needs(
+            !matches!(settings.search, Search::Detector(_)),
+            "a largest radius",
+            "a search of windows, not a detector",
+        )?;
+    }
+    if !is_placed && matches!(settings.search, Search::Auto) {
         progress.remark("with neither coordinates nor a graph, each sensor is tested alone");
     }
     if ((settings.replicates + 1) as f64).recip() > settings.level.get() {
@@ -107,20 +68,145 @@ fn advise(table: &Table, metric: &Metric<'_>, settings: &Settings<'_>, progress:
         progress
             .remark(&format!("{missing} of {} cells are missing, and are left out", table.values().len()));
     }
+    Ok(())
 }
 
-/// The observed and the expected total of counts, or mean of readings.
-fn compare(table: &Table, baseline: &Baseline, candidate: &Candidate<'_>) -> (f64, f64) {
-    let values = table.values();
-    let cells = candidate
-        .periods
-        .clone()
-        .flat_map(|period| candidate.members.iter().map(move |&sensor| (period, sensor as usize)));
-    let (mut observed, mut expected, mut count) = (0.0, 0.0, 0.0_f64);
-    for cell in cells.filter(|&cell| !values[cell].is_nan()) {
-        (observed, expected, count) =
-            (observed + values[cell], expected + baseline.expected[cell], count + 1.0);
+/// The periods in a week of days, in a day of shorter periods up to 24, and else in a month of weeks.
+fn usual_window(table: &Table) -> usize {
+    let per_day = table.period_seconds().map_or(0.0, |seconds| (DAY / seconds).round());
+    if per_day == 1.0 { 7 } else { (per_day as usize).clamp(4, 24) }
+}
+
+/// The scan of the latest periods as it would have been when `period` was the last.
+pub(crate) fn scan_as_of(
+    table: &Table,
+    period: usize,
+    settings: &Settings<'_>,
+    stops_early: bool,
+    progress: &dyn Progress,
+) -> Result<Outcome> {
+    let window = settings.max_periods.unwrap_or(usual_window(table));
+    let (baseline, history) = match settings.baseline.clone() {
+        Some(rows) => (rows, window),
+        None => (0..0, WINDOWS_OF_HISTORY.saturating_mul(window.max(usual_window(table)))),
+    };
+    let rows: Vec<_> =
+        baseline.clone().chain((period + 1).saturating_sub(history).max(baseline.end)..=period).collect();
+    let baseline = Some(0..baseline.len()).filter(|rows| !rows.is_empty());
+    // In a short table the usual window would leave too little to compare it with.
+    let most =
+        if baseline.is_none() && settings.max_periods.is_none() { rows.len().div_ceil(2) } else { window };
+    let settings =
+        Settings { latest: true, max_periods: Some(window.min(most)), baseline, ..settings.clone() };
+    let mut outcome = scan_places(&table.select_rows(&rows), &settings, stops_early, progress)
+        .map_err(|error| error.in_rows(&rows))?;
+    for cluster in outcome.clusters.iter_mut().chain(&mut outcome.overall) {
+        cluster.periods = rows[cluster.periods.start]..period + 1;
     }
-    let divisor = if baseline.counted { 1.0 } else { count.max(1.0) };
-    (observed / divisor, expected / divisor)
+    Ok(outcome)
+}
+
+fn scan_places(
+    table: &Table,
+    settings: &Settings<'_>,
+    stops_early: bool,
+    progress: &dyn Progress,
+) -> Result<Outcome> {
+    // What any search needs on one thread, so that a hopeless one is refused before the null is fitted.
+    memory::check(2 * NullBatch::bytes(table.values().dim()) + 2 * size_of::<f64>() * settings.replicates)?;
+    let model = settings.model.unwrap_or_else(|| natural_model(table));
+    let is_textbook = match table.periods() {
+        1 => settings.model.is_some() || matches!(settings.search, Search::Circles(_)),
+        _ => settings.model.is_some() && model != Model::Normal,
+    };
+    // Readings at one position may measure different things, and a detector was fitted to the sensors as they are.
+    let mut places = None;
+    if model != Model::Normal {
+        check_counts(table, model)?;
+        places =
+            if matches!(settings.search, Search::Detector(_)) { None } else { Places::merge(table, model)? };
+    }
+    let merged = places.as_ref().map_or(table, |places| &places.table);
+    let mut outcome =
+        scan_with_margins(&Analysis { table: merged, settings, model, is_textbook, stops_early, progress })?;
+
+    let amounts =
+        matches!(table.exposure(), Some(Exposure::Population | Exposure::Trials)).then(|| table.amounts());
+    let periods_per_test = if settings.latest { 1.0 } else { table.periods() as f64 };
+    for cluster in outcome.clusters.iter_mut().chain(&mut outcome.overall) {
+        if let Some(places) = &places {
+            cluster.sensors = places.sensors_at(&cluster.sensors);
+        }
+        cluster.recurrence_periods = cluster.p_value.map(|p_value| periods_per_test / p_value);
+        cluster.population = amounts.as_ref().map(|amounts| {
+            // A missing cell has no amount, but its sensor still has its people.
+            let of = |&sensor: &usize| {
+                cluster
+                    .periods
+                    .clone()
+                    .map(move |period| amounts[(period, sensor)])
+                    .filter(|&amount| amount > 0.0)
+            };
+            cluster.sensors.iter().map(|sensor| sparsense_core::robust::mean(of(sensor))).sum()
+        });
+    }
+    Ok(outcome)
+}
+
+fn scan_with_margins(analysis: &Analysis<'_>) -> Result<Outcome> {
+    let Analysis { table, settings, model, .. } = *analysis;
+    let (mut outcome, by_sensor) = analysis.run()?;
+    let (periods, sensors) = table.values().dim();
+    if analysis.is_textbook || periods == 1 || sensors == 1 || outcome.misfit.is_some() {
+        return Ok(outcome);
+    }
+    let apart = Settings { power: false, ..settings.clone() };
+    let may_last = by_sensor
+        && !settings.latest
+        && settings.baseline.is_none()
+        && settings.max_periods.is_none_or(|most| most >= periods);
+    if let Some(totals) = may_last.then(|| margins::over_time(table, model)).flatten() {
+        let (lasting, _) = Analysis { table: &totals, settings: &apart, ..*analysis }.run()?;
+        if lasting.misfit.is_none() {
+            let lasting =
+                lasting.clusters.into_iter().map(|cluster| Cluster { periods: 0..periods, ..cluster });
+            outcome.clusters = joined(std::mem::take(&mut outcome.clusters), lasting.collect(), settings);
+        }
+    }
+    if matches!(settings.search, Search::Auto) {
+        let significant = outcome.clusters.partition_point(|cluster| cluster.is_significant(settings.level));
+        let whole = margins::over_space(table, model, &outcome.clusters[..significant])?;
+        let apart = Settings { max_radius: None, ..apart };
+        let (network, _) =
+            Analysis { table: &whole, settings: &apart, stops_early: true, ..*analysis }.run()?;
+        let best = network.clusters.into_iter().next().filter(|best| best.is_significant(settings.level));
+        outcome.overall =
+            best.map(|best| Cluster { sensors: (0..sensors).collect(), shape: "network", ..best });
+    }
+    Ok(outcome)
+}
+
+/// The clusters of two tests as one list that shares no cell. Each test takes half the level, by Bonferroni's rule.
+fn joined(passing: Vec<Cluster>, lasting: Vec<Cluster>, settings: &Settings<'_>) -> Vec<Cluster> {
+    let listed = passing.len().max(lasting.len());
+    let doubled = |cluster: Cluster| Cluster {
+        p_value: cluster.p_value.map(|p_value| (2.0 * p_value).min(1.0)),
+        ..cluster
+    };
+    let mut all: Vec<_> = passing.into_iter().chain(lasting).map(doubled).collect();
+    all.sort_by(|a, b| {
+        a.p_value.partial_cmp(&b.p_value).expect("p-values are numbers").then(b.score.total_cmp(&a.score))
+    });
+    let mut kept = Vec::<Cluster>::new();
+    for cluster in all {
+        let overlaps = |other: &Cluster| {
+            other.periods.start < cluster.periods.end
+                && cluster.periods.start < other.periods.end
+                && cluster.sensors.iter().any(|sensor| other.sensors.binary_search(sensor).is_ok())
+        };
+        if (kept.len() < listed || cluster.is_significant(settings.level)) && !kept.iter().any(overlaps) {
+            kept.push(cluster);
+        }
+    }
+    kept
 }

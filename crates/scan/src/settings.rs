@@ -1,13 +1,13 @@
 //! What to search for, and under which null.
 
-use std::{fmt, str::FromStr};
+use std::{fmt, ops::Range, str::FromStr};
 
 use sparsense_core::{Detector, Error as CoreError, Probability, Seed};
 
 /// The shapes that a cluster may take.
 #[derive(Clone, Debug, Default)]
 pub enum Search<'a> {
-    /// Circles of every size, shortest paths, winding paths and connected patches, under one p-value.
+    /// The likelihood ratio averaged over circles, ellipses, neighbourhoods and paths.
     #[default]
     Auto,
     /// Kulldorff's circles around every sensor; hop neighbourhoods where there are no coordinates.
@@ -35,6 +35,13 @@ pub struct Cap {
 impl Default for Cap {
     fn default() -> Self {
         Self { share: 0.5, sensors: usize::MAX }
+    }
+}
+
+impl Cap {
+    /// The largest total of `sizes` in a window. Rounding must not bar a window of exactly the share.
+    pub(crate) fn room(self, sizes: &[f64]) -> f64 {
+        self.share * sizes.iter().sum::<f64>() * (1.0 + 1e-12)
     }
 }
 
@@ -103,14 +110,20 @@ impl Direction {
 pub struct Settings<'a> {
     /// The shapes searched.
     pub search: Search<'a>,
-    /// A textbook model to take on trust. By default, the simplest that the table does not contradict.
+    /// A textbook model to take on trust. By default the null is fitted to the table.
     pub model: Option<Model>,
     /// Whether to look for high clusters, low ones or both.
     pub direction: Direction,
     /// Whether only clusters that last into the latest period count.
     pub latest: bool,
-    /// The most periods in a cluster. By default half the table, or all of it against a population.
+    /// The most periods in a cluster. By default half the table, or all of it against a population or a
+    /// baseline period. With `latest` it is a week of days, up to a day of shorter periods, or else four.
     pub max_periods: Option<usize>,
+    /// The furthest that a cluster reaches from its centre: in kilometres on the globe, in the units of planar
+    /// positions, or in hops where there is only a graph.
+    pub max_radius: Option<f64>,
+    /// Rows that are known to be ordinary. Levels and dispersion are learned there, and clusters sought elsewhere.
+    pub baseline: Option<Range<usize>>,
     /// The number of null tables behind each p-value.
     pub replicates: usize,
     /// The p-value at or below which a cluster is significant.
@@ -126,13 +139,13 @@ impl Settings<'_> {
     pub const REPLICATE_LIMIT: usize = 10_000_000;
 
     pub(crate) fn check(&self) -> Result<(), CoreError> {
-        let require = |holds: bool, what, expected, value| {
-            holds.then_some(()).ok_or(CoreError::OutOfRange { what, expected, value })
-        };
+        let require = CoreError::check_range;
         let at_least_one = |what, count: usize| require(count >= 1, what, "at least 1", count as f64);
         at_least_one("the number of replicates", self.replicates)?;
         CoreError::check_size("a replicate count", self.replicates as u64, Self::REPLICATE_LIMIT as u64)?;
         at_least_one("max-periods", self.max_periods.unwrap_or(1))?;
+        let radius = self.max_radius.unwrap_or(0.0);
+        require(radius >= 0.0, "max-radius", "0 or more", radius)?;
         match self.search {
             Search::Circles(Cap { share, sensors }) | Search::Neighbourhoods(Cap { share, sensors }) => {
                 require(share > 0.0 && share <= 1.0, "max-share", "above 0 and at most 1", share)?;
@@ -152,6 +165,8 @@ impl Default for Settings<'_> {
             direction: Direction::High,
             latest: false,
             max_periods: None,
+            max_radius: None,
+            baseline: None,
             replicates: 999,
             level: Probability::try_from(0.05).expect("0.05 is a probability"),
             power: false,

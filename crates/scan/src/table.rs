@@ -1,9 +1,9 @@
 //! What is scanned: one value per period and sensor.
 
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array2, ArrayView2, Axis};
 use sparsense_core::{Error as CoreError, Exposure, Graph, Network, Positive, Sensors};
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// Sums of squares of larger values overflow, and larger counts are no longer exact.
 const LARGEST_VALUE: f64 = 1e100;
@@ -16,6 +16,8 @@ pub struct Table {
     values: Array2<f64>,
     exposure: Option<(Exposure, Array2<f64>)>,
     period_seconds: Option<f64>,
+    /// Each row's place in time, which differs from its index once rows have been left out.
+    period_numbers: Vec<i64>,
 }
 
 impl Table {
@@ -32,7 +34,8 @@ impl Table {
             return Err(CoreError::Empty { what: "values" }.into());
         }
         let values = values.as_standard_layout().into_owned();
-        let table = Self { network, values, exposure: None, period_seconds: None };
+        let period_numbers = (0..values.nrows() as i64).collect();
+        let table = Self { network, values, exposure: None, period_seconds: None, period_numbers };
         table.check("which is too large to be a reading", |value, _| value.abs() <= LARGEST_VALUE)?;
         Ok(table)
     }
@@ -96,6 +99,32 @@ impl Table {
     /// The length of a period in seconds, if known.
     pub fn period_seconds(&self) -> Option<f64> {
         self.period_seconds
+    }
+
+    pub(crate) fn period_numbers(&self) -> &[i64] {
+        &self.period_numbers
+    }
+
+    /// The table with only these rows.
+    pub(crate) fn select_rows(&self, rows: &[usize]) -> Self {
+        Self {
+            network: self.network.clone(),
+            values: self.values.select(Axis(0), rows),
+            exposure: self.exposure.as_ref().map(|(kind, amounts)| (*kind, amounts.select(Axis(0), rows))),
+            period_seconds: self.period_seconds,
+            period_numbers: rows.iter().map(|&row| self.period_numbers[row]).collect(),
+        }
+    }
+
+    /// A table of sums or means of this one's cells, which are known to be valid. It has the same periods or one.
+    pub(crate) fn derived(
+        &self,
+        network: Network,
+        values: Array2<f64>,
+        exposure: Option<(Exposure, Array2<f64>)>,
+    ) -> Self {
+        let period_numbers = self.period_numbers[..values.nrows()].to_vec();
+        Self { network, values, exposure, period_seconds: self.period_seconds, period_numbers }
     }
 
     pub(crate) fn exposure(&self) -> Option<Exposure> {

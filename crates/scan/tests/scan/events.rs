@@ -1,6 +1,6 @@
 //! Planted events are found, and awkward tables are scanned or refused.
 
-use crate::support::{grid, normal, poisson, quick, run};
+use crate::support::{grid, inside, normal, poisson, quick, run};
 use ndarray::Array2;
 use rand::RngExt;
 use sparsense_core::Silent;
@@ -8,17 +8,13 @@ use sparsense_scan::{Cap, Direction, Exposure, Model, Search, Settings, Strength
 
 const BLOCK: [usize; 4] = [6, 7, 11, 12];
 
-fn inside(members: &[usize], sensor: usize) -> f64 {
-    f64::from(members.contains(&sensor))
-}
-
 #[test]
 fn a_bent_line_that_circles_miss_is_found_whole() {
     let line: Vec<_> = (42..56).chain((75..300).step_by(20)).collect();
     let table = grid(20, 1, 1, |rng, _, sensor| 0.5 * normal(rng) + 2.5 * inside(&line, sensor));
     let best = &run(&table, &quick()).clusters[0];
     assert_eq!(best.sensors, line);
-    assert!(best.p_value < 0.02 && best.observed > best.expected + 2.0);
+    assert!(best.p_value.unwrap() < 0.02 && best.observed > best.expected + 2.0);
     assert!(
         run(&table, &Settings { search: Search::Circles(Cap::default()), ..quick() }).clusters[0]
             .sensors
@@ -35,7 +31,7 @@ fn two_clusters_are_disjoint_and_either_direction_is_seen() {
     });
     let both = run(&table, &Settings { direction: Direction::Both, replicates: 99, ..quick() }).clusters;
     assert!([low, high].iter().all(|planted| both[..2].iter().any(|found| found.sensors == planted)));
-    assert!(both[0].p_value == 0.01 && both[1].p_value <= 0.02);
+    assert!(both[0].p_value.unwrap() == 0.01 && both[1].p_value.unwrap() <= 0.02);
     assert_eq!(run(&table, &quick()).clusters[0].sensors, high);
 }
 
@@ -50,7 +46,9 @@ fn an_event_is_placed_in_time_at_any_scale() {
         });
         let best = &run(&table, &quick()).clusters[0];
         assert_eq!((&best.sensors[..], best.periods.clone()), (&BLOCK[..], 10..14));
-        assert!(best.p_value < 0.02 && best.recurrence_periods == 30.0 / best.p_value);
+        assert!(
+            best.p_value.unwrap() < 0.02 && best.recurrence_periods == Some(30.0 / best.p_value.unwrap())
+        );
         assert!(
             run(&table, &Settings { latest: true, ..quick() })
                 .clusters
@@ -71,7 +69,7 @@ fn a_strong_event_on_a_quarter_of_a_small_table_is_not_taken_for_baseline() {
             best.sensors == corner && best.periods.start.abs_diff(10) + best.periods.end.abs_diff(14) <= 1,
             "{best:?}"
         );
-        assert!(best.p_value < 0.02 && best.expected < 3.0, "{best:?}");
+        assert!(best.p_value.unwrap() < 0.02 && best.expected < 3.0, "{best:?}");
     }
 }
 
@@ -84,7 +82,8 @@ fn the_latest_periods_of_binary_and_counted_series_stand_out() {
     let counts = |seed| grid(5, 40, seed, |rng, period, sensor| poisson(rng, 1.0 + 4.0 * on(period, sensor)));
     let is_found = |table: &Table| {
         let best = &run(table, &Settings { latest: true, ..quick() }).clusters[0];
-        BLOCK.iter().filter(|sensor| best.sensors.contains(sensor)).count() >= 3 && best.p_value <= 0.05
+        BLOCK.iter().filter(|sensor| best.sensors.contains(sensor)).count() >= 3
+            && best.p_value.unwrap() <= 0.05
     };
     let found = [(0..20).map(binary).filter(is_found).count(), (0..20).map(counts).filter(is_found).count()];
     assert!(found[0] >= 19 && found[1] >= 19, "{found:?}");
@@ -94,7 +93,7 @@ fn the_latest_periods_of_binary_and_counted_series_stand_out() {
 fn a_lone_wild_sensor_is_a_cluster() {
     let table = grid(12, 1, 5, |rng, _, sensor| normal(rng) + 40.0 * inside(&[50], sensor));
     let best = &run(&table, &quick()).clusters[0];
-    assert!(best.sensors == [50] && best.p_value < 0.02, "{best:?}");
+    assert!(best.sensors == [50] && best.p_value.unwrap() < 0.02, "{best:?}");
 }
 
 #[test]
@@ -120,8 +119,9 @@ fn events_of_the_stated_strength_are_found_about_as_often_as_stated() {
     };
     let power = run(&table(0, 1.0), &Settings { power: true, ..settings.clone() }).power;
     let Some(Strength::RelativeRisk(risk)) = power[1].strength else { panic!("{power:?}") };
-    let found =
-        (1..=100).filter(|&seed| run(&table(seed, risk), &settings).clusters[0].p_value <= 0.05).count();
+    let found = (1..=100)
+        .filter(|&seed| run(&table(seed, risk), &settings).clusters[0].p_value.unwrap() <= 0.05)
+        .count();
     assert!(power[1].sensors == 4 && (65..=93).contains(&found), "{found} at {risk}");
 }
 
@@ -141,7 +141,7 @@ fn degenerate_tables_give_finite_results_and_no_alarm() {
                 run(&table, &Settings { direction: Direction::Both, power: side == 2, ..quick() }).clusters
             {
                 assert!(
-                    (cluster.score + cluster.expected).is_finite() && cluster.p_value > 0.05,
+                    (cluster.score + cluster.expected).is_finite() && cluster.p_value.unwrap() > 0.05,
                     "{side} {periods} {cluster:?}"
                 );
             }

@@ -1,6 +1,6 @@
 //! P-values on tables with no event.
 
-use crate::support::{grid, normal, poisson, quick, run};
+use crate::support::{grid, normal, p_value, poisson, quick, run};
 use ndarray::Array2;
 use rand::RngExt;
 use sparsense_core::{Positive, Seed};
@@ -10,11 +10,8 @@ const TABLES: u64 = 80;
 
 /// A Kolmogorov-Smirnov test at about 0.1%, allowing for the steps between ranks.
 fn assert_uniform(settings: &Settings<'_>, table: impl Fn(u64) -> Table) {
-    let p_value = |seed| {
-        let outcome = run(&table(seed), &Settings { seed: Seed(seed), ..settings.clone() });
-        outcome.clusters.first().map_or(1.0, |best| best.p_value)
-    };
-    let mut p_values: Vec<_> = (0..TABLES).map(p_value).collect();
+    let of_table = |seed| p_value(&run(&table(seed), &Settings { seed: Seed(seed), ..settings.clone() }));
+    let mut p_values: Vec<_> = (0..TABLES).map(of_table).collect();
     p_values.sort_by(f64::total_cmp);
     let count = TABLES as f64;
     let gaps = p_values.iter().enumerate().map(|(rank, p_value)| (p_value - (rank + 1) as f64 / count).abs());

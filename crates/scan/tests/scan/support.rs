@@ -2,9 +2,11 @@
 
 use ndarray::Array2;
 use rand::RngExt;
-use rand_distr::{Poisson, StandardNormal};
-use sparsense_core::{Frame, Positions, Seed, Sensors, Silent, TrialRng};
-use sparsense_scan::{Outcome, Settings, Table, scan};
+use rand_distr::{Gamma, Poisson, StandardNormal};
+use sparsense_core::{Frame, Positions, Positive, Seed, Sensors, Silent, TrialRng};
+use sparsense_scan::{Cluster, Outcome, Settings, Table, scan};
+
+pub const DAY: f64 = 86_400.0;
 
 /// A square grid of sensors, numbered row by row, whose values come from `(rng, period, sensor)`.
 pub fn grid(
@@ -29,6 +31,29 @@ pub fn normal(rng: &mut TrialRng) -> f64 {
 
 pub fn poisson(rng: &mut TrialRng, mean: f64) -> f64 {
     rng.sample(Poisson::new(mean).unwrap())
+}
+
+/// Negative binomial, with variance `mean + mean² / size`.
+pub fn clumped(rng: &mut TrialRng, mean: f64, size: f64) -> f64 {
+    let rate: f64 = rng.sample(Gamma::new(size, mean / size).unwrap());
+    poisson(rng, rate.max(1e-12))
+}
+
+pub fn inside(members: &[usize], sensor: usize) -> f64 {
+    f64::from(members.contains(&sensor))
+}
+
+pub fn every(seconds: f64, table: Table) -> Table {
+    table.with_period(Positive::try_from(seconds).unwrap())
+}
+
+pub fn significant(outcome: &Outcome) -> impl Iterator<Item = &Cluster> {
+    outcome.clusters.iter().filter(|cluster| cluster.is_significant(quick().level))
+}
+
+/// That of the best cluster, or 1 if there is none. A null must have fitted.
+pub fn p_value(outcome: &Outcome) -> f64 {
+    outcome.clusters.first().map_or(1.0, |best| best.p_value.expect("a null fits"))
 }
 
 pub fn quick() -> Settings<'static> {

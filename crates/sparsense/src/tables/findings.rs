@@ -24,7 +24,7 @@ pub struct ClusterRecord {
     /// The evidence; higher is more.
     pub score: f64,
     /// The chance of so high a score anywhere in the search, with no event.
-    pub p_value: f64,
+    pub p_value: Option<f64>,
     /// The total of counts, or the mean of readings.
     pub observed: f64,
     /// The same under the baseline.
@@ -101,6 +101,7 @@ pub fn scan(
         .transpose()?;
     let settings = Settings { search: search.unwrap_or(settings.search), ..settings };
     let outcome = sparsense_scan::scan(table, &settings, progress)?;
+    outcome.misfit.iter().for_each(|why| progress.remark(why));
     let name = |(rank, cluster): (usize, sparsense_scan::Cluster)| {
         let centre = table.sensors().positions().and_then(|positions| {
             Some(
@@ -112,7 +113,7 @@ pub fn scan(
                     .collect(),
             )
         });
-        let recurrence = (table.periods() > 1).then_some(cluster.recurrence_periods);
+        let recurrence = cluster.recurrence_periods.filter(|_| table.periods() > 1);
         ClusterRecord {
             rank,
             sensors: cluster.sensors.iter().map(|&sensor| table.sensors().ids()[sensor].clone()).collect(),
@@ -151,7 +152,7 @@ pub fn scan(
 impl ClusterRecord {
     fn feature(&self, dataset: &Dataset) -> Feature {
         let figures = [
-            ("p_value", Some(self.p_value)),
+            ("p_value", self.p_value),
             ("tail_p_value", self.tail_p_value),
             ("observed", Some(self.observed)),
             ("expected", Some(self.expected)),
@@ -193,7 +194,8 @@ impl PowerRecord {
 impl ScanResult {
     /// The clusters whose p-value is at most the level.
     pub fn significant(&self) -> &[ClusterRecord] {
-        &self.clusters[..self.clusters.partition_point(|cluster| cluster.p_value <= self.level)]
+        &self.clusters
+            [..self.clusters.partition_point(|cluster| cluster.p_value.is_some_and(|p| p <= self.level))]
     }
 
     /// One sentence on what was found, and against which null.

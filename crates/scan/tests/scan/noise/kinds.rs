@@ -4,11 +4,11 @@ use std::f64::consts::TAU;
 
 use ndarray::{Array2, Axis};
 use rand::RngExt;
-use rand_distr::{Binomial, Gamma, StudentT};
+use rand_distr::{Binomial, StudentT};
 use sparsense_core::{Frame, Positions, Positive, Seed, Sensors, TrialRng};
 use sparsense_scan::{Exposure, Table};
 
-use crate::support::{normal, poisson};
+use crate::support::{clumped, normal, poisson};
 
 /// A name, the sensors and periods, and the recipe.
 pub type Kind = (&'static str, (usize, usize), fn(&mut Maker) -> Table);
@@ -95,12 +95,6 @@ pub const SERIES: &[Kind] = &[
 
 fn student(rng: &mut TrialRng, freedom: f64) -> f64 {
     rng.sample(StudentT::new(freedom).unwrap())
-}
-
-/// Negative binomial, with variance `mean + mean² / size`.
-fn clumped(rng: &mut TrialRng, mean: f64, size: f64) -> f64 {
-    let rate: f64 = rng.sample(Gamma::new(size, mean / size).unwrap());
-    poisson(rng, rate.max(1e-12))
 }
 
 fn flip(rng: &mut TrialRng, chance: f64) -> f64 {

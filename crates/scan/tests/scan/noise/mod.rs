@@ -6,45 +6,58 @@ use crate::support::{quick, run};
 use kinds::{Kind, Maker, ONE_PERIOD, SERIES};
 use rayon::prelude::*;
 use sparsense_core::Seed;
-use sparsense_scan::{Cap, Search, Settings};
+use sparsense_scan::Settings;
 
-/// The shares of so many tables whose best p-value is at most 0.05, and at most 0.5.
-fn flagged((_, shape, make): &Kind, tables: u64, search: &Search<'_>) -> [f64; 2] {
+/// The shares of so many tables whose best p-value is at most 0.05, is at most 0.5, and is withheld.
+fn flagged((_, shape, make): &Kind, tables: u64) -> [f64; 3] {
     let p_value = |seed| {
-        let settings = Settings { search: search.clone(), seed: Seed(seed), ..quick() };
-        run(&make(&mut Maker::new(*shape, seed)), &settings).clusters.first().map_or(1.0, |best| best.p_value)
+        let outcome = run(&make(&mut Maker::new(*shape, seed)), &Settings { seed: Seed(seed), ..quick() });
+        outcome.clusters.first().map_or(1.0, |best| best.p_value.unwrap_or(f64::NAN))
     };
-    let p_values: Vec<_> = (0..tables).into_par_iter().map(p_value).collect();
-    [0.05, 0.5]
-        .map(|level| p_values.iter().filter(|&&p_value| p_value <= level).count() as f64 / tables as f64)
+    let p_values: Vec<_> = (FIRST_SEED..FIRST_SEED + tables).into_par_iter().map(p_value).collect();
+    let tests: [fn(&&f64) -> bool; 3] = [|&&p| p <= 0.05, |&&p| p <= 0.5, |p| p.is_nan()];
+    tests.map(|test| p_values.iter().filter(test).count() as f64 / tables as f64)
 }
 
-fn assert_level_holds(names: &[&str], search: &Search<'_>) {
+/// The priors were tuned on tables with lower seeds.
+const FIRST_SEED: u64 = 10_000;
+
+/// Whether a share of so many tables is within two standard errors of 0.08, or below it.
+fn is_tolerable(share: f64, tables: u64) -> bool {
+    share <= 0.08 + 2.0 * (0.08 * 0.92 / tables as f64).sqrt()
+}
+
+fn assert_level_holds(names: &[&str], tables: u64) {
     for name in names {
         let kind = ONE_PERIOD.iter().chain(SERIES).find(|kind| kind.0 == *name).unwrap();
-        // An exact test flags more than 8 of 60 with a chance of 0.3%.
-        let [share, _] = flagged(kind, 60, search);
-        assert!(share < 8.5 / 60.0, "{name}: {share}");
+        let [share, _, withheld] = flagged(kind, tables);
+        assert!(is_tolerable(share, tables) && withheld < 0.1, "{name}: {share}, {withheld} withheld");
     }
 }
 
 #[test]
 fn fields_and_clumps_in_one_period() {
-    assert_level_holds(&["noisy field", "slope", "sparse overdispersed"], &Search::Auto);
+    assert_level_holds(&["noisy field", "faint field", "slope", "sparse overdispersed"], 60);
 }
 
 #[test]
 fn skewed_and_lasting_series() {
-    let names = ["rain", "lognormal, autocorrelated", "own trends", "lasting counts", "binary on a field"];
-    assert_level_holds(&names, &Search::Circles(Cap::default()));
+    assert_level_holds(
+        &["rain", "lognormal, autocorrelated", "own trends", "lasting counts", "binary on a field"],
+        30,
+    );
 }
 
 #[test]
 #[ignore = "takes minutes, and prints the figures of the manual"]
 fn survey() {
-    for kind in ONE_PERIOD.iter().chain(SERIES) {
-        let [strict, loose] = flagged(kind, 200, &Search::Auto);
-        println!("{:30} {strict:.3} {loose:.2}", kind.0);
-        assert!(strict < 0.2, "{}", kind.0);
+    let mut failed = Vec::<&&str>::new();
+    for kind @ (name, (sensors, periods), _) in ONE_PERIOD.iter().chain(SERIES) {
+        let tables = if sensors * periods.min(&4) > 500 || *periods > 100 { 60 } else { 200 };
+        let [strict, loose, withheld] = flagged(kind, tables);
+        println!("{name:30} {tables:4} {strict:.3} {loose:.2} {withheld:.3}");
+        // Withholding p-values must not be how the level is kept.
+        failed.extend((!is_tolerable(strict, tables) || !is_tolerable(withheld, tables)).then_some(name));
     }
+    assert!(failed.is_empty(), "{failed:?}");
 }

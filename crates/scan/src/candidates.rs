@@ -1,0 +1,61 @@
+//! The windows that the fit of a null may take for clusters.
+
+use ndarray::Array2;
+
+use crate::{
+    error::Result,
+    geometry::Geometry,
+    residuals::{Cylinder, Residuals},
+    search::{AverageRatio, Horizon, SearchPlan, Spacing, Windows, rank},
+    settings::Direction,
+};
+
+/// Windows with less than this log posterior odds are not worth a place in a null's model. At twice as little
+/// they add nothing to the average, and are not listed either.
+pub(crate) const NEGLIGIBLE_LOG_ODDS: f64 = -5.0;
+
+/// The peaks of the default search under independence, sharing no cell: those of the `sought` kind first, and best first.
+///
+/// Past outbreaks belong in the model too, so all periods are searched. So do strong events of the kind that is
+/// not sought, which would otherwise pass for noise.
+pub(crate) fn candidate_clusters(
+    residuals: &Residuals,
+    windows: &Windows,
+    geometry: &Geometry<'_>,
+    sought: Direction,
+) -> Result<Vec<Cylinder>> {
+    let periods = residuals.excess.nrows();
+    let mut found = Vec::new();
+    for direction in [Direction::High, Direction::Low] {
+        let longest = if residuals.by_sensor { periods / 2 } else { periods };
+        let horizon = Horizon { periods, longest, latest: false, baseline: 0..0 };
+        let plan = SearchPlan::new(residuals, horizon, Spacing::COARSE, direction);
+        let statistic = AverageRatio::new(windows, residuals.likelihood, direction);
+        let is_sought = sought == direction || sought == Direction::Both;
+        let log_odds = if is_sought { -(sought.signs().len() as f64).ln() } else { NEGLIGIBLE_LOG_ODDS };
+        let floor = NEGLIGIBLE_LOG_ODDS - log_odds;
+        let peaks = rank(&statistic, &plan, &residuals.excess, floor, Some(geometry))?.clusters;
+        found.extend(peaks.into_iter().filter(|peak| peak.log_posterior > floor).map(|peak| {
+            let log_prior = peak.log_prior + peak.log_multiplicity() + peak.log_odds_of_changes + log_odds;
+            (
+                is_sought,
+                peak.log_posterior,
+                Cylinder { members: peak.members.into(), periods: peak.periods, log_prior },
+            )
+        }));
+    }
+    found.sort_by(|a, b| b.0.cmp(&a.0).then(b.1.total_cmp(&a.1)));
+    // Clusters are the exception, so together they hold at most half the cells.
+    let (mut room, mut is_taken) =
+        (residuals.excess.len() / 2, Array2::from_elem(residuals.excess.dim(), false));
+    let fits = |cylinder: &Cylinder| {
+        let size = cylinder.members.len() * cylinder.periods.len();
+        let fits = size <= room && !cylinder.cells().any(|cell| is_taken[cell]);
+        if fits {
+            room -= size;
+            cylinder.cells().for_each(|cell| is_taken[cell] = true);
+        }
+        fits
+    };
+    Ok(found.into_iter().map(|(.., cylinder)| cylinder).filter(fits).collect())
+}

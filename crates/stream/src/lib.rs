@@ -6,6 +6,7 @@
 
 mod background;
 mod count;
+mod detector;
 mod error;
 mod finding;
 mod groups;
@@ -23,13 +24,14 @@ mod window;
 
 pub use background::{Background, slides_for};
 pub use count::{CountRule, CountTrial};
+pub use detector::StreamDetector;
 pub use error::{Error, Result};
 pub use finding::{Event, Finding, Shift, Source, Trouble};
 pub use monitor::{Checkpoint, Monitor};
 pub use picks::{WavefrontModel, WavefrontSettings};
 pub use readings::{LegacyShiftModel, ShiftModel, ShiftSettings};
 pub use recording::Recording;
-pub use scorer::{Scorer, ScorerProperties, StreamDetector, replay};
+pub use scorer::{Scorer, ScorerProperties, replay};
 /// The sensors, graphs and other shared types that this crate takes and returns.
 pub use sparsense_core;
 pub use sparsense_core::{Observation, OrderKey, Signal, put_in_order};

@@ -12,8 +12,8 @@ use super::{
 };
 use crate::{
     Observation, Result, Scorer, StreamDetector,
+    detector::all_at_once,
     groups::{Detail, Groups},
-    scorer::all_at_once,
     wavefront::{
         WaveTables,
         geometry::Geometry,

@@ -45,7 +45,8 @@ def peer_scores(values: Table) -> Iterator[float]:
 
 def mean_delay(first_alarms: list[int]) -> float:
     """Readings until the alarm, counting the first that is changed, in the trials with no earlier alarm."""
-    return float(np.mean([alarm - BEFORE + 1 for alarm in first_alarms if alarm >= BEFORE] or [np.nan]))
+    delays = [alarm - BEFORE + 1 for alarm in first_alarms if alarm >= BEFORE]
+    return sum(delays) / len(delays) if delays else np.nan
 
 
 def compare(folder: Path, shifts: dict[str, Table], layout: list[object], runs: int) -> Iterator[Comparison]:

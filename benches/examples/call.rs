@@ -79,8 +79,8 @@ fn on_snapshots(job: &str, spec: &str) -> AnyResult<Duration> {
 
 fn scan() -> AnyResult<Duration> {
     let sensors = Some("sensors.csv".into());
-    let dataset =
-        tables::read(&io::ScanInputs { sensors, ..io::ScanInputs::new("table.csv") }, None, &Silent)?;
+    let data = io::read_scan(&io::ScanInputs { sensors, ..io::ScanInputs::new("table.csv") }, &Silent)?;
+    let dataset = tables::Dataset::assemble(data, &tables::Timing::default(), &Silent)?;
     time(|| tables::scan(&dataset, None, Settings::default(), &Silent))
 }
 

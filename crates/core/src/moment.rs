@@ -14,6 +14,11 @@ pub enum Moment {
 }
 
 impl Moment {
+    /// Whether it is a number that may well be a year. SaTScan's calendar begins in 1753.
+    pub fn is_year(self) -> bool {
+        matches!(self, Self::Number(year @ 1753.0..2200.0) if year.fract() == 0.0)
+    }
+
     /// Seconds since 1970, or the number itself.
     pub fn position(self) -> f64 {
         match self {

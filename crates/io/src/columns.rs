@@ -26,6 +26,11 @@ pub const SENSOR: &[&str] = &[
     "code",
     "name",
 ];
+/// The area that a row is about, in a table to scan that names no sensor.
+pub const AREA: &[&str] =
+    &["location", "region", "district", "county", "area", "tract", "zip", "zipcode", "fips", "geoid"];
+/// Those of [`AREA`] that tell areas apart better than their names do.
+pub const AREA_CODE: &[&str] = &["fips", "geoid"];
 /// Those of [`SENSOR`] that a network code goes before.
 pub const STATION_CODE: &[&str] = &["station", "stationcode", "sta"];
 /// The network code that goes before a station code.
@@ -57,6 +62,10 @@ pub const KIND: &[&str] = &["type", "kind"];
 pub const PICK_ID: &[&str] = &["pickid", "id", "uid", "pickindex", "index"];
 /// A real-valued reading.
 pub const VALUE: &[&str] = &["value", "reading"];
+/// A count of cases.
+pub const CASES: &[&str] = &["count", "counts", "cases", "case", "events", "deaths"];
+/// The people at risk.
+pub const POPULATION: &[&str] = &["population", "pop", "exposure"];
 /// Latitude in degrees.
 pub const LATITUDE: &[&str] =
     &["latitude", "lat", "latitudedeg", "latdeg", "stationlatitude", "stla", "evla"];

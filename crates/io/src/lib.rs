@@ -22,6 +22,7 @@ mod network;
 mod places;
 mod scan;
 mod sensors;
+mod shape;
 mod snapshots;
 mod table;
 mod waveforms;
@@ -41,7 +42,10 @@ pub use messages::{
 };
 pub use network::{read_network, read_stream};
 pub use places::{PlaceColumns, SensorColumn};
-pub use scan::{Census, LongRow, LongTable, ScanData, ScanInputs, read_scan};
+pub use scan::{
+    DateRange, LongRow, LongTable, SatscanAnalysis, ScanData, ScanInputs, StudyDate, TemporalWindow,
+    nearest_year, read_scan, start_of_day, year_and_month,
+};
 pub use sensors::read_sensors;
 pub use snapshots::{Readings, SnapshotReader, Snapshots, read_snapshots};
 /// The sensors, graphs and other shared types that this crate takes and returns.

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use rustc_hash::FxHashMap;
 use sparsense_core::Frame;
 
 use crate::{Result, Row, TableReader, columns};
@@ -13,6 +14,12 @@ pub struct SensorColumn {
     network: Option<usize>,
 }
 
+impl From<usize> for SensorColumn {
+    fn from(id: usize) -> Self {
+        Self { id, network: None }
+    }
+}
+
 impl SensorColumn {
     /// Finds the column by its name, or else takes the row names.
     pub fn of(table: &TableReader) -> Result<Self> {
@@ -22,6 +29,29 @@ impl SensorColumn {
         };
         let is_station_code = columns::STATION_CODE.contains(&columns::key(&table.names()[id]).as_str());
         Ok(Self { id, network: if is_station_code { table.column(columns::NETWORK)? } else { None } })
+    }
+
+    /// As [`of`](Self::of) where areas may stand for sensors; `None` if no column is named like either.
+    pub(crate) fn of_areas(table: &TableReader) -> Result<Option<Self>> {
+        let sensor = table.column(columns::SENSOR)?;
+        let found = sensor.map_or_else(|| table.column(columns::AREA), |sensor| Ok(Some(sensor)))?;
+        let is_name = |column: usize| {
+            let key = columns::key(&table.names()[column]);
+            key == "name" || key == "county"
+        };
+        // Counties of different states share names. The code serves unless it covers several of them.
+        if let Some((name, code)) =
+            found.filter(|&column| is_name(column)).zip(table.column(columns::AREA_CODE)?)
+        {
+            let mut names = FxHashMap::default();
+            if table
+                .preview()
+                .all(|row| *names.entry(row.text(code)).or_insert(row.text(name)) == row.text(name))
+            {
+                return Ok(Some(code.into()));
+            }
+        }
+        sensor.map_or(Ok(found.map(Self::from)), |_| Self::of(table).map(Some))
     }
 
     /// The position of the id or station code.

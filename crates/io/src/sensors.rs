@@ -6,7 +6,7 @@ use sparsense_core::{Positions, Progress, Sensors, Time, distance, memory, robus
 use crate::{
     AsInput, Header, PlaceColumns, Result, Row, SensorColumn, TableReader, columns,
     error::{TOO_LARGE, quoted},
-    ids::{IdSet, index_of},
+    ids::{IdSet, index_of, to_strings},
     matcher::station_of,
 };
 
@@ -34,20 +34,21 @@ struct Siting {
 ///
 /// Of a station's several epochs the latest counts, and its channels become one sensor.
 pub fn read_sensors(input: impl AsInput, progress: &dyn Progress) -> Result<Sensors> {
-    sensors_in(input.as_input().table(Header::Naming(&NAMES))?, &[], |_| {}, progress)
+    sensors_in(input.as_input().table(Header::Naming(&NAMES))?, None, &[], &mut |_| {}, progress)
 }
 
-/// Also hands each row to a caller who reads its `other_columns`.
+/// Also hands each row to a caller who reads its `other_columns`, and may know its column of ids.
 pub(crate) fn sensors_in(
     mut table: TableReader,
+    sensor: Option<SensorColumn>,
     other_columns: &[usize],
-    mut each_row: impl FnMut(&Row<'_>),
+    each_row: &mut dyn FnMut(&Row<'_>),
     progress: &dyn Progress,
 ) -> Result<Sensors> {
-    if table.width() == 1 && table.column(columns::SENSOR)?.is_none() {
+    if table.width() == 1 && sensor.is_none() && table.column(columns::SENSOR)?.is_none() {
         return bare_ids(table);
     }
-    let (sensor, place) = (SensorColumn::of(&table)?, PlaceColumns::of(&table)?);
+    let (sensor, place) = (sensor.map_or_else(|| SensorColumn::of(&table), Ok)?, PlaceColumns::of(&table)?);
     let (start, channel) = (table.column(EPOCH_START)?, table.column(CHANNEL)?);
     let height = place.map_or(Ok(None), |_| table.column(columns::ELEVATION))?;
     let (mut ids, mut sitings) = (IdSet::default(), Vec::<Siting>::new());
@@ -89,7 +90,7 @@ pub(crate) fn sensors_in(
     if let Some(elevations) = height.and_then(|column| elevations(&table, column, &sitings, progress)) {
         positions = positions.map(|positions| positions.with_elevations(elevations)).transpose()?;
     }
-    merge_channels(Sensors::new(ids.into_iter().collect(), positions).map_err(|cause| table.error(cause))?)
+    merge_channels(Sensors::new(to_strings(&ids), positions).map_err(|cause| table.error(cause))?)
 }
 
 /// In kilometres. The median stands in for those unknown, since sea level may be far from any sensor.

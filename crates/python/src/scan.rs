@@ -1,14 +1,13 @@
 //! Clusters in a table, with p-values.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, str::FromStr};
 
 use pyo3::prelude::*;
 use sparsense::{
     Seed,
-    io::ScanInputs,
+    io::{DateRange, ScanInputs},
     report::Destination,
-    scan::Settings,
-    tables::{self, Dataset, ScanResult},
+    tables::{Dataset, ScanJob, ScanResult, Timing},
 };
 
 use crate::{
@@ -30,23 +29,34 @@ pub struct ScanArguments {
     /// A graph whose vertices are the table's sensors in order.
     matrix: Option<Py<Graph>>,
     value: Option<String>,
+    covariates: Option<Vec<String>>,
+    time_format: Option<String>,
+    start: Option<String>,
+    end: Option<String>,
+    replay: Option<String>,
+    baseline: Option<String>,
+    max_radius: Option<f64>,
     period: Option<String>,
     ignore_time: bool,
     detector: Option<String>,
     model: Option<String>,
-    direction: String,
+    direction: Option<String>,
     latest: bool,
     max_periods: Option<usize>,
-    replicates: usize,
+    replicates: Option<usize>,
     level: f64,
     power: bool,
     seed: u64,
 }
 
+fn parsed<T: FromStr>(text: &Option<String>) -> std::result::Result<Option<T>, T::Err> {
+    text.as_deref().map(str::parse).transpose()
+}
+
 #[pyclass(frozen)]
 pub struct Scan {
     dataset: Dataset,
-    findings: ScanResult,
+    result: ScanResult,
 }
 
 #[pymethods]
@@ -54,43 +64,46 @@ impl Scan {
     #[new]
     fn new(py: Python<'_>, options: ScanArguments) -> Result<Self> {
         let input = |table: &Py<Input>| table.get().0.clone();
-        let inputs = ScanInputs {
-            table: input(&options.table),
-            sensors: options.sensors.as_ref().map(input),
-            graph: options.edges.as_ref().map(input),
-            population: options.population.as_ref().map(input),
-            value: options.value.clone(),
-            ignore_time: options.ignore_time,
-            frame: None,
+        let job = ScanJob {
+            inputs: ScanInputs {
+                sensors: options.sensors.as_ref().map(input),
+                graph: options.edges.as_ref().map(input),
+                population: options.population.as_ref().map(input),
+                value: options.value,
+                covariates: options.covariates,
+                time_format: options.time_format,
+                ..ScanInputs::new(input(&options.table))
+            },
+            links: options.matrix.map(|matrix| matrix.get().undirected()).transpose()?,
+            timing: Timing {
+                period: parsed(&options.period)?,
+                ignore_time: options.ignore_time,
+                study: DateRange { first: parsed(&options.start)?, last: parsed(&options.end)? },
+                ..Timing::default()
+            },
+            detector: parsed(&options.detector)?,
+            model: parsed(&options.model)?,
+            direction: parsed(&options.direction)?,
+            latest: options.latest,
+            replay: parsed(&options.replay)?,
+            baseline: parsed(&options.baseline)?,
+            max_periods: options.max_periods,
+            max_radius: options.max_radius,
+            replicates: options.replicates,
+            level: options.level.try_into()?,
+            power: options.power,
+            seed: Seed(options.seed),
         };
-        let period = options.period.as_deref().map(str::parse).transpose()?;
-        run(py, |progress| {
-            let settings = Settings {
-                model: options.model.as_deref().map(str::parse).transpose()?,
-                direction: options.direction.parse()?,
-                latest: options.latest,
-                max_periods: options.max_periods,
-                replicates: options.replicates,
-                level: options.level.try_into()?,
-                power: options.power,
-                seed: Seed(options.seed),
-                ..Settings::default()
-            };
-            let detector = options.detector.as_deref().map(str::parse).transpose()?;
-            let mut dataset = tables::read(&inputs, period, progress)?;
-            if let Some(matrix) = &options.matrix {
-                dataset = dataset.with_graph(matrix.get().undirected()?)?;
-            }
-            Ok(Self { findings: tables::scan(&dataset, detector.as_ref(), settings, progress)?, dataset })
-        })
+        run(py, |progress| Ok(job.run(progress).map(|(dataset, result)| Self { dataset, result })?))
     }
 
-    /// The clusters and the power as JSON, and the summary in words.
-    fn results(&self) -> (String, String, String) {
-        (to_json(&self.findings.clusters), to_json(&self.findings.power), self.findings.summary())
+    /// The clusters, the changes everywhere at once and the power as JSON, and the summary in words.
+    fn results(&self) -> (String, String, String, &str) {
+        let ScanResult { clusters, overall, power, summary, .. } = &self.result;
+        (to_json(clusters), to_json(overall), to_json(power), summary)
     }
 
     fn report(&self, py: Python<'_>, path: PathBuf, title: &str) -> Result<()> {
-        run(py, |_| Ok(Destination::create(&path)?.write(&self.findings.report(title, &self.dataset))?))
+        run(py, |_| Ok(Destination::create(&path)?.write(&self.result.report(title, &self.dataset))?))
     }
 }

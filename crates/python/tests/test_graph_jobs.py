@@ -91,3 +91,19 @@ def test_cascades_follow_the_arcs() -> None:
     outbreaks = simulate.cascades(nx.path_graph(5, nx.DiGraph), 50, probability=1, decay=1)
     assert np.array_equal(outbreaks.sizes, 5 - outbreaks.vertices[outbreaks.starts[:-1]])
     assert np.array_equal(outbreaks.to_dense().sum(axis=1), outbreaks.sizes)
+
+
+def test_surveillance_takes_dates_and_covariates() -> None:
+    weeks = pd.date_range("2023-01-02", periods=30, freq="7D")
+    index = pd.MultiIndex.from_product([range(12), weeks, ["old", "young"]], names=["site", "date", "band"])
+    rows = index.to_frame(index=False).assign(population=1000, x=lambda rows: rows.site, y=0)
+    raised = (rows.site == 3) & (rows.date >= weeks[-2])
+    rows["cases"] = np.random.default_rng(0).poisson(np.where(rows.band == "old", 8, 2) * (1 + 4 * raised))
+    rows["name"] = "Town " + rows.site.astype(str)
+    options: dict[str, Any] = {"covariates": "band", "replicates": 99, "level": 0.01, "max_radius": 3}
+
+    replayed = sparsense.scan(rows, replay=weeks[-3], baseline=(None, "2023-W20"), **options).clusters
+    assert replayed["as_of"].tolist() == weeks[-2:].tz_localize("UTC").tolist()
+    assert replayed["status"].tolist() == ["new", "ongoing"]
+    then = sparsense.scan(rows, latest=True, end=weeks[-2].date(), **options).clusters
+    assert then.loc[0, ["names", "status", "population"]].tolist() == [["Town 3"], "new", 2000]

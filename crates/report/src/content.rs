@@ -107,6 +107,8 @@ pub struct Report<'a> {
     pub notes: Vec<String>,
     /// The network, if known.
     pub sensors: Option<&'a Sensors>,
+    /// What its sensors are called besides their ids: one name each, or none.
+    pub names: Vec<String>,
     /// Its links. Where the sensors have no positions, the map is a drawing of this graph.
     pub graph: Option<&'a Graph>,
     /// What the features' centres mean, where the sensors do not say.
@@ -151,6 +153,7 @@ impl Report<'_> {
         let count = self.ids().len();
         let mut members = self.features().flat_map(|(_, feature)| &feature.sensors);
         members.try_for_each(|&sensor| CoreError::check_index("sensor", sensor, count))?;
+        CoreError::check_count("names", if self.names.is_empty() { 0 } else { count }, self.names.len())?;
         CoreError::check_count("vertices", count, self.graph.map_or(count, Graph::vertices))?;
         CoreError::check_count(
             "shades",

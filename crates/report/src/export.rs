@@ -8,8 +8,11 @@ use sparsense_io::CsvWriter;
 
 use crate::{Feature, Layer, Report, Value};
 
-fn member_ids<'a>(report: &'a Report<'_>, feature: &Feature) -> Vec<&'a str> {
-    feature.sensors.iter().map(|&sensor| report.ids()[sensor].as_str()).collect()
+/// The feature's sensors by their ids or names, under the heading of each of those that the report has.
+fn members<'a>(report: &'a Report<'_>, feature: &Feature) -> Vec<(&'static str, Vec<&'a str>)> {
+    let pick = |all: &'a [String]| feature.sensors.iter().map(|&sensor| all[sensor].as_str()).collect();
+    let names = (!report.names.is_empty()).then(|| ("names", pick(&report.names)));
+    [("sensors", pick(report.ids()))].into_iter().chain(names).collect()
 }
 
 /// RFC 7946. Planar coordinates are written as they are, which a GIS must be told.
@@ -27,7 +30,8 @@ pub(crate) fn geojson(report: &Report<'_>) -> String {
         let fields = report.fields(feature).into_iter().map(|(name, value)| (name.to_owned(), json!(value)));
         let mut properties: Map<_, _> = fields.collect();
         properties.insert("group".into(), json!(layer.name));
-        properties.insert("sensors".into(), json!(member_ids(report, feature)));
+        properties
+            .extend(members(report, feature).into_iter().map(|(heading, all)| (heading.into(), json!(all))));
         json!({"type": "Feature", "geometry": geometry, "properties": properties})
     };
     let features: Vec<_> = report.features().map(feature).collect();
@@ -37,8 +41,9 @@ pub(crate) fn geojson(report: &Report<'_>) -> String {
 pub(crate) fn csv(report: &Report<'_>) -> io::Result<String> {
     let (names, rows) = report.tabulate(report.features().map(|(_, feature)| feature));
     let has_sensors = report.features().any(|(_, feature)| !feature.sensors.is_empty());
+    let lists = members(report, &Feature::default()).into_iter().filter(|_| has_sensors);
     let mut writer = CsvWriter::new(Vec::new());
-    writer.header(["group"].into_iter().chain(names).chain(has_sensors.then_some("sensors")))?;
+    writer.header(["group"].into_iter().chain(names).chain(lists.map(|(heading, _)| heading)))?;
     for ((layer, feature), row) in report.features().zip(rows) {
         writer.text(&layer.name)?;
         for value in row {
@@ -47,9 +52,9 @@ pub(crate) fn csv(report: &Report<'_>) -> io::Result<String> {
                 Value::Text(text) => writer.text(&text)?,
             };
         }
-        if has_sensors {
+        for (_, all) in members(report, feature).into_iter().filter(|_| has_sensors) {
             // Not a semicolon, at which some spreadsheets would start a new cell.
-            writer.text(&member_ids(report, feature).join(" | "))?;
+            writer.text(&all.join(" | "))?;
         }
         writer.end_row()?;
     }

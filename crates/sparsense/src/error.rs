@@ -58,6 +58,10 @@ pub enum Error {
     TwoValues { id: String, moment: Option<sparsense_core::Moment> },
     #[error("none of the table's sensors, such as {id:?}, is among the network's, such as {example:?}")]
     NoSensorListed { id: String, example: String },
+    #[error("the stratum {stratum:?} has cases but no population")]
+    EmptyStratum { stratum: String },
+    #[error("{what} must lie within the table, whose periods run from {first} to {last}")]
+    OutsideTable { what: &'static str, first: sparsense_core::Moment, last: sparsense_core::Moment },
     #[error("sensor {id:?} has cases but is not among the populations")]
     NoPopulation { id: String },
     #[error("{name}: {cause}")]

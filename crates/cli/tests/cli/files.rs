@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::common::{command, fixtures, run};
-use sparsense::io::{Readings, parse_time, read_snapshots};
+use sparsense::io::{Readings, parse_time, read_graph, read_snapshots};
 
 #[test]
 fn onsets_are_obspys_to_the_sample_once_its_averages_have_settled() {
@@ -109,5 +109,24 @@ fn every_kind_of_table_may_come_from_a_pipe() {
         let piped = command(folder, &line.replace("FILE", "-")).stdin(input).output().unwrap();
         let expected = run(folder, &line.replace("FILE", file)).unwrap();
         assert!(!expected.is_empty() && piped.stdout == expected.as_bytes(), "{line} on {file}");
+    }
+}
+
+#[test]
+fn separators_inside_a_cell_do_not_cut_it() {
+    let fdsn = fixtures("files/fdsn-semicolon");
+    let [semicolons, commas] = ["channels", "commas"]
+        .map(|name| run(&fdsn, &format!("inspect picks.csv --sensors {name}.txt")).unwrap());
+    assert!(
+        semicolons == commas && commas.contains("XX.S02") && !commas.contains("unmatched"),
+        "{semicolons}"
+    );
+    for name in ["f.el", "g.el"] {
+        let graph =
+            read_graph(fixtures("files/networkx-delimiter").join(name)).unwrap().undirected().unwrap();
+        assert!(
+            graph.vertices() == 12 && graph.edges().map(|edge| (edge.from, edge.to)).eq((0..11).zip(1..))
+        );
+        run(&fixtures("files/networkx-delimiter"), &format!("denoise x.npy --graph {name}")).unwrap();
     }
 }

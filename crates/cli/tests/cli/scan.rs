@@ -7,20 +7,33 @@ use serde_json::{Value, json};
 use sparsense::Seed;
 use tempfile::TempDir;
 
-struct Folder(TempDir);
+pub struct Folder(pub TempDir);
 
 impl Folder {
-    fn with(files: &[(&str, &str)]) -> Self {
+    pub fn with(files: &[(&str, &str)]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
         Self(folder)
     }
 
-    fn scan(&self, arguments: &str) -> Result<String, String> {
+    pub fn scan(&self, arguments: &str) -> Result<String, String> {
         crate::common::run(self.0.path(), &format!("scan {arguments}"))
     }
 
-    fn clusters(&self, arguments: &str) -> Vec<Value> {
+    /// What it says on standard error.
+    pub fn remarks(&self, arguments: &str) -> String {
+        let output = crate::common::command(self.0.path(), &format!("scan {arguments}")).output().unwrap();
+        String::from_utf8(output.stderr).unwrap()
+    }
+
+    /// The lines whose p-value is at most 0.02.
+    pub fn signals(&self, arguments: &str) -> Vec<Value> {
+        let mut lines = self.clusters(&format!("{arguments} --replicates 99"));
+        lines.retain(|line| number(&line["p_value"]) <= 0.02);
+        lines
+    }
+
+    pub fn clusters(&self, arguments: &str) -> Vec<Value> {
         self.scan(arguments).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 }
@@ -29,7 +42,7 @@ fn fixture(name: &str) -> String {
     fs::read_to_string(crate::common::fixtures("kulldorff").join(name)).unwrap()
 }
 
-fn number(value: &Value) -> f64 {
+pub fn number(value: &Value) -> f64 {
     value.as_f64().unwrap()
 }
 
@@ -206,7 +219,15 @@ fn bad_input_names_its_cause_and_leaves_the_report_alone() {
         ("sensor,value\na,1\na,2\n", "", "line 3: sensor \"a\" is listed twice"),
         ("sensor,time,value\na,1,1\na,1,2\n", "", "two values at 1"),
         ("sensor,height,depth\na,1,2\n", "", "no value column"),
-        ("sensor,year,week,count\na,2001,1,2\n", "", "one column"),
+        ("sensor,year,day,count\na,2001,1,2\n", "", "one column"),
+        ("sensor,year,week,count\na,2014,53,2\n", "", "line 2: \"53\" in column \"week\" is no ISO week"),
+        ("sensor,date,count\na,1.2.24,2\n", " --time-format %d/%m/%y", "not a time of the format"),
+        ("sensor,count\na,2\n", " --start 2020", "needs a table with times"),
+        ("sensor,day,count\na,1,2\n", " --start 2020-01-01", "as a number"),
+        ("sensor,day,count\na,1,2\n", " --start 5", "no values within the study period"),
+        ("sensor,day,count\na,1,2\na,2,2\n", " --baseline 5..9", "whose periods run from 1 to 2"),
+        ("sensor,count\na,2\n", " --covariates age", "no age column"),
+        ("sensor,age,count,population\na,31,2,9\nb,35,2,9\n", " --covariates age", "alone in its category"),
         ("sensor,value\na,1\nb,2\n", " --detector kulldorff", "coordinates or a graph"),
         ("sensor,x,y,value\na,0,0,1\n", " --detector kulldorff:max-share=50", "max-share"),
         ("sensor,value\na,1\n", " --detector circles", "choose from auto, kulldorff"),

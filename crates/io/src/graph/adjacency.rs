@@ -12,7 +12,7 @@ const EDGE_LIST_WIDTH: usize = 3;
 /// A narrow table is a matrix only if it is square with nothing on its diagonal.
 pub(super) fn fits(table: &TableReader) -> bool {
     if table.width() > EDGE_LIST_WIDTH {
-        return !table.preview().any(|row| row.text(2).starts_with('{')) && !is_numbered_edge_list(table);
+        return !is_numbered_edge_list(table);
     }
     let labels = usize::from(has_row_labels(table));
     let is_zero = |(row, at): (crate::Row<'_>, usize)| row.number(at).is_ok_and(|weight| weight == 0.0);

@@ -7,7 +7,7 @@ use super::arcs::{Labels, push_arc, weight, whole_number};
 use crate::{
     Result, Row, TableReader,
     cell::is_value,
-    ids::{IdSet, index_of},
+    ids::{IdSet, index_of, to_strings},
 };
 
 const FROM: &[&str] =
@@ -29,7 +29,7 @@ pub(super) fn is_named(table: &TableReader) -> Result<bool> {
 enum Weights {
     Absent,
     Column(usize),
-    /// NetworkX writes `{'weight': 2.5}`, which blanks cut in two.
+    /// NetworkX writes an edge's attributes, such as `{'weight': 2.5, 'road': 'A1'}`.
     Dictionary,
 }
 
@@ -52,10 +52,8 @@ pub(super) fn read(mut table: TableReader) -> Result<(Labels, Vec<Edge>)> {
     if arcs.is_empty() {
         return Err(table.error("the file lists no edges"));
     }
-    let labels = words.map_or_else(
-        || Labels::Numbers(close_gaps(&mut arcs)),
-        |words| Labels::Words(words.into_iter().collect()),
-    );
+    let labels = words
+        .map_or_else(|| Labels::Numbers(close_gaps(&mut arcs)), |words| Labels::Words(to_strings(&words)));
     Ok((labels, arcs))
 }
 
@@ -77,9 +75,8 @@ fn layout(table: &mut TableReader) -> Result<([usize; 2], Weights)> {
     let third = table.preview().next().map_or("", |row| row.text(2));
     let weights = match table.width() - first {
         2 => Weights::Absent,
-        3 if third == "{}" => Weights::Absent,
+        3 if third.starts_with('{') => Weights::Dictionary,
         3 => Weights::Column(first + 2),
-        4 if third == "{'weight':" => Weights::Dictionary,
         _ => return Err(table.error("an edge list has two ids and perhaps a weight on each row")),
     };
     Ok(([first, first + 1], weights))
@@ -92,9 +89,12 @@ impl Weights {
             Self::Absent => Ok(1.0),
             Self::Column(column) => weight(row, column),
             Self::Dictionary => {
-                let weight = row.text(3).strip_suffix('}').and_then(|text| text.parse().ok());
+                let Some((_, rest)) = row.text(2).split_once("'weight':") else { return Ok(1.0) };
+                // NumPy's numbers print as `np.float64(2.5)`.
+                let value = rest.split([',', '}', ')']).next().and_then(|value| value.rsplit('(').next());
+                let weight = value.and_then(|text| text.trim().parse().ok());
                 let weight = weight.filter(|weight| (0.0..f64::INFINITY).contains(weight));
-                weight.ok_or_else(|| row.cell_error(3, "is not a weight of 0 or more"))
+                weight.ok_or_else(|| row.cell_error(2, "is not a weight of 0 or more"))
             }
         }
     }

@@ -6,7 +6,7 @@ use super::rows::{MessageRows, is_missing};
 use crate::{
     AsInput, Error, Input, Matcher, Result,
     error::reserve,
-    ids::{IdSet, index_of},
+    ids::{IdSet, index_of, to_strings},
     limits,
     sensors::merge_channels,
 };
@@ -178,7 +178,7 @@ fn read_unmatched(input: &Input, progress: &dyn Progress) -> Result<(Sensors, Me
     let is_wide = matches!(rows, MessageRows::Wide(..));
     let sensor_of = |id: &str, _| Some(index_of(&mut named, id) as u32);
     each_matched(rows, progress, sensor_of, |message, id| messages.push(message, id, &name))?;
-    let mut sorted: Vec<_> = named.iter().cloned().collect();
+    let mut sorted = to_strings(&named);
     sorted.sort_unstable();
     let sensors = Sensors::new(sorted, None).map_err(|_| Error::content(&name, NOTHING))?;
     let sensors = if is_wide { sensors } else { merge_channels(sensors)? };

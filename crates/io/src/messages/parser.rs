@@ -13,6 +13,7 @@ use crate::{
     columns,
     error::quoted,
     is_missing, limits,
+    shape::is_one_of_many_codes,
     table::{Line, Separator},
 };
 
@@ -58,6 +59,8 @@ struct Heading {
     separator: Separator,
     names: Vec<String>,
     columns: Fields<usize>,
+    /// Whether the column named like one of sensors may itself be a sensor, as `ID` is among states.
+    may_be_wide: bool,
 }
 
 impl MessageParser {
@@ -122,7 +125,9 @@ impl MessageParser {
         let is_wide = columns::TIME.contains(&columns::key(names.first()?).as_str()) && names.len() > 2;
         let is_header =
             columns.get(FieldRole::Time).is_some() && (columns.get(FieldRole::Sensor).is_some() || is_wide);
-        is_header.then_some(Heading { separator, names, columns })
+        let may_be_wide = is_wide
+            && columns.get(FieldRole::Sensor).is_some_and(|&at| is_one_of_many_codes(&names[at], &names));
+        is_header.then_some(Heading { separator, names, columns, may_be_wide })
     }
 }
 
@@ -131,7 +136,10 @@ impl Heading {
         if line.width() < self.names.len() || line.filled_width() > self.names.len() {
             return Err(format!("expected {} cells, found {}", self.names.len(), line.width()));
         }
-        if self.columns.get(FieldRole::Sensor).is_some() {
+        let is_reading = |cell| is_missing(cell) || Spelling::default().number(cell).is_ok();
+        if self.columns.get(FieldRole::Sensor).is_some()
+            && !(self.may_be_wide && line.cells().skip(1).all(is_reading))
+        {
             let fields = self.columns.map(|&column| line.cell(column).into());
             return Ok(fields.into_message()?.into_iter().collect());
         }

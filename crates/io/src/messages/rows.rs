@@ -7,8 +7,8 @@ use super::{
     parser::MessageParser,
 };
 use crate::{
-    AsInput, Error, Header, Input, Matcher, PlaceColumns, Result, Row, SensorColumn, TableReader, TimeColumn,
-    bytes::RawLines, columns, input::Contents, snapshots::wide::WideTable,
+    AsInput, Error, Header, Input, PlaceColumns, Result, Row, SensorColumn, TableReader, TimeColumn,
+    bytes::RawLines, columns, input::Contents, shape, snapshots::wide::WideTable,
 };
 
 pub(super) enum MessageRows {
@@ -72,16 +72,24 @@ pub(super) fn is_missing(signal: Signal) -> bool {
     matches!(signal, Signal::Reading(value) if value.is_nan())
 }
 
-/// A table without a sensor column is wide if several columns are `sensors`, or failing those if it has a time.
+/// Whether the table has a column for each sensor, and not a column of sensors.
 fn is_wide(table: &TableReader, sensors: Option<&Sensors>) -> Result<bool> {
-    Ok(SensorColumn::of(table).is_err()
-        && match sensors.map(Matcher::new) {
-            Some(matcher) => table.names().iter().filter(|name| matcher.find(name).is_some()).count() > 1,
-            None => {
-                let has_phase = table.column(columns::PHASE)?.is_some();
-                table.width() > 2 && !has_phase && table.time_column(columns::TIME).is_ok()
-            }
-        })
+    let time = table.time_column(columns::TIME).ok();
+    Ok(match (SensorColumn::of(table), sensors) {
+        (Err(_), Some(sensors)) => shape::columns_of(table, sensors) > 1,
+        (Err(_), None) => table.width() > 2 && table.column(columns::PHASE)?.is_none() && time.is_some(),
+        (Ok(_), Some(sensors)) if shape::is_headed_by(table, sensors) => true,
+        (Ok(id), _) => {
+            let times: Vec<_> =
+                table.preview().filter_map(|row| Some(row.time(time?).ok()?.seconds())).collect();
+            shape::is_wide_despite(
+                table,
+                id.index(),
+                |column| time.is_some_and(|time| time.covers(column)),
+                &times,
+            )
+        }
+    })
 }
 
 impl MessageRows {

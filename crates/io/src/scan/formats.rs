@@ -1,51 +1,43 @@
 //! Tables with a header: a row per sensor, a row per reading (long), or a row per period (wide).
 
-use sparsense_core::{Exposure, Moment, Positions, Sensors};
+use jiff::civil::Weekday;
+use sparsense_core::{Exposure, Moment, Positions, Progress, Sensors};
 
 use super::{
-    census::Census,
+    census::Covariates,
     headings::{
-        AREA, AreaColumn, CASES, CONTROLS, EXPECTED, PERIOD, POPULATION, PeriodColumn, ROW_NUMBER, TRIALS,
-        amount, has_row_names, moment, named, value_column,
+        AreaColumns, CONTROLS, EXPECTED, OBSERVED, ROW_NUMBER, SensorNames, TRIALS, amount, columns_called,
+        has_row_names, named, value_column,
     },
     long_table::{LongRow, LongTable},
+    periods::{PERIOD, PeriodColumn, moment},
 };
-use crate::{
-    GraphFile, Header, Input, PlaceColumns, Result, Row, SnapshotReader, TableReader, columns,
-    input::Contents, snapshots::wide::WideTable,
-};
+use crate::{GraphFile, PlaceColumns, Result, SensorColumn, SnapshotReader, TableReader, columns, shape};
 
-/// A table's values, and its sensors if it gives their positions.
-pub(super) fn read_table(
-    input: &Input,
-    value: Option<&str>,
+/// Whether each row is about one sensor, and not about one period.
+pub(super) fn is_long(
+    table: &TableReader,
+    period: Option<&PeriodColumn>,
+    names_value: bool,
     known: Option<&Sensors>,
-    graph: Option<&GraphFile>,
-) -> Result<(LongTable, Option<Sensors>)> {
-    let table = match input.open()? {
-        Contents::Bytes(bytes) if bytes.is_npy() => {
-            return Ok((read_array(SnapshotReader::of(Contents::Bytes(bytes), None)?, known, graph)?, None));
-        }
-        table => table.table(Header::Detect)?,
+) -> Result<bool> {
+    let Some(id) = SensorColumn::of_areas(table)? else {
+        let has_value =
+            names_value || named(table, &[columns::VALUE, columns::CASES].concat()).next().is_some();
+        return Ok(has_value && period.is_none());
     };
-    if table.names().is_empty() {
-        let vertices = graph.filter(|graph| graph.vertices() == table.width()).map(GraphFile::ids);
-        let array = WideTable::new(table, known.map(Sensors::ids).or(vertices.as_deref()))?;
-        return Ok((read_array(array.into(), known, graph)?, None));
-    }
-    let names_sensors = named(&table, columns::SENSOR).chain(named(&table, AREA)).next().is_some();
-    let names_values =
-        value.is_some() || named(&table, columns::VALUE).chain(named(&table, CASES)).next().is_some();
-    if names_sensors || names_values && PeriodColumn::of(&table)?.is_none() {
-        read_long(table, value)
-    } else {
-        Ok((read_wide(table)?, None))
-    }
+    let times: Vec<_> = table.preview().filter_map(|row| Some(period?.read(&row).ok()?.position())).collect();
+    let is_time = |column| period.is_some_and(|period| period.covers(column));
+    let is_wide = || {
+        known.is_some_and(|known| shape::is_headed_by(table, known))
+            || shape::is_wide_despite(table, id.index(), is_time, &times)
+    };
+    Ok(names_value || named(table, &[OBSERVED, EXPECTED, TRIALS].concat()).next().is_some() || !is_wide())
 }
 
-/// An array, or a table with no word in its first row. Columns that nothing names
-/// are the known sensors in order, or the graph's vertices, or else are numbered from 1.
-fn read_array(
+/// An array, or a table with no word in its first row. Columns that nothing names are the known sensors in
+/// order, or the graph's vertices, or else are numbered from 1.
+pub(super) fn read_array(
     reader: SnapshotReader,
     known: Option<&Sensors>,
     graph: Option<&GraphFile>,
@@ -64,115 +56,154 @@ fn read_array(
     LongTable::from_wide(&ids, moments.as_deref(), values.view())
 }
 
-fn read_wide(mut table: TableReader) -> Result<LongTable> {
+pub(super) fn read_wide(
+    mut table: TableReader,
+    period: Option<PeriodColumn>,
+    format: Option<&str>,
+    progress: &dyn Progress,
+) -> Result<LongTable> {
+    let unnamed = PeriodColumn::at(0.into(), format);
+    let is_dated = |row| unnamed.read(&row).is_ok();
     let is_labelled = has_row_names(&table)
-        || table.preview().any(|row| row.optional_number(0).is_err() && moment(&row, 0).is_ok());
-    let reads_as_time = is_labelled && table.preview().all(|row| moment(&row, 0).is_ok());
-    let clock =
-        PeriodColumn::of(&table)?.or(reads_as_time.then_some(PeriodColumn { column: 0, joined: 0.into() }));
-    let mut labels: Vec<_> = named(&table, PERIOD).chain(named(&table, ROW_NUMBER)).collect();
+        || table.preview().any(|row| {
+            row.optional_number(0).is_err() && (is_dated(row) || moment(&row, 0, Weekday::Monday).is_ok())
+        });
+    let reads_as_time = is_labelled && table.preview().all(is_dated);
+    let period = period.or(reads_as_time.then_some(unnamed));
+    let mut labels: Vec<_> = named(&table, &[&PERIOD.concat(), ROW_NUMBER].concat()).collect();
+    labels.retain(|&column| !shape::is_one_of_many_codes(&table.names()[column], table.names()));
     labels.extend(is_labelled.then_some(0));
-    let is_sensor =
-        |column: &usize| !labels.contains(column) && !clock.is_some_and(|clock| clock.joined.covers(*column));
-    let sensors: Vec<_> = (0..table.width()).filter(is_sensor).collect();
+    let is_period = |column| period.as_ref().is_some_and(|period| period.covers(column));
+    table.remark_on_unused(|column| !labels.contains(&column) || is_period(column), progress);
+    let sensors: Vec<_> =
+        (0..table.width()).filter(|&column| !labels.contains(&column) && !is_period(column)).collect();
     let ids: Vec<_> = sensors.iter().map(|&column| table.names()[column].clone()).collect();
     let mut long = LongTable::of_sensors(&ids).map_err(|cause| table.error(cause))?;
-    let (mut number, is_alone) = (0.0, table.preview().len() == 1);
+    let is_alone = table.preview().len() == 1;
     while let Some(row) = table.next_row()? {
-        number += 1.0;
         long.make_room(sensors.len()).map_err(|cause| row.error(cause))?;
-        let moment = clock
-            .map(|clock| clock.read(&row))
-            .transpose()?
-            .or((!is_alone).then_some(Moment::Number(number)));
+        let numbered = (!is_alone).then_some(Moment::Number(row.index as f64 + 1.0));
+        let moment = period.as_ref().map(|period| period.read(&row)).transpose()?.or(numbered);
         for (sensor, &column) in sensors.iter().enumerate() {
             let value = row.optional_number(column)?.unwrap_or(f64::NAN);
-            long.rows.push(LongRow { sensor, moment, value, exposure: None });
+            long.rows.push(LongRow { sensor, moment, value, exposure: f64::NAN, stratum: 0 });
         }
     }
     Ok(long)
 }
 
-fn read_long(mut table: TableReader, wanted: Option<&str>) -> Result<(LongTable, Option<Sensors>)> {
-    let (ids, clock, place) = (AreaColumn::of(&table)?, PeriodColumn::of(&table)?, PlaceColumns::of(&table)?);
-    let (values, controls) = (value_column(&table, wanted)?, table.column(CONTROLS)?);
-    let exposures = [
-        (Exposure::Expected, table.column(EXPECTED)?),
-        (Exposure::Trials, controls.or(table.column(TRIALS)?)),
-        (Exposure::Population, table.column(POPULATION)?),
-    ];
-    let exposure = exposures
-        .into_iter()
-        .find_map(|(kind, column)| Some((kind, column.filter(|&column| column != values)?)));
-    let are_cases = named(&table, CASES).any(|column| column == values);
-    let mut long = LongTable { exposure: exposure.map(|(kind, _)| kind), are_cases, ..LongTable::default() };
-    let mut coordinates = Vec::new();
-    while let Some(row) = table.next_row()? {
-        let value =
-            if are_cases { amount(&row, values)? } else { row.optional_number(values)?.unwrap_or(f64::NAN) };
-        let beside = match exposure {
-            Some((Exposure::Expected, column)) if !are_cases => {
-                Some(row.optional_number(column)?.unwrap_or(f64::NAN))
-            }
-            Some((Exposure::Trials, column)) if controls.is_some() => Some(amount(&row, column)? + value),
-            Some((_, column)) => Some(amount(&row, column)?),
-            None => None,
-        };
-        let id = ids.read(&row)?;
-        if are_cases && value > 0.0 && beside.is_some_and(|beside| beside == 0.0 || beside.is_nan()) {
-            return Err(row.error(format!("sensor {id:?} has {value} cases but no population")));
-        }
-        long.make_room(1).map_err(|cause| row.error(cause))?;
-        let known = long.ids.len();
-        let sensor = long.push(&id, clock.map(|clock| clock.read(&row)).transpose()?, value, beside);
-        if sensor < known && clock.is_none() && !are_cases {
-            return Err(row.error(format!("sensor {id:?} is listed twice, and the table has no time column")));
-        }
-        if let Some(here) = place.map(|place| place.read(&row)).transpose()? {
-            coordinates.extend((sensor == known).then_some(here));
-            if coordinates[sensor] != here {
-                return Err(row.error(format!("sensor {id:?} stood at another position on an earlier line")));
-            }
-        }
-    }
-    let positions = place
-        .filter(|_| !coordinates.is_empty())
-        .map(|place| Positions::new(place.frame(), coordinates))
-        .transpose()?;
-    let sensors = positions.map(|positions| Sensors::new(long.ids(), Some(positions))).transpose()?;
-    Ok((long, sensors))
-}
-
-/// Where a table of sensors gives their populations.
-pub(super) struct CensusColumns {
-    ids: AreaColumn,
+/// What each column of a long table holds.
+pub(super) struct LongColumns {
+    area: AreaColumns,
     period: Option<PeriodColumn>,
-    pub population: usize,
+    place: Option<PlaceColumns>,
+    value: usize,
+    are_cases: bool,
+    pub exposure: Option<(Exposure, usize)>,
+    /// Whether the exposure is a count of controls, to which the cases must be added.
+    has_controls: bool,
 }
 
-impl CensusColumns {
-    pub fn of(table: &TableReader) -> Result<Self> {
-        // Such as "pop2020" or "popFrac": any multiple of the population serves.
-        let prefixed = table.names().iter().rposition(|name| columns::key(name).starts_with("pop"));
-        let population = table
-            .column(POPULATION)?
-            .or(prefixed)
-            .map_or_else(|| table.require("population", POPULATION), Ok)?;
-        Ok(Self { ids: AreaColumn::of(table)?, period: PeriodColumn::of(table)?, population })
+impl LongColumns {
+    pub fn of(
+        table: &TableReader,
+        period: Option<PeriodColumn>,
+        value: Option<&str>,
+        covariates: Covariates<'_>,
+    ) -> Result<Self> {
+        let mut taken: Vec<_> = named(table, &PERIOD.concat()).collect();
+        taken.extend(if covariates.are_required {
+            columns_called(table, covariates.names)?
+        } else {
+            Vec::new()
+        });
+        let (value, controls) =
+            (value_column(table, value, |column| taken.contains(&column))?, table.column(CONTROLS)?);
+        let exposures = [
+            (Exposure::Expected, table.column(EXPECTED)?),
+            (Exposure::Trials, controls.or(table.column(TRIALS)?)),
+            (Exposure::Population, table.column(columns::POPULATION)?),
+        ];
+        let exposure = exposures
+            .into_iter()
+            .find_map(|(kind, column)| Some((kind, column.filter(|&column| column != value)?)));
+        Ok(Self {
+            area: AreaColumns::of(table)?,
+            period,
+            place: PlaceColumns::of(table)?,
+            value,
+            are_cases: named(table, columns::CASES).any(|column| column == value),
+            exposure,
+            has_controls: controls.is_some() && exposure.map(|(_, column)| column) == controls,
+        })
     }
 
-    pub fn add(&self, row: &Row<'_>, census: &mut Census) -> Result<()> {
-        let moment = self.period.map(|period| period.read(row)).transpose()?;
-        census.add(&self.ids.read(row)?, moment, amount(row, self.population)?);
-        Ok(())
+    fn covers(&self, column: usize) -> bool {
+        self.area.covers(column)
+            || self.period.as_ref().is_some_and(|period| period.covers(column))
+            || self.place.is_some_and(|place| place.covers(column))
+            || self.value == column
+            || self.exposure.is_some_and(|(_, exposure)| exposure == column)
     }
-}
 
-pub(super) fn read_census(input: &Input) -> Result<Census> {
-    let mut table = input.table(Header::Naming(&[columns::SENSOR, AREA, POPULATION]))?;
-    let (columns, mut census) = (CensusColumns::of(&table)?, Census::default());
-    while let Some(row) = table.next_row()? {
-        columns.add(&row, &mut census)?;
+    /// The values, and the sensors if the table gives their positions.
+    pub fn read(
+        &self,
+        mut table: TableReader,
+        covariates: Covariates<'_>,
+        names: &mut SensorNames,
+        progress: &dyn Progress,
+    ) -> Result<(LongTable, Option<Sensors>)> {
+        let Self { are_cases, exposure, .. } = *self;
+        let strata = columns_called(&table, covariates.names)?;
+        let mut long = LongTable {
+            exposure: exposure.map(|(kind, _)| kind),
+            are_cases,
+            covariates: covariates.names.to_vec(),
+            ..LongTable::default()
+        };
+        let mut coordinates = Vec::new();
+        while let Some(row) = table.next_row()? {
+            let reading = |column| row.optional_number(column).map(|number| number.unwrap_or(f64::NAN));
+            let value = if are_cases { amount(&row, self.value)? } else { reading(self.value)? };
+            let beside = match exposure {
+                Some((Exposure::Expected, column)) if !are_cases => Some(reading(column)?),
+                Some((_, column)) => {
+                    Some(amount(&row, column)? + if self.has_controls { value } else { 0.0 })
+                }
+                None => None,
+            };
+            let id = self.area.read(&row, names)?;
+            if are_cases && value > 0.0 && beside.is_some_and(|beside| beside == 0.0 || beside.is_nan()) {
+                return Err(row.error(format!("sensor {id:?} has {value} cases but no population")));
+            }
+            let (known, moment) =
+                (long.ids.len(), self.period.as_ref().map(|period| period.read(&row)).transpose()?);
+            let sensor = long.push_row(&row, &id, moment, (value, beside), &strata)?;
+            if sensor < known && moment.is_none() && !are_cases && strata.is_empty() {
+                return Err(
+                    row.error(format!("sensor {id:?} is listed twice, and the table has no time column"))
+                );
+            }
+            if let Some(here) = self.place.map(|place| place.read(&row)).transpose()? {
+                coordinates.extend((sensor == known).then_some(here));
+                if coordinates[sensor] != here {
+                    return Err(
+                        row.error(format!("sensor {id:?} stood at another position on an earlier line"))
+                    );
+                }
+            }
+        }
+        if !covariates.are_required && exposure.is_some() && !long.divides_sensors() {
+            long.pool();
+        }
+        table.remark_on_unused(
+            |column| self.covers(column) || strata.contains(&column) && !long.covariates.is_empty(),
+            progress,
+        );
+        let placed = self.place.filter(|_| !coordinates.is_empty());
+        let sensors =
+            placed.map(|place| Sensors::new(long.ids(), Some(Positions::new(place.frame(), coordinates)?)));
+        Ok((long, sensors.transpose()?))
     }
-    Ok(census)
 }

@@ -1,72 +1,28 @@
 //! What each column of an analyst's table holds, going by its heading, and how its cells are read.
 
-use sparsense_core::Moment;
+use std::borrow::Cow;
 
-use crate::{Result, Row, SensorColumn, TableReader, TimeColumn, columns, parse_time};
+use rustc_hash::FxHashMap;
 
-pub(super) const AREA: &[&str] =
-    &["location", "region", "district", "county", "area", "tract", "zip", "zipcode", "fips"];
-pub(super) const CASES: &[&str] = &["count", "counts", "cases", "case", "events", "deaths"];
-const OBSERVED: &[&str] = &["observed", "obs", "measurement"];
-pub(super) const POPULATION: &[&str] = &["population", "pop", "exposure"];
+use crate::{Result, Row, SensorColumn, TableReader, columns};
+
+pub(super) const OBSERVED: &[&str] = &["observed", "obs", "measurement"];
 pub(super) const EXPECTED: &[&str] = &["expected", "baseline"];
 pub(super) const TRIALS: &[&str] = &["trials", "tests", "tested"];
 pub(super) const CONTROLS: &[&str] = &["controls"];
-pub(super) const PERIOD: &[&str] = &["period", "step", "hour", "day", "week", "month", "year"];
 pub(super) const ROW_NUMBER: &[&str] = &["index", "unnamed0", "row", "snapshot"];
-/// As seconds since 1970 this is in 1973; smaller numbers count periods.
-const LEAST_EPOCH: f64 = 1e8;
+/// Covariates that are adjusted for unasked, where they divide a sensor's population.
+pub(super) const USUAL_COVARIATES: &[&str] =
+    &["age", "agegroup", "ageband", "sex", "gender", "race", "ethnicity", "stratum", "covariate"];
 
-/// A number is a period's own, unless it spells a date or is large enough to be an epoch time.
-pub(super) fn moment(row: &Row<'_>, column: usize) -> Result<Moment> {
-    let month = || parse_time(&format!("{}{}01", row.text(column), row.text(column).get(4..5)?)).ok();
-    match row.as_number(column) {
-        Some(number) if number.abs() < LEAST_EPOCH => {
-            let date = (number >= LEAST_EPOCH / 10.0).then(|| parse_time(&format!("{number}T0000")).ok());
-            Ok(date.flatten().map_or(Moment::Number(number), Moment::Time))
-        }
-        _ => row.time(column).or_else(|error| month().ok_or(error)).map(Moment::Time),
-    }
-}
+/// Each sensor's name by its id.
+pub(super) type SensorNames = FxHashMap<String, String>;
 
 /// A number that cannot be negative.
 pub(super) fn amount(row: &Row<'_>, column: usize) -> Result<f64> {
     match row.optional_number(column)? {
         Some(number) if number < 0.0 => Err(row.cell_error(column, "is negative")),
         number => Ok(number.unwrap_or(f64::NAN)),
-    }
-}
-
-/// Where a row's moment is given.
-#[derive(Clone, Copy)]
-pub(super) struct PeriodColumn {
-    pub column: usize,
-    pub joined: TimeColumn,
-}
-
-impl PeriodColumn {
-    pub fn of(table: &TableReader) -> Result<Option<Self>> {
-        if let Some(column) = table.column(columns::TIME)? {
-            return Ok(Some(Self { column, joined: table.time_column(columns::TIME)? }));
-        }
-        match named(table, PERIOD).collect::<Vec<_>>()[..] {
-            [] => Ok(None),
-            [column] => Ok(Some(Self { column, joined: column.into() })),
-            [first, second, ..] => {
-                let [first, second] = [first, second].map(|column| &table.names()[column]);
-                Err(table.error(format!(
-                    "the time is split over {first:?} and {second:?}; give it in one column, \"time\""
-                )))
-            }
-        }
-    }
-
-    pub fn read(self, row: &Row<'_>) -> Result<Moment> {
-        if self.joined == self.column.into() {
-            moment(row, self.column)
-        } else {
-            row.time(self.joined).map(Moment::Time)
-        }
     }
 }
 
@@ -80,58 +36,75 @@ pub(super) fn has_row_names(table: &TableReader) -> bool {
     table.names().first().is_some_and(String::is_empty)
 }
 
-/// Where a row's sensor is named: in a column of ids, in one of areas, or nowhere.
-pub(super) enum AreaColumn {
-    Sensors(SensorColumn),
-    Column(usize),
-    RowNumbers,
+/// Where a row's sensor is given. Without a column of ids, rows are numbered from 1.
+#[derive(Clone, Copy)]
+pub(super) struct AreaColumns {
+    id: Option<SensorColumn>,
+    name: Option<usize>,
 }
 
-impl AreaColumn {
+impl AreaColumns {
     pub fn of(table: &TableReader) -> Result<Self> {
-        Ok(match (table.column(columns::SENSOR)?, table.column(AREA)?) {
-            (Some(_), _) => Self::Sensors(SensorColumn::of(table)?),
-            (None, Some(column)) => Self::Column(column),
-            (None, None) if has_row_names(table) => Self::Column(0),
-            (None, None) => Self::RowNumbers,
-        })
+        let id = SensorColumn::of_areas(table)?.or(has_row_names(table).then_some(0.into()));
+        let is_free = |&column: &usize| {
+            id.is_some_and(|id| !id.covers(column))
+                && table.preview().any(|row| row.label(column).contains(char::is_alphabetic))
+        };
+        let is_name = |column: &usize| {
+            let key = columns::key(&table.names()[*column]);
+            key.strip_suffix("name")
+                .is_some_and(|of| of.is_empty() || [columns::SENSOR, columns::AREA].concat().contains(&of))
+        };
+        // Beside a code, `county` is a name; beside `site` it says only where the site is.
+        let is_coded = id.is_some_and(|id| named(table, columns::AREA_CODE).any(|column| id.covers(column)));
+        let mut names =
+            (0..table.names().len()).filter(is_name).chain(named(table, columns::AREA).filter(|_| is_coded));
+        Ok(Self { id, name: names.find(is_free) })
     }
 
-    pub fn read<'a>(&self, row: &Row<'a>) -> Result<std::borrow::Cow<'a, str>> {
-        match self {
-            Self::Sensors(column) => column.read(row),
-            Self::Column(column) => row.id(*column).map(Into::into),
-            Self::RowNumbers => Ok((row.index + 1).to_string().into()),
+    pub fn covers(self, column: usize) -> bool {
+        self.id.is_some_and(|id| id.covers(column)) || self.name == Some(column)
+    }
+
+    /// The row's id. Its name, if it is new, goes into `names`.
+    pub fn read<'a>(self, row: &Row<'a>, names: &mut SensorNames) -> Result<Cow<'a, str>> {
+        let id = self.id.map_or_else(|| Ok((row.index + 1).to_string().into()), |column| column.read(row))?;
+        if let Some(name) = self.name.map(|column| row.text(column))
+            && !name.is_empty()
+            && !names.contains_key(id.as_ref())
+        {
+            names.insert(id.to_string(), name.into());
         }
+        Ok(id)
     }
 }
 
-/// The column called `wanted`, or by a usual name, or else the only one of numbers with no other use.
-pub(super) fn value_column(table: &TableReader, wanted: Option<&str>) -> Result<usize> {
+/// The column called `wanted`, or by a usual name, or else the only one of numbers that is not `is_taken`.
+pub(super) fn value_column(
+    table: &TableReader,
+    wanted: Option<&str>,
+    is_taken: impl Fn(usize) -> bool,
+) -> Result<usize> {
     if let Some(name) = wanted {
         return table.require(name, &[name]);
     }
-    let usual = [columns::VALUE, CASES, OBSERVED].concat();
-    let uses = [
-        columns::SENSOR,
-        AREA,
-        columns::TIME,
-        PERIOD,
-        ROW_NUMBER,
-        &[""],
-        POPULATION,
-        EXPECTED,
-        TRIALS,
-        CONTROLS,
-    ];
-    let uses =
-        [uses.concat(), [columns::LATITUDE, columns::LONGITUDE, columns::X, columns::Y].concat()].concat();
-    let used: Vec<_> = named(table, &uses).collect();
-    let is_spare = |column: &usize| {
-        !used.contains(column) && table.preview().all(|row| row.optional_number(*column).is_ok())
+    let usual = [columns::VALUE, columns::CASES, OBSERVED].concat();
+    let places =
+        [columns::SENSOR, columns::AREA, columns::LATITUDE, columns::LONGITUDE, columns::X, columns::Y];
+    let others = [columns::TIME, ROW_NUMBER, &[""], columns::POPULATION, EXPECTED, TRIALS, CONTROLS];
+    let used: Vec<_> = named(table, &[places.concat(), others.concat()].concat()).collect();
+    let is_spare = |&column: &usize| {
+        !used.contains(&column)
+            && !is_taken(column)
+            && table.preview().all(|row| row.optional_number(column).is_ok())
     };
     match (table.column(&usual)?, &(0..table.width()).filter(is_spare).collect::<Vec<_>>()[..]) {
         (None, &[only]) => Ok(only),
         _ => table.require("value", &usual),
     }
+}
+
+/// The columns of these names, all of which must be there.
+pub(super) fn columns_called(table: &TableReader, names: &[String]) -> Result<Vec<usize>> {
+    names.iter().map(|name| table.require(name, &[name])).collect()
 }

@@ -4,8 +4,8 @@ use ndarray::ArrayView2;
 use sparsense_core::{Error as CoreError, Exposure, Moment, Sensors, memory};
 
 use crate::{
-    Result,
-    ids::{IdSet, index_of},
+    Result, Row,
+    ids::{IdSet, index_of, to_strings},
     limits,
 };
 
@@ -18,8 +18,10 @@ pub struct LongRow {
     pub moment: Option<Moment>,
     /// NaN if missing.
     pub value: f64,
-    /// See [`LongTable::exposure`].
-    pub exposure: Option<f64>,
+    /// See [`LongTable::exposure`]; NaN if missing.
+    pub exposure: f64,
+    /// An index into [`LongTable::strata`].
+    pub stratum: usize,
 }
 
 /// Values by sensor and moment, in any order.
@@ -30,10 +32,15 @@ pub struct LongTable {
     /// Whether the values count cases. Repeats then add up, and if some row is 1 but none is 0,
     /// the zeros are taken to have been left out.
     pub are_cases: bool,
-    /// Whether the format itself says that an absent row is 0.
-    pub omits_zeros: bool,
+    /// Whether each row stands for some individuals, as in SaTScan's files. Rows may then share a sensor and a
+    /// moment, and where there is no row there was no case.
+    pub is_line_list: bool,
+    /// The names of the covariates, each combination of whose categories is a stratum.
+    pub covariates: Vec<String>,
+    /// The values.
+    pub rows: Vec<LongRow>,
     pub(super) ids: IdSet,
-    pub(super) rows: Vec<LongRow>,
+    pub(super) strata: IdSet,
 }
 
 impl LongTable {
@@ -52,7 +59,8 @@ impl LongTable {
             sensor,
             moment: moments.map_or(numbered(row), |moments| Some(moments[row])),
             value,
-            exposure: None,
+            exposure: f64::NAN,
+            stratum: 0,
         }));
         Ok(table)
     }
@@ -60,7 +68,7 @@ impl LongTable {
     /// No rows yet, for sensors that must all differ.
     pub(super) fn of_sensors(ids: &[String]) -> Result<Self> {
         Sensors::new(ids.to_vec(), None)?;
-        Ok(Self { ids: ids.iter().cloned().collect(), ..Self::default() })
+        Ok(Self { ids: ids.iter().map(Into::into).collect(), ..Self::default() })
     }
 
     /// Fails unless so many more rows are within the limit and fit in memory.
@@ -72,23 +80,70 @@ impl LongTable {
     /// Adds a value, which is NaN if missing, and returns its sensor's index.
     pub fn push(&mut self, id: &str, moment: Option<Moment>, value: f64, exposure: Option<f64>) -> usize {
         let sensor = index_of(&mut self.ids, id);
-        self.rows.push(LongRow { sensor, moment, value, exposure });
+        self.rows.push(LongRow { sensor, moment, value, exposure: exposure.unwrap_or(f64::NAN), stratum: 0 });
         sensor
     }
 
     /// The sensors' ids, in order of first appearance.
     pub fn ids(&self) -> Vec<String> {
-        self.ids.iter().cloned().collect()
+        to_strings(&self.ids)
     }
 
-    /// The rows, in the order they came.
-    pub fn into_rows(self) -> Vec<LongRow> {
-        self.rows
+    /// The strata, each as its categories in lower case, joined by commas. Without covariates there is one, which has no name.
+    pub fn strata(&self) -> Vec<String> {
+        if self.strata.is_empty() { vec![String::new()] } else { to_strings(&self.strata) }
+    }
+
+    /// As [`push`](Self::push), in the stratum that a table's row gives in its `covariates`.
+    pub(super) fn push_row(
+        &mut self,
+        row: &Row<'_>,
+        id: &str,
+        moment: Option<Moment>,
+        (value, exposure): (f64, Option<f64>),
+        covariates: &[usize],
+    ) -> Result<usize> {
+        self.make_room(1).map_err(|cause| row.error(cause))?;
+        let (sensor, last) = (self.push(id, moment, value, exposure), self.rows.len() - 1);
+        if !covariates.is_empty() {
+            let categories: Vec<_> = covariates.iter().map(|&column| row.text(column)).collect();
+            self.rows[last].stratum = index_of(&mut self.strata, &categories.join(", ").to_lowercase());
+        }
+        Ok(sensor)
+    }
+
+    /// Whether any sensor has rows in two strata.
+    pub(super) fn divides_sensors(&self) -> bool {
+        let mut firsts = vec![None; self.ids.len()];
+        self.rows.iter().any(|row| *firsts[row.sensor].get_or_insert(row.stratum) != row.stratum)
+    }
+
+    /// Forgets the covariates.
+    pub(super) fn pool(&mut self) {
+        self.rows.iter_mut().for_each(|row| row.stratum = 0);
+        (self.covariates, self.strata) = Default::default();
+    }
+
+    /// Adds the day of the week to the covariates.
+    pub fn divide_by_weekday(&mut self) {
+        let (before, mut strata) = (self.strata(), IdSet::default());
+        for row in &mut self.rows {
+            let day = match row.moment {
+                Some(Moment::Time(time)) => time.seconds() / 86_400.0,
+                moment => moment.map_or(0.0, Moment::position),
+            };
+            row.stratum = index_of(
+                &mut strata,
+                &format!("{}, day {}", before[row.stratum], day.floor().rem_euclid(7.0)),
+            );
+        }
+        self.covariates.push("the day of the week".into());
+        self.strata = strata;
     }
 
     /// Whether a cell with no row holds 0, and is not missing.
     pub fn absent_is_zero(&self) -> bool {
         let has = |count: f64| self.rows.iter().any(|row| row.value == count);
-        self.are_cases && self.exposure.is_none() && (self.omits_zeros || has(1.0) && !has(0.0))
+        self.are_cases && self.exposure.is_none() && (self.is_line_list || has(1.0) && !has(0.0))
     }
 }

@@ -40,7 +40,10 @@ impl TextLayout {
     pub fn of(sample: &[Line], expected: Header<'_>) -> Option<Self> {
         let (comments, lines): (Vec<_>, Vec<_>) = sample.iter().partition(|line| line.is_comment());
         let lines = &lines[lines.iter().take_while(|line| line.text.starts_with('%')).count()..];
-        let separator = separator_of(lines);
+        let above =
+            comments.iter().rfind(|comment| lines.first().is_some_and(|first| comment.number < first.number));
+        let is_by_blanks = expected == Header::Absent && has_an_id_and_a_number(lines);
+        let separator = if is_by_blanks { Separator::Blanks } else { separator_of(lines, above.copied()) };
         let mut rows: Vec<_> =
             lines.iter().map(|line| Line::new(line.number, &line.text, separator)).collect();
         rows.retain(|row| row.filled_width() > 0);
@@ -81,8 +84,18 @@ impl TextLayout {
     }
 }
 
-/// The separator that cuts the longest run of lines into equally many cells.
-fn separator_of(lines: &[&Line]) -> Separator {
+/// Whether runs of blanks cut every line into equally many cells, the second a number. SaTScan reads its files so,
+/// whatever mixture of tabs and spaces lines them up.
+fn has_an_id_and_a_number(lines: &[&Line]) -> bool {
+    let rows: Vec<_> = lines.iter().map(|line| Line::new(0, &line.text, Separator::Blanks)).collect();
+    rows.iter().all(|row| {
+        row.width() == rows[0].width() && is_value(row.cell(1)) && !row.cell(0).contains([',', ';', '|'])
+    })
+}
+
+/// The separator that cuts the longest run of lines into equally many cells. A comment `above` them, which may be
+/// their header, decides between equals.
+fn separator_of(lines: &[&Line], above: Option<&Line>) -> Separator {
     let widths = |separator| {
         let mut scratch = Line::default();
         let width = |line: &&Line| {
@@ -100,8 +113,16 @@ fn separator_of(lines: &[&Line]) -> Separator {
         let split = widths.iter().filter(|&&width| width > 1).count();
         2 * split > widths.len() || split > 1 && widths.last().is_some_and(|&width| width > 1)
     };
+    let fits_comment = |separator, widths: &[usize]| {
+        separator != Separator::Blanks
+            && above.is_some_and(|comment| Line::new(0, &comment.text, separator).width() == widths[0])
+    };
     // Of equal maxima the last wins, so go through the list backwards.
-    let best = candidates.iter().rev().filter(|(_, widths)| splits_most(widths)).max_by_key(|(_, w)| run(w));
+    let best = candidates
+        .iter()
+        .rev()
+        .filter(|(_, widths)| splits_most(widths))
+        .max_by_key(|(separator, widths)| (run(widths), fits_comment(*separator, widths)));
     best.map_or(Separator::Byte(b'\t'), |(separator, _)| *separator)
 }
 

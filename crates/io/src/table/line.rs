@@ -61,7 +61,7 @@ impl Line {
     /// Finds the cells, without their quotes and outer blanks.
     #[inline]
     pub fn split(&mut self, separator: Separator) {
-        if !matches!(separator, Separator::Byte(byte) if self.split_plain(byte)) {
+        if self.text.ends_with('}') || !matches!(separator, Separator::Byte(byte) if self.split_plain(byte)) {
             self.split_any(separator);
         }
     }
@@ -106,7 +106,9 @@ impl Line {
                 return;
             }
             let closing = closing_quote(bytes, start);
-            let after = closing.unwrap_or(start);
+            // NetworkX ends a line with a Python dictionary, whatever separates the cells.
+            let is_dictionary = bytes[start..].starts_with(b"{'") && bytes.trim_ascii_end().ends_with(b"}");
+            let after = closing.unwrap_or(if is_dictionary { bytes.len() } else { start });
             let end = after + bytes[after..].iter().take_while(|&&byte| !separator.is(byte)).count();
             let cell = match closing.filter(|&quote| bytes[quote + 1..end].trim_ascii().is_empty()) {
                 Some(quote) if bytes[start + 1..quote].contains(&b'"') => {

@@ -1,6 +1,6 @@
 //! Typed access to the cells of one row.
 
-use std::fmt::Display;
+use std::{borrow::Cow, fmt::Display};
 
 use sparsense_core::Time;
 
@@ -22,6 +22,11 @@ pub struct TimeColumn {
 }
 
 impl TimeColumn {
+    /// The column, unless there are two.
+    pub(crate) fn alone(self) -> Option<usize> {
+        self.date.is_none().then_some(self.time)
+    }
+
     /// Whether `column` is part of the time.
     pub fn covers(self, column: usize) -> bool {
         self.time == column || self.date == Some(column)
@@ -137,17 +142,24 @@ impl<'a> Row<'a> {
     /// An instant; see [`parse_time`](crate::parse_time).
     #[inline]
     pub fn time(&self, column: impl Into<TimeColumn>) -> Result<Time> {
-        let (TimeColumn { time, date }, spelling) = (column.into(), self.schema.spelling);
-        let Some(date) = date else {
-            return match self.cell(time) {
-                Cell::Time(instant) => Ok(instant),
-                Cell::Number(count) if let Some(instant) = time_of_number(count) => Ok(instant),
-                _ => spelling.time(self.text(time)).map_err(|fault| self.cell_error(time, fault)),
-            };
+        let (column, spelling) = (column.into(), self.schema.spelling);
+        let Some(time) = column.alone() else {
+            let joined = self.time_text(column);
+            return spelling
+                .time(&joined)
+                .map_err(|fault| self.error(format!("{} {fault}", quoted(&joined))));
         };
-        let day = self.text(date);
-        let joined = format!("{} {}", day.strip_suffix("T00:00:00.000Z").unwrap_or(day), self.text(time));
-        spelling.time(&joined).map_err(|fault| self.error(format!("{} {fault}", quoted(&joined))))
+        match self.cell(time) {
+            Cell::Time(instant) => Ok(instant),
+            Cell::Number(count) if let Some(instant) = time_of_number(count) => Ok(instant),
+            _ => spelling.time(self.text(time)).map_err(|fault| self.cell_error(time, fault)),
+        }
+    }
+
+    /// A time as written, with a blank between its date and its time of day if it is in two columns.
+    pub(crate) fn time_text(&self, TimeColumn { time, date }: TimeColumn) -> Cow<'a, str> {
+        let Some(day) = date.map(|date| self.text(date)) else { return self.text(time).into() };
+        format!("{} {}", day.strip_suffix("T00:00:00.000Z").unwrap_or(day), self.text(time)).into()
     }
 
     /// An error about this row.

@@ -55,13 +55,13 @@ pub(super) fn read<E: From<Error>>(
     if is_wide {
         let name =
             |&column: &usize| table.names().get(column).cloned().unwrap_or_else(|| format!("s{column}"));
-        sensors = samples.iter().map(name).collect();
+        sensors = samples.iter().map(name).map(Into::into).collect();
         if sensors.len() < samples.len() {
             return Err(table.error("two columns are for the same sensor").into());
         }
     } else if sensor.is_none() {
         let stem = Path::new(table.name().trim_end_matches(".gz")).file_stem().unwrap_or_default();
-        sensors.insert(layout.sensor.clone().unwrap_or_else(|| stem.to_string_lossy().into_owned()));
+        index_of(&mut sensors, layout.sensor.as_deref().unwrap_or(&stem.to_string_lossy()));
     }
 
     let (mut values, mut rows_of) = (vec![0.0; samples.len()], Vec::new());

@@ -6,7 +6,10 @@ use sparsense_io::*;
 
 use super::{Sensors, file, names, npy, sensors};
 
-const TEXTS: [&str; 14] = [
+const TEXTS: [&str; 17] = [
+    "fips,name,year,week,age,pop,cases\n1,a,2020,53,0-4,10,1\n1,a,2021,W1,5+,20,2\n",
+    "site,year,month,day,hour,value\na,2020,Feb,29,23,1.5\n",
+    "A 2 85/6/1 1\nB 1 6/1985 2.5\n",
     "station,time,phase,id\nCI.A..HH,2023-11-14T22:13:20.25+09:00,P,1\nCI.B,14/11/2023 10:13 PM,s,2\n",
     "Title\n\nsensor;date;time\n\"a\"\"b\";14 Nov 2023;22:13:20,5\n",
     "#Network|Station|Latitude|Longitude|StartTime\nCI|A|35.1|-117.1|2001-06-22\nCI|A|35.2|-117|\n",
@@ -68,6 +71,9 @@ fn damaged(mut bytes: Vec<u8>, edits: Vec<Edit>) -> Vec<u8> {
 
 fn messages_from(bytes: &[u8]) -> Vec<String> {
     let (path, ids) = (file(bytes), names(&["1", "2", "3"]));
+    let cases = path.with_extension("cas");
+    std::fs::hard_link(&path, &cases).unwrap();
+    let cases = tempfile::TempPath::try_from_path(cases).unwrap();
     let mut parser = MessageParser::default();
     let lines = bytes.split(|&byte| byte == b'\n').filter_map(|line| parser.parse(line).err());
     let aligned = |ids| read_graph(&path).and_then(|graph| graph.aligned(3, ids)?.undirected()).err();
@@ -79,6 +85,8 @@ fn messages_from(bytes: &[u8]) -> Vec<String> {
         read_snapshots(&path, None).err(),
         read_snapshots(&path, Some(&ids)).err(),
         Input::from(&path).table(Header::Absent).err(),
+        read_scan(&ScanInputs::new(&path), &Silent).err(),
+        read_scan(&ScanInputs::new(&cases), &Silent).err(),
         aligned(None),
         aligned(Some(&ids)),
         read_waveforms(&path, &WaveformLayout::default(), &Silent, |_| Ok::<_, Error>(())).err(),

@@ -93,3 +93,14 @@ fn bad_graphs_name_the_cause() {
         assert_refused(read_graph(file(text)), cause);
     }
 }
+
+#[test]
+fn networkx_attributes_are_one_cell_under_any_delimiter() {
+    for mark in [" ", ",", "\t", ";", "|"] {
+        let rows =
+            ["a b {'road':_'A1',_'weight':_2.5}", "b c {}", "c d {'weight':_np.float64(4.0),_'lit':_True}"];
+        let text = rows.join("\n").replace(' ', mark).replace('_', " ");
+        let graph = read_graph(file(&text)).unwrap().undirected().unwrap();
+        assert_eq!(graph.edges().map(|edge| edge.weight).collect::<Vec<_>>(), [2.5, 1.0, 4.0], "{text}");
+    }
+}

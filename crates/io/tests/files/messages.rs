@@ -30,6 +30,7 @@ fn every_form_of_message_is_understood() {
         ),
         ("1700000000,17,-2.5", (Signal::Reading(-2.5), None)),
         ("sensor,value,time\n17,3,1700000000", (Signal::Reading(3.0), None)),
+        ("time,ID,WA,17,OR\n1700000000,,,4,", (Signal::Reading(4.0), None)),
         ("time,16,17\n1700000000,,4", (Signal::Reading(4.0), None)),
     ] {
         parse(lines, |messages| {

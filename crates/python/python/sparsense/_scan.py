@@ -1,7 +1,9 @@
 """Clusters in a table of readings or counts, with p-values that cover the whole search."""
 
 import json
-from typing import Any
+from collections.abc import Sequence
+from datetime import date
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,23 +15,36 @@ from ._tables import Duration, Path
 
 CLUSTER_COLUMNS = ["rank", "sensors", "score", "p_value", "observed", "expected"]
 
+Date: TypeAlias = str | float | date
+
+
+def _cluster_frame(records: str) -> pd.DataFrame:
+    frame = pd.DataFrame(json.loads(records) or {name: [] for name in CLUSTER_COLUMNS})
+    for name in frame.columns.intersection(["as_of", "start", "end"]):
+        if not pd.api.types.is_numeric_dtype(frame[name]):
+            frame[name] = pd.to_datetime(frame[name], utc=True, format="ISO8601")
+    return frame.astype({"p_value": float}).drop(columns="type", errors="ignore")
+
+
+def _date(value: Date | None) -> str | None:
+    return None if value is None else str(value)
+
 
 class Findings:
     """What `scan` found.
 
     Attributes:
         clusters: One row per cluster, best first, with the fields that `sparsense scan` prints.
+            `p_value` is NaN where no null fits the table.
+        overall: Significant rises or falls everywhere at once, with the same fields.
         power: How strong an event of each size must be to be found, if that was asked.
         summary: The result and the null behind it, in words.
     """
 
     def __init__(self, native: _native.Scan) -> None:
         self._native: _native.Scan | None = native
-        clusters, power, self.summary = native.results()
-        self.clusters = pd.DataFrame(json.loads(clusters) or {name: [] for name in CLUSTER_COLUMNS})
-        for name in self.clusters.columns.intersection(["start", "end"]):
-            if not pd.api.types.is_numeric_dtype(self.clusters[name]):
-                self.clusters[name] = pd.to_datetime(self.clusters[name], utc=True, format="ISO8601")
+        clusters, overall, power, self.summary = native.results()
+        self.clusters, self.overall = _cluster_frame(clusters), _cluster_frame(overall)
         self.power = pd.DataFrame(json.loads(power)).drop(columns="type", errors="ignore")
 
     def __getstate__(self) -> dict[str, Any]:
@@ -68,14 +83,21 @@ def scan(
     graph: Any = None,
     population: Any = None,
     detector: str | None = None,
-    replicates: int = 999,
-    direction: str = "high",
+    replicates: int | None = None,
+    direction: str | None = None,
     model: str | None = None,
     latest: bool = False,
+    replay: Date | None = None,
+    baseline: Date | tuple[Date | None, Date | None] | None = None,
     max_periods: int | None = None,
+    max_radius: float | None = None,
     level: float = 0.05,
     power: bool = False,
     value: str | None = None,
+    covariates: str | Sequence[str] | None = None,
+    time_format: str | None = None,
+    start: Date | None = None,
+    end: Date | None = None,
     period: Duration | None = None,
     ignore_time: bool = False,
     seed: int = 0,
@@ -83,20 +105,28 @@ def scan(
     """Finds clusters, as `sparsense scan` does.
 
     Args:
-        table: A DataFrame or file with a row per sensor, or wide or long over time; or an array of
-            periods by sensors.
+        table: A DataFrame or file with a row per sensor, or wide or long over time; an array of
+            periods by sensors; or SaTScan's `.cas` or `.prm` file.
         sensors: A DataFrame or file of ids and coordinates, or an array of x and y.
         graph: A NetworkX graph, an adjacency matrix or a file.
         population: A DataFrame or file of the sensors' populations, or one number per sensor of an array.
         detector: What to search for, as a spec such as `"kulldorff:max-share=0.1"`.
-        replicates: The number of null tables behind each p-value.
-        direction: `"high"`, `"low"` or `"both"`.
+        replicates: The number of null tables behind each p-value; 999 by default.
+        direction: `"high"` (the default), `"low"` or `"both"`.
         model: `"poisson"`, `"bernoulli"`, `"normal"` or `"permutation"`; by default learned from the table.
-        latest: Only clusters that last into the latest period.
+        latest: Only clusters that last into the latest period, each with the `status` new or ongoing.
+        replay: Give what `latest` would have signalled in each period from this date on.
+        baseline: The first and last date of a stretch that is known to be ordinary, or one year or month.
         max_periods: The most periods in a cluster.
+        max_radius: The largest radius of a cluster: in kilometres, the units of x and y, or hops.
         level: The p-value at or below which a cluster is significant.
         power: Also work out how strong an event must be to be found.
         value: The column of values, where its name does not give it away.
+        covariates: The columns to adjust for. By default age, sex and the like, where they divide the
+            population; `[]` pools them.
+        time_format: A `strptime` format for times that are text, or `"mmwr"` for the CDC's weeks.
+        start: The first date of the study, such as `"2024-01-31"`, `"2024-W05"` or `2024`.
+        end: The last date of the study, which is included.
         period: Pool the rows into periods of this length.
         ignore_time: Pool all times, for a purely spatial scan.
         seed: The source of the null tables.
@@ -105,6 +135,10 @@ def scan(
         names = population.index if isinstance(population, pd.Series) else range(len(population))
         population = pd.DataFrame({"sensor": names, "population": floats(population)})
     edges = None if graph is None else edge_list(graph)
+    if isinstance(baseline, tuple | list):
+        baseline = "..".join(_date(bound) or "" for bound in baseline)
+    if covariates is not None:
+        covariates = [covariates] if isinstance(covariates, str) else list(covariates)
     options = {
         "table": _tables.table(_values(table), "table"),
         "sensors": None if sensors is None else _tables.sensor_table(sensors),
@@ -112,6 +146,13 @@ def scan(
         "edges": None if edges is None else _tables.table(edges, "graph"),
         "matrix": native_graph(graph) if graph is not None and edges is None else None,
         "value": value,
+        "covariates": covariates,
+        "time_format": time_format,
+        "start": _date(start),
+        "end": _date(end),
+        "replay": _date(replay),
+        "baseline": _date(baseline),
+        "max_radius": max_radius,
         "period": _tables.optional_duration(period),
         "ignore_time": ignore_time,
         "detector": detector,

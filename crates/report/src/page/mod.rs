@@ -51,7 +51,7 @@ fn data(report: &Report<'_>) -> serde_json::Value {
         "title": report.title,
         "figures": report.figures,
         "notes": report.notes,
-        "ids": report.ids(),
+        "ids": if report.names.is_empty() { report.ids() } else { &report.names },
         "places": places,
         "ground": match (drawn, report.coordinate_frame()) {
             (Some(_), _) => "graph",

@@ -1,10 +1,10 @@
 //! An analyst's table in, ranked clusters with p-values out.
 //!
-//! Values come from a file ([`read`]) or from memory, and are assembled with what is known of
-//! the network into a [`Dataset`], which [`scan`] searches.
+//! A [`ScanJob`] does it all, as the command line does. Its steps can also be taken one by one: values from files
+//! or from memory are assembled with what is known of the network into a [`Dataset`], which [`scan`] searches.
 //!
 //! ```
-//! use sparsense::tables::{self, Dataset};
+//! use sparsense::tables::{self, Dataset, Timing};
 //! use sparsense::{Edge, Graph, Silent, io::ScanData, scan::Settings};
 //!
 //! let mut data = ScanData::default();
@@ -13,16 +13,26 @@
 //!     data.values.push(&format!("house {house}"), None, f64::from(calls), None);
 //! }
 //! let street = Graph::new(30, (1..30).map(|house| Edge::unit(house - 1, house)))?;
-//! let dataset = Dataset::assemble(data, None, false, &Silent)?.with_graph(street)?;
+//! let dataset = Dataset::assemble(data, &Timing::default(), &Silent)?.with_graph(street)?;
 //!
-//! let findings = tables::scan(&dataset, None, Settings::default(), &Silent)?;
-//! assert_eq!(findings.clusters[0].sensors, ["house 20", "house 21", "house 22"]);
+//! let found = tables::scan(&dataset, None, Settings::default(), &Silent)?;
+//! assert_eq!(found.clusters[0].sensors, ["house 20", "house 21", "house 22"]);
 //! # Ok::<(), sparsense::Error>(())
 //! ```
 
 mod calendar;
+mod census;
+mod clock_change;
 mod dataset;
-mod findings;
+mod gridding;
+mod job;
+mod records;
+mod report;
+mod search;
+mod standardise;
 
-pub use dataset::{Dataset, read};
-pub use findings::{ClusterRecord, PowerRecord, ScanResult, scan};
+pub use calendar::Timing;
+pub use dataset::Dataset;
+pub use job::ScanJob;
+pub use records::{ClusterRecord, PowerRecord, ScanResult, Status};
+pub use search::{replay, scan};

@@ -139,7 +139,7 @@ impl Line {
     }
 
     /// The cell in `column`, which is empty past the end of the line.
-    #[inline]
+    #[inline(always)]
     pub fn cell(&self, column: usize) -> &str {
         let Some(cell) = self.cells.get(column) else { return "" };
         let (start, end, length) = (cell.start as usize, cell.end as usize, self.text.len());

@@ -159,7 +159,7 @@ impl TableReader {
     }
 
     /// The next row, or `None` at the end.
-    #[inline]
+    #[inline(always)]
     pub fn next_row(&mut self) -> Result<Option<Row<'_>>> {
         let cells = match &mut self.supply {
             RowSupply::Text(rows) => rows.advance(self.width)?.then_some(RowCells::Line(&rows.current)),

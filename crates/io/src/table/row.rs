@@ -71,7 +71,7 @@ impl<'a> Row<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn cell(&self, column: usize) -> Cell<'a> {
         match self.cells {
             RowCells::Line(line) => Cell::Text(line.cell(column)),
@@ -92,7 +92,7 @@ impl<'a> Row<'a> {
     }
 
     /// As [`text`](Self::text) where only words matter: a data frame's numbers and times are not printed.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn label(&self, column: usize) -> &'a str {
         if let Cell::Text(text) = self.cell(column) { text } else { "" }
     }
@@ -118,7 +118,7 @@ impl<'a> Row<'a> {
     }
 
     /// A finite number, or `None` for a cell that [`is_missing`](Self::is_missing).
-    #[inline]
+    #[inline(always)]
     pub fn optional_number(&self, column: usize) -> Result<Option<f64>> {
         match self.as_number(column) {
             None if !self.is_missing(column) => {
@@ -130,7 +130,7 @@ impl<'a> Row<'a> {
     }
 
     /// The finite number in a cell that may well hold something else.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn as_number(&self, column: usize) -> Option<f64> {
         match self.cell(column) {
             Cell::Text(text) => self.schema.spelling.number(text).ok(),

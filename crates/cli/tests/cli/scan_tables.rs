@@ -71,6 +71,9 @@ fn study_dates_cut_the_table_and_extend_a_list_of_cases() {
     let cut = [&rows[..1], &rows[1 + 8 * 3..1 + 8 * 17]].concat().join("\n");
     assert_eq!(circles(&table, " --start 2024-03-04 --end 2024-W11"), circles(&cut, ""));
 
+    let month_ends = "site,x,y,date,cases\na,0,0,2024-01-31,1\nb,1,0,2024-02-29,5\nb,1,0,2024-03-31,5\na,0,0,2024-05-31,9\n";
+    assert!(circles(month_ends, " --max-periods 2").iter().any(|line| line["start"] != line["end"]));
+
     // The last three days had no case, so the outbreak is over.
     let list = "site,x,y,day,cases\na,0,0,1,1\nb,1,0,1,5\nb,1,0,3,5\na,0,0,6,9\n";
     assert_eq!(circles(list, " --latest --max-periods 1")[0]["sensors"], json!(["a"]));

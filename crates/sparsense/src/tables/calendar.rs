@@ -86,6 +86,8 @@ impl Step {
                 Some(Self::Months(common_step(months)))
             }
             _ if positions.iter().any(|position| position.fract() != 0.0) => None,
+            // Monthly rows dated on another day than the first are not days with gaps.
+            _ if is_dated && smallest >= 28.0 * DAY && common < smallest => None,
             _ => (common == smallest || unlisted && common % unit == 0.0).then_some(Self::Fixed(common)),
         }
     }

@@ -27,7 +27,7 @@ const CLEAR_BAND: f64 = 6.5;
 
 /// One cycle of one series.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Cycle {
+pub(crate) struct Harmonics {
     /// Its place in [`CYCLES`].
     pub kind: u8,
     /// Its length in periods.
@@ -45,21 +45,21 @@ fn phase(period: i64, length: f64, phases: usize) -> f64 {
 
 /// The sum of the cycles in a period.
 #[inline]
-pub(crate) fn total(cycles: &[Cycle], period: i64) -> f64 {
+pub(crate) fn total(cycles: &[Harmonics], period: i64) -> f64 {
     cycles.iter().map(|cycle| cycle.at(period)).sum()
 }
 
 /// Learns the cycles of a centred series, and takes them out of it.
-pub(crate) fn remove(values: &mut [f64], periods: &[i64], period_seconds: Option<f64>) -> Vec<Cycle> {
+pub(crate) fn remove(values: &mut [f64], periods: &[i64], period_seconds: Option<f64>) -> Vec<Harmonics> {
     let one = |kind: usize| {
-        let cycle = Cycle::fit(kind, values, periods, period_seconds?)?;
+        let cycle = Harmonics::fit(kind, values, periods, period_seconds?)?;
         values.iter_mut().zip(periods).for_each(|(value, &period)| *value -= cycle.at(period));
         Some(cycle)
     };
     (0..CYCLES.len()).filter_map(one).collect()
 }
 
-impl Cycle {
+impl Harmonics {
     pub fn is_valid(&self) -> bool {
         self.length >= 1.0 && !self.profile.is_empty() && self.profile.iter().all(|value| value.is_finite())
     }

@@ -12,11 +12,11 @@ const CORRELATIONS: [f64; 14] =
 const SWING_SHARES: [f64; 10] = [0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.97, 1.0];
 const WANDERS: [f64; 7] = [0.0, 1e-5, 1e-4, 1e-3, 1e-2, 0.1, 1.0];
 /// Indices into those three.
-type GridPoint = [usize; 3];
-const WHITE: GridPoint = [2, 9, 0];
+type DynamicsIndex = [usize; 3];
+const WHITE: DynamicsIndex = [2, 9, 0];
 /// Filters that run side by side hide one another's divisions.
 const BATCH: usize = 8;
-const STARTS: [GridPoint; BATCH] =
+const STARTS: [DynamicsIndex; BATCH] =
     [WHITE, [3, 9, 0], [5, 9, 0], [8, 9, 0], [11, 9, 0], [10, 2, 0], [11, 6, 0], [2, 9, 3]];
 /// The last two follow the ridge along which the correlation at lag one stays the same.
 const MOVES: [[isize; 3]; BATCH] =
@@ -88,7 +88,7 @@ impl Estimate {
 /// One point of the grid, run over a series.
 #[derive(Clone, Copy)]
 struct Trial {
-    point: GridPoint,
+    point: DynamicsIndex,
     cost: f64,
     /// The variance of the errors in units of the point's.
     scale: f64,
@@ -96,7 +96,7 @@ struct Trial {
 }
 
 impl Dynamics {
-    fn at([correlation, share, wander]: GridPoint) -> Self {
+    fn at([correlation, share, wander]: DynamicsIndex) -> Self {
         let (correlation, share) = (CORRELATIONS[correlation], SWING_SHARES[share]);
         Self { correlation, swing: share, noise: 1.0 - share, wander: WANDERS[wander] }
     }
@@ -121,7 +121,7 @@ impl Dynamics {
     /// Fits a series with holes, and returns its level and that level's variance at some other time.
     /// The noise has a variance of at least `floor`.
     pub fn fit(values: &[f64], periods: &[i64], may_wander: bool, floor: f64) -> (Self, [f64; 2]) {
-        let allowed = |point: GridPoint| if may_wander { point } else { [point[0], point[1], 0] };
+        let allowed = |point: DynamicsIndex| if may_wander { point } else { [point[0], point[1], 0] };
         let mut best = best_of(STARTS.map(allowed), values, periods);
         while best.point != WHITE {
             let ends = [CORRELATIONS.len(), SWING_SHARES.len(), WANDERS.len()];
@@ -145,7 +145,7 @@ impl Dynamics {
     }
 }
 
-fn best_of(points: [GridPoint; BATCH], values: &[f64], periods: &[i64]) -> Trial {
+fn best_of(points: [DynamicsIndex; BATCH], values: &[f64], periods: &[i64]) -> Trial {
     /// A product of this many variances cannot overflow, and saves as many logarithms.
     const FACTORS: usize = 16;
     let models = points.map(Dynamics::at);

@@ -20,12 +20,12 @@ const EDGE_MARGIN: f64 = 2.0;
 
 /// A weighted mean of all the sensors.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Factor {
+pub(crate) struct CommonFactor {
     /// Each sensor's multiple of it.
     pub loadings: Vec<f32>,
 }
 
-impl Factor {
+impl CommonFactor {
     /// Its least-squares value from standardised readings with holes, none counting as more than outlying.
     pub fn value(&self, readings: impl Iterator<Item = f64>) -> f64 {
         let present = readings.zip(&self.loadings).filter(|(reading, _)| reading.is_finite());

@@ -10,8 +10,8 @@ use sparsense_core::{
 use crate::{
     Baseline, Error, Result, Series, cycles,
     dynamics::Dynamics,
-    factors::Factor,
-    levels::Decomposition,
+    factors::CommonFactor,
+    levels::SeasonalFit,
     model::Channel,
     regression::{Moments, Regression, SMALL_NETWORK, Variable},
     series::{drop_outliers, interpolated},
@@ -49,7 +49,7 @@ struct Standardised {
     centre: f64,
     scale: f64,
     values: Vec<f64>,
-    cycles: Vec<cycles::Cycle>,
+    cycles: Vec<cycles::Harmonics>,
     is_learned: bool,
 }
 
@@ -60,7 +60,7 @@ impl Baseline {
         let prepare = |values| standardise(values, series.periods, settings.period_seconds);
         let (mut all, mut variables): (Vec<_>, Vec<_>) =
             (0..sensors).into_par_iter().map(|sensor| prepare(series.column(sensor))).unzip();
-        let factors = if sensors > SMALL_NETWORK { Factor::find(&variables)? } else { Vec::new() };
+        let factors = if sensors > SMALL_NETWORK { CommonFactor::find(&variables)? } else { Vec::new() };
         for factor in &factors {
             let values: Vec<f64> = (0..series.periods.len())
                 .map(|row| factor.value(all.iter().map(|one| one.values[row])))
@@ -145,8 +145,8 @@ fn standardise(
     if !is_learned {
         values.fill(f64::NAN);
     }
-    let Decomposition { centre, scale, cycles, mut deviations } =
-        Decomposition::of(values.clone(), periods, period_seconds);
+    let SeasonalFit { centre, scale, cycles, mut deviations } =
+        SeasonalFit::of(values.clone(), periods, period_seconds);
     values.iter_mut().for_each(|value| *value = (*value - centre) / if scale > 0.0 { scale } else { 1.0 });
     sorted.sort_unstable_by(f64::total_cmp);
     let steps = sorted.windows(2).map(|pair| (pair[1] - pair[0]) / scale).filter(|&step| step > 0.0);

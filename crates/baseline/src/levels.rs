@@ -6,21 +6,21 @@ use sparsense_core::robust::{huber_location, median};
 
 use crate::{
     Result, Series,
-    cycles::{self, CYCLES, Cycle},
+    cycles::{self, CYCLES, Harmonics},
     series::decile_scale,
 };
 
 /// One sensor's readings, as `centre + scale * (cycles + deviations)`.
 #[derive(Clone, Debug)]
-pub(crate) struct Decomposition {
+pub(crate) struct SeasonalFit {
     pub centre: f64,
     /// 0 if it never moved.
     pub scale: f64,
-    pub cycles: Vec<Cycle>,
+    pub cycles: Vec<Harmonics>,
     pub deviations: Vec<f64>,
 }
 
-impl Decomposition {
+impl SeasonalFit {
     pub fn of(mut values: Vec<f64>, periods: &[i64], period_seconds: Option<f64>) -> Self {
         let centre = median(values.iter().copied()).unwrap_or(0.0);
         let scale = decile_scale(values.iter().map(|value| value - centre));
@@ -33,7 +33,9 @@ impl Decomposition {
 }
 
 /// The cycles that at least a quarter of the series have, in words. Chance gives one to a few.
-pub(crate) fn common_cycles<'a>(series: impl ExactSizeIterator<Item = &'a [Cycle]> + Clone) -> Vec<String> {
+pub(crate) fn common_cycles<'a>(
+    series: impl ExactSizeIterator<Item = &'a [Harmonics]> + Clone,
+) -> Vec<String> {
     let having =
         |kind: u8| series.clone().filter(|cycles| cycles.iter().any(|cycle| cycle.kind == kind)).count();
     let common = CYCLES.iter().zip(0..).filter(|&(_, kind)| 4 * having(kind) >= series.len());
@@ -44,7 +46,7 @@ pub(crate) fn common_cycles<'a>(series: impl ExactSizeIterator<Item = &'a [Cycle
 /// [`Baseline`](crate::Baseline).
 #[derive(Clone, Debug)]
 pub struct Levels {
-    sensors: Vec<Decomposition>,
+    sensors: Vec<SeasonalFit>,
     scales: Vec<f64>,
 }
 
@@ -53,7 +55,7 @@ impl Levels {
     pub fn fit(series: Series<'_>, period_seconds: Option<f64>) -> Result<Self> {
         series.check()?;
         let one = |sensor| {
-            let mut parts = Decomposition::of(series.column(sensor), series.periods, period_seconds);
+            let mut parts = SeasonalFit::of(series.column(sensor), series.periods, period_seconds);
             let deviations = std::mem::take(&mut parts.deviations);
             let level = huber_location(deviations.iter().copied());
             parts.centre += parts.scale * level;
@@ -67,7 +69,7 @@ impl Levels {
     /// What each sensor should read in each of these periods.
     pub fn expected(&self, periods: &[i64]) -> Array2<f64> {
         Array2::from_shape_fn((periods.len(), self.sensors.len()), |(row, sensor)| {
-            let Decomposition { centre, scale, cycles, .. } = &self.sensors[sensor];
+            let SeasonalFit { centre, scale, cycles, .. } = &self.sensors[sensor];
             centre + scale * cycles::total(cycles, periods[row])
         })
     }

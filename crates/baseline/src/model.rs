@@ -6,9 +6,9 @@ use sparsense_core::{Error as CoreError, SparseRows};
 
 use crate::{
     Result,
-    cycles::{self, Cycle},
+    cycles::{self, Harmonics},
     dynamics::Dynamics,
-    factors::Factor,
+    factors::CommonFactor,
     levels::common_cycles,
     tails::Tails,
 };
@@ -17,7 +17,7 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Channel {
     pub predictors: Vec<(u32, f64)>,
-    pub cycles: Vec<Cycle>,
+    pub cycles: Vec<Harmonics>,
     pub dynamics: Dynamics,
     /// Its level at the start of a stream, and that level's variance.
     pub level: [f64; 2],
@@ -34,7 +34,7 @@ pub struct Baseline {
     pub(crate) scales: Vec<f64>,
     /// The sensors that never moved, in rising order.
     pub(crate) constant: Vec<u32>,
-    pub(crate) factors: Vec<Factor>,
+    pub(crate) factors: Vec<CommonFactor>,
     pub(crate) channels: Vec<Channel>,
     /// The channels, each after its predictors.
     pub(crate) order: Vec<u32>,
@@ -76,7 +76,7 @@ impl Baseline {
             };
             predictors.iter().all(|term| is_known.get(term.0 as usize) == Some(&true) && term.1.is_finite())
                 && !std::mem::replace(&mut is_known[index], true)
-                && cycles.iter().all(Cycle::is_valid)
+                && cycles.iter().all(Harmonics::is_valid)
                 && dynamics.is_valid()
                 && level[0].is_finite()
                 && (0.0..f64::INFINITY).contains(&level[1])

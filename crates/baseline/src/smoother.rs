@@ -8,7 +8,7 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use sparsense_core::TrialRng;
 
-use crate::{Baseline, Innovation, Result, Series, factors::Factor};
+use crate::{Baseline, Innovation, Result, Series, factors::CommonFactor};
 
 /// Draws [`Baseline::shift_scores`] of null tables, without drawing the tables.
 #[derive(Clone, Debug)]
@@ -30,7 +30,7 @@ impl Baseline {
     pub fn null_scores(&self, like: Series<'_>) -> Result<NullScores<'_>> {
         let mut innovations = Array2::default((like.periods.len(), self.channels()));
         self.run(like, |row, new| innovations.row_mut(row).assign(&ndarray::aview1(new)))?;
-        let factor_weights = self.factors.iter().map(Factor::weights).collect();
+        let factor_weights = self.factors.iter().map(CommonFactor::weights).collect();
         Ok(NullScores { baseline: self, innovations, factor_weights })
     }
 }

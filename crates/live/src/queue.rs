@@ -19,19 +19,19 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 #[derive(Debug)]
 pub(crate) struct Queue {
     capacity: usize,
-    state: Mutex<Contents>,
+    state: Mutex<QueueContents>,
     changed: Condvar,
 }
 
 #[derive(Debug, Default)]
-struct Contents {
+struct QueueContents {
     events: VecDeque<Result<FeedEvent>>,
     bytes: usize,
     /// No more will be put in, or no more taken out.
     is_closed: bool,
 }
 
-impl Contents {
+impl QueueContents {
     fn push(&mut self, event: Result<FeedEvent>) {
         self.bytes += cost(&event);
         self.events.push_back(event);
@@ -49,7 +49,7 @@ impl Queue {
 
     /// Waits for room.
     pub fn put(&self, event: Result<FeedEvent>) {
-        let is_full = |state: &mut Contents| state.bytes >= self.capacity && !state.is_closed;
+        let is_full = |state: &mut QueueContents| state.bytes >= self.capacity && !state.is_closed;
         self.changed
             .wait_while(lock(&self.state), is_full)
             .unwrap_or_else(PoisonError::into_inner)
@@ -77,7 +77,7 @@ impl Queue {
     }
 
     pub fn take(&self, timeout: Duration) -> Result<FeedEvent> {
-        let is_idle = |state: &mut Contents| state.events.is_empty() && !state.is_closed;
+        let is_idle = |state: &mut QueueContents| state.events.is_empty() && !state.is_closed;
         let waited = self.changed.wait_timeout_while(lock(&self.state), timeout, is_idle);
         let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
         let Some(event) = state.events.pop_front() else {

@@ -10,7 +10,7 @@ use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray2};
 use pyo3::prelude::*;
 use sparsense::{
     Network, Probability, Progress, Reading, Seed,
-    catalogue::{Entry, FitInput, Input, made_for},
+    catalogue::{Entry, FitInput, InputKind, made_for},
     io::model,
     models::noise::Noise,
     snapshots::{self, BlockScorer},
@@ -189,10 +189,10 @@ pub fn methods() -> Vec<Method> {
         table.map(|entry| (job, entry.name, entry.summary, keys(entry))).collect()
     }
     [
-        of("snapshots", made_for(&[Input::Snapshots])),
-        of("streams", made_for(&[Input::Picks, Input::Readings])),
+        of("snapshots", made_for(&[InputKind::Snapshots])),
+        of("streams", made_for(&[InputKind::Picks, InputKind::Readings])),
         of("denoise", sparsense::denoise::METHODS.iter()),
-        of("scan", made_for(&[Input::Table])),
+        of("scan", made_for(&[InputKind::Table])),
     ]
     .concat()
 }

@@ -103,7 +103,10 @@ enum Coordinates {
 
 fn searches() -> String {
     let others = "or any detector of `sparsense score` that needs no examples, such as mixture, gfss or less";
-    format!("Detectors:\n{}\n  {others}", catalogue::help(catalogue::made_for(&[catalogue::Input::Table])))
+    format!(
+        "Detectors:\n{}\n  {others}",
+        catalogue::help(catalogue::made_for(&[catalogue::InputKind::Table]))
+    )
 }
 
 pub fn run(args: Args, globals: &Globals) -> anyhow::Result<()> {

@@ -6,7 +6,7 @@ use std::{
 use anyhow::anyhow;
 use sparsense::{
     Probability, Progress,
-    catalogue::{self, FitInput, Input, Spec},
+    catalogue::{self, FitInput, InputKind, Spec},
     io::{CsvWriter, Readings, SnapshotReader, read_network},
     models::noise::Noise,
     snapshots::{BlockScorer, Scored, SnapshotModel},
@@ -16,7 +16,7 @@ use crate::globals::Globals;
 
 /// Score snapshots, printing CSV: `score`, and `alarm` (0 or 1) when there is a threshold
 #[derive(clap::Args)]
-#[command(after_long_help = format!("Detectors:\n{}", catalogue::help(catalogue::made_for(&[Input::Snapshots]))))]
+#[command(after_long_help = format!("Detectors:\n{}", catalogue::help(catalogue::made_for(&[InputKind::Snapshots]))))]
 pub struct Args {
     /// One row per snapshot and one column per sensor: .npy or a table
     snapshots: PathBuf,

@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use sparsense::{
     Span,
-    catalogue::{self, FitInput, Input, Spec},
+    catalogue::{self, FitInput, InputKind, Spec},
     io,
     models::noise::Noise,
     picks::{self, Messages, StreamModel, Training},
@@ -56,8 +56,8 @@ pub struct TrainingArgs {
 }
 
 pub fn detectors_help() -> String {
-    let streams = catalogue::help(catalogue::made_for(&[Input::Picks, Input::Readings]));
-    let snapshots = catalogue::help(catalogue::made_for(&[Input::Snapshots]));
+    let streams = catalogue::help(catalogue::made_for(&[InputKind::Picks, InputKind::Readings]));
+    let snapshots = catalogue::help(catalogue::made_for(&[InputKind::Snapshots]));
     format!(
         "Detectors for streams:\n{streams}\n\nDetectors for snapshots, which also run on a window of picks:\n{snapshots}"
     )

@@ -34,11 +34,11 @@ pub struct Subplot {
     pub(super) title: String,
     pub(super) x: Axis,
     pub(super) y: Axis,
-    pub(super) series: Vec<Series>,
+    pub(super) series: Vec<PlotSeries>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Series {
+pub(super) struct PlotSeries {
     /// Empty to stay out of the legend.
     pub(super) name: String,
     pub(super) mark: Mark,
@@ -129,7 +129,7 @@ impl Subplot {
         points: impl IntoIterator<Item = [f64; 2]>,
         values: Vec<f64>,
     ) -> Self {
-        self.series.push(Series {
+        self.series.push(PlotSeries {
             name: name.into(),
             mark,
             points: points.into_iter().collect(),

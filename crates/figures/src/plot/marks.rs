@@ -5,7 +5,7 @@ use plotters::prelude::*;
 use super::{
     Figure, Subplot,
     axis::FittedAxis,
-    figure::{Mark, Series},
+    figure::{Mark, PlotSeries},
 };
 
 pub(super) type Drawn<T = ()> = Result<T, DrawingAreaErrorKind<std::io::Error>>;
@@ -101,7 +101,7 @@ pub(super) fn draw(chart: &mut Chart<'_, '_, '_>, panel: &Subplot, colours: &Col
 }
 
 /// The fill of each point: deepest at the series' largest value in size, and nearly white at zero.
-fn shading(series: &Series) -> impl Fn(usize) -> ShapeStyle {
+fn shading(series: &PlotSeries) -> impl Fn(usize) -> ShapeStyle {
     const PALEST: f64 = 238.0;
     let largest = series.values.iter().fold(f64::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
     move |index| {

@@ -21,7 +21,7 @@ use faer::{
 };
 use sparsense_core::{SparseRows, memory};
 
-use super::elimination::Factor;
+use super::elimination::ApproximateFactor;
 
 /// Where the factors of a Laplacian are not zero.
 pub(super) struct SymbolicFactor<'a> {
@@ -77,7 +77,7 @@ impl<'a> SymbolicFactor<'a> {
     }
 
     /// `None` if there is not the memory, or the shift is lost in rounding.
-    pub fn factor(&self, shift: f64) -> Option<Factor> {
+    pub fn factor(&self, shift: f64) -> Option<ApproximateFactor> {
         let (size, supernodes) = (self.adjacency.rows(), self.supernodes()?);
         let column = |column: usize| {
             let diagonal = self.adjacency.row(column).1.iter().sum::<f64>() + shift;
@@ -101,7 +101,8 @@ impl<'a> SymbolicFactor<'a> {
             .ok()?;
         let (lower, vertices) =
             (SupernodalLltRef::new(supernodes, &values), self.symbolic.perm()?.arrays().0);
-        let mut factor = Factor { pivots: Vec::with_capacity(size), shares: SparseRows::new(size) };
+        let mut factor =
+            ApproximateFactor { pivots: Vec::with_capacity(size), shares: SparseRows::new(size) };
         for node in (0..supernodes.n_supernodes()).map(|node| lower.supernode(node)) {
             let (block, start) = (node.val(), node.start());
             for (column, entries) in block.col_iter().enumerate() {

@@ -11,7 +11,7 @@ use super::lanes::Element;
 
 /// The factors of a matrix close to `L + shift I`.
 #[derive(Clone, Debug)]
-pub(super) struct Factor {
+pub(super) struct ApproximateFactor {
     /// Each vertex in order of elimination, with the inverse of its pivot, or 0 for a pivot of 0.
     pub pivots: Vec<(usize, f64)>,
     /// For each of those, the neighbours it had, and their weights over the pivot.
@@ -27,7 +27,7 @@ struct SchurComplement {
     eliminated: Vec<bool>,
 }
 
-impl Factor {
+impl ApproximateFactor {
     pub(super) fn new(graph: &Graph, shift: f64) -> Self {
         let vertices = graph.vertices();
         let edges: Vec<Vec<_>> = (0..vertices).map(|vertex| graph.neighbours(vertex).collect()).collect();

@@ -3,7 +3,7 @@ use rayon::prelude::*;
 use sparsense_core::{Error, Result, simd::add_scaled};
 
 use super::{
-    elimination::Factor,
+    elimination::ApproximateFactor,
     lanes::Element,
     operator::{Laplacian, dot, failure},
 };
@@ -22,7 +22,7 @@ const STEP_LIMIT: usize = 2000;
 pub struct Solver<'a> {
     pub(super) laplacian: &'a Laplacian,
     shift: f64,
-    factor: Factor,
+    factor: ApproximateFactor,
 }
 
 impl Laplacian {
@@ -30,7 +30,7 @@ impl Laplacian {
     pub fn solver(&self, shift: f64) -> Result<Solver<'_>> {
         self.check_scale()?;
         Error::check_not_negative("a shift", shift)?;
-        Ok(Solver { laplacian: self, shift, factor: Factor::new(&self.graph, shift) })
+        Ok(Solver { laplacian: self, shift, factor: ApproximateFactor::new(&self.graph, shift) })
     }
 }
 

@@ -7,7 +7,7 @@ use crate::Result;
 
 /// A kind of data that a detector may take.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Input {
+pub enum InputKind {
     /// One reading per sensor at a time, each row judged alone.
     Snapshots,
     /// A stream of times at which sensors felt something.
@@ -18,7 +18,7 @@ pub enum Input {
     Table,
 }
 
-impl Input {
+impl InputKind {
     /// What messages call it.
     pub fn name(self) -> &'static str {
         match self {
@@ -50,13 +50,13 @@ pub enum Fitter {
 
 impl Fitter {
     /// The inputs that it takes, starting with the one that it was made for.
-    pub fn inputs(self) -> &'static [Input] {
+    pub fn inputs(self) -> &'static [InputKind] {
         match self {
-            Self::Snapshots(_) => &[Input::Snapshots, Input::Picks, Input::Table],
-            Self::Examples(_) => &[Input::Snapshots, Input::Picks],
-            Self::Picks(_) => &[Input::Picks],
-            Self::Readings(_) => &[Input::Readings],
-            Self::Table(_) => &[Input::Table],
+            Self::Snapshots(_) => &[InputKind::Snapshots, InputKind::Picks, InputKind::Table],
+            Self::Examples(_) => &[InputKind::Snapshots, InputKind::Picks],
+            Self::Picks(_) => &[InputKind::Picks],
+            Self::Readings(_) => &[InputKind::Readings],
+            Self::Table(_) => &[InputKind::Table],
         }
     }
 }

@@ -31,7 +31,7 @@ mod window;
 
 pub use bases::basis;
 pub use fitted::{Fitted, FittedStream, WindowModel};
-pub use fitter::{Fitter, Input};
+pub use fitter::{Fitter, InputKind};
 pub use input::{FitInput, StreamInput};
 pub use spec::{Entry, Key, Spec, help};
 pub use table::{DETECTORS, default_detector, default_for, fit, made_for};

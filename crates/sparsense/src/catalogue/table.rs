@@ -5,7 +5,7 @@ use sparsense_models::noise::Noise;
 use sparsense_scan::Search;
 
 use super::{
-    Entry, FitInput, Fitted, FittedStream, Fitter, Input, Spec, StreamInput, baselines, bases, graph,
+    Entry, FitInput, Fitted, FittedStream, Fitter, InputKind, Spec, StreamInput, baselines, bases, graph,
     mixture, searches, shift, spec::names, streams, window,
 };
 use crate::{Error, Result};
@@ -40,21 +40,21 @@ pub const DETECTORS: &[Entry<Fitter>] = &[
 ];
 
 /// The detectors that were made for any of these inputs.
-pub fn made_for(inputs: &[Input]) -> impl Iterator<Item = &'static Entry<Fitter>> + Clone {
+pub fn made_for(inputs: &[InputKind]) -> impl Iterator<Item = &'static Entry<Fitter>> + Clone {
     DETECTORS.iter().filter(|entry| inputs.contains(&entry.fit.inputs()[0]))
 }
 
 /// The detector to use on an input unless there is a reason not to.
-pub fn default_for(input: Input) -> Spec {
+pub fn default_for(input: InputKind) -> Spec {
     Spec::named(made_for(&[input]).next().expect("every input has a detector").name)
 }
 
 /// The default for snapshots: the mixture.
 pub fn default_detector() -> Spec {
-    default_for(Input::Snapshots)
+    default_for(InputKind::Snapshots)
 }
 
-fn find(spec: &Spec, input: Input) -> Result<Fitter> {
+fn find(spec: &Spec, input: InputKind) -> Result<Fitter> {
     let takers = DETECTORS.iter().filter(|entry| entry.fit.inputs().contains(&input));
     match spec.find("detector", takers.clone()) {
         Err(Error::UnknownMethod { name, .. }) if DETECTORS.iter().any(|entry| entry.name == name) => {
@@ -66,7 +66,7 @@ fn find(spec: &Spec, input: Input) -> Result<Fitter> {
 
 /// Fits the snapshot detector that `spec` names.
 pub fn fit(spec: &Spec, input: &FitInput<'_>) -> Result<Fitted> {
-    let (Fitter::Snapshots(fit) | Fitter::Examples(fit)) = find(spec, Input::Snapshots)? else {
+    let (Fitter::Snapshots(fit) | Fitter::Examples(fit)) = find(spec, InputKind::Snapshots)? else {
         unreachable!("no other fit takes snapshots")
     };
     input.check()?;
@@ -74,7 +74,7 @@ pub fn fit(spec: &Spec, input: &FitInput<'_>) -> Result<Fitted> {
 }
 
 /// Fits the detector that `spec` names to a stream of picks or of readings.
-pub(crate) fn fit_stream(spec: &Spec, kind: Input, input: &StreamInput<'_>) -> Result<FittedStream> {
+pub(crate) fn fit_stream(spec: &Spec, kind: InputKind, input: &StreamInput<'_>) -> Result<FittedStream> {
     match find(spec, kind)? {
         Fitter::Picks(fit) | Fitter::Readings(fit) => fit(spec, input),
         _ => window::fit(fit, spec, input),
@@ -89,7 +89,7 @@ pub(crate) fn choose_search<'a>(
     seed: Seed,
     progress: &dyn Progress,
 ) -> Result<Search<'a>> {
-    if let Fitter::Table(choose) = find(spec, Input::Table)? {
+    if let Fitter::Table(choose) = find(spec, InputKind::Table)? {
         return choose(spec);
     }
     // Whatever the table holds, the detector sees standardised excesses.

@@ -40,7 +40,7 @@ fn events_outscore_noise_of_every_kind_and_name_their_sensors() {
         let noise: Noise = noise.parse().unwrap();
         let loud = noise.corrupt_all(events(400, signal).view(), Seed(1)).unwrap();
         let quiet = noise.sample(400, SENSORS, Seed(2)).unwrap();
-        for entry in made_for(&[Input::Snapshots]) {
+        for entry in made_for(&[InputKind::Snapshots]) {
             let detector = fitted(entry, signal, &noise);
             let [loud, quiet] = [&loud, &quiet].map(|rows| detector.score_rows(rows.view()).unwrap());
             // The area under the ROC curve. A random scorer gets 0.5, give or take 0.025.
@@ -63,7 +63,7 @@ fn events_outscore_noise_of_every_kind_and_name_their_sensors() {
 fn scores_survive_storing_batching_and_any_number_of_threads() {
     let noise = Noise::gaussian(1.0).unwrap();
     let readings = noise.sample(40, SENSORS, Seed(3)).unwrap();
-    for entry in made_for(&[Input::Snapshots]) {
+    for entry in made_for(&[InputKind::Snapshots]) {
         let stored = |threads| {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
             pool.install(|| model::to_bytes("test", &fitted(entry, 2.0, &noise)).unwrap())
@@ -78,7 +78,7 @@ fn scores_survive_storing_batching_and_any_number_of_threads() {
 
 #[test]
 fn the_budget_holds_and_the_unit_of_the_readings_does_not_matter() {
-    for entry in made_for(&[Input::Snapshots]) {
+    for entry in made_for(&[InputKind::Snapshots]) {
         let alarms = |unit: f64| {
             let (noise, budget) = (Noise::gaussian(unit).unwrap(), "0.2".parse().ok());
             let train = |input: FitInput<'_>| SnapshotModel::train(&Spec::named(entry.name), &input, budget);
@@ -96,7 +96,7 @@ fn the_budget_holds_and_the_unit_of_the_readings_does_not_matter() {
 #[test]
 fn bad_readings_and_missing_inputs_are_errors() {
     let noise = Noise::gaussian(1.0).unwrap();
-    for entry in made_for(&[Input::Snapshots]) {
+    for entry in made_for(&[InputKind::Snapshots]) {
         let detector = fitted(entry, 1.0, &noise);
         for row in [Array1::zeros(SENSORS - 1), Array1::from_elem(SENSORS, f64::INFINITY)] {
             assert!(detector.score(row.view()).is_err(), "{}", entry.name);
@@ -162,6 +162,7 @@ fn a_detector_is_refused_on_an_input_that_it_does_not_take() {
     let refusal = |name| fit(&Spec::named(name), &FitInput::new(&network)).unwrap_err();
     assert!(matches!(refusal("shift"), Error::WrongInput { choices, .. } if choices.contains(&"mixture")));
     assert!(matches!(refusal("fancy"), Error::UnknownMethod { choices, .. } if !choices.contains(&"shift")));
-    let defaults = [Input::Snapshots, Input::Picks, Input::Readings, Input::Table].map(default_for);
+    let defaults =
+        [InputKind::Snapshots, InputKind::Picks, InputKind::Readings, InputKind::Table].map(default_for);
     assert_eq!(defaults.each_ref().map(Spec::name), ["mixture", "wavefront", "shift", "auto"]);
 }

@@ -59,13 +59,13 @@ impl Comparison {
     /// One JSON object a line, with the name as `detector`.
     pub fn to_json_lines(&self) -> String {
         #[derive(Serialize)]
-        struct Row<'a> {
+        struct ComparisonLine<'a> {
             detector: &'a str,
             #[serde(flatten)]
             evaluation: &'a Evaluation,
         }
         let line = |(detector, evaluation): &(String, Evaluation)| {
-            serde_json::to_string(&Row { detector, evaluation }).expect("the keys are text") + "\n"
+            serde_json::to_string(&ComparisonLine { detector, evaluation }).expect("the keys are text") + "\n"
         };
         self.rows.iter().map(line).collect()
     }

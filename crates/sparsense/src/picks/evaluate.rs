@@ -10,7 +10,7 @@ use super::EventRecord;
 
 /// What became of one quake.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Outcome {
+pub struct QuakeMatch {
     /// The index of its alarm, if it had one.
     pub alarm: Option<usize>,
     /// Seconds from its origin to that alarm.
@@ -36,7 +36,7 @@ pub struct Evaluation {
     pub unmatched_alarms: usize,
     /// One per quake, in the catalogue's order.
     #[serde(skip)]
-    pub outcomes: Vec<Outcome>,
+    pub outcomes: Vec<QuakeMatch>,
 }
 
 /// 12 seconds for a local catalogue, and up to 60 for one so wide that waves take longer to reach sensors.
@@ -63,12 +63,12 @@ impl Evaluation {
             order
         };
         let mut unused = in_order(alarms.len(), &|alarm| alarms[alarm]).into_iter().peekable();
-        let mut outcomes = vec![Outcome { alarm: None, delay: None }; quakes.len()];
+        let mut outcomes = vec![QuakeMatch { alarm: None, delay: None }; quakes.len()];
         for quake in in_order(quakes.len(), &|quake| quakes[quake].time) {
             let delay = |alarm: usize| alarms[alarm].since(quakes[quake].time);
             while unused.next_if(|&alarm| delay(alarm) < 0.0).is_some() {}
             let alarm = unused.next_if(|&alarm| delay(alarm) <= window);
-            outcomes[quake] = Outcome { alarm, delay: alarm.map(delay) };
+            outcomes[quake] = QuakeMatch { alarm, delay: alarm.map(delay) };
         }
         let found = outcomes.iter().filter(|outcome| outcome.alarm.is_some()).count();
         Self::of_outcomes(outcomes, alarms.len() - found, window)
@@ -86,13 +86,13 @@ impl Evaluation {
                 &later[..later.partition_point(|&alarm| alarms[alarm].since(*interval.end()) <= window)];
             inside.iter().for_each(|&alarm| is_matched[alarm] = true);
             let alarm = inside.first().copied();
-            Outcome { alarm, delay: alarm.map(|alarm| alarms[alarm].since(*interval.start())) }
+            QuakeMatch { alarm, delay: alarm.map(|alarm| alarms[alarm].since(*interval.start())) }
         };
         let outcomes = intervals.iter().map(outcome).collect();
         Self::of_outcomes(outcomes, is_matched.iter().filter(|&&is_matched| !is_matched).count(), window)
     }
 
-    fn of_outcomes(outcomes: Vec<Outcome>, unmatched_alarms: usize, window: f64) -> Self {
+    fn of_outcomes(outcomes: Vec<QuakeMatch>, unmatched_alarms: usize, window: f64) -> Self {
         let delays: Vec<f64> = outcomes.iter().filter_map(|outcome| outcome.delay).collect();
         Self {
             window_s: window,
@@ -123,7 +123,7 @@ pub fn evaluate<'a>(
             Evaluation::of_intervals(&times, &intervals, window)
         }
     };
-    let error = |(outcome, quake): (&Outcome, &Quake)| {
+    let error = |(outcome, quake): (&QuakeMatch, &Quake)| {
         let (frame, centre) =
             alarms[outcome.alarm?].centre().filter(|centre| Some(centre.0) == catalogue.frame)?;
         Some(distance(frame.point(centre), frame.point(quake.epicentre?)))

@@ -16,7 +16,7 @@ mod watcher;
 
 pub use comparison::Comparison;
 pub use demo::demo;
-pub use evaluate::{Evaluation, Outcome, default_window, evaluate};
+pub use evaluate::{Evaluation, QuakeMatch, default_window, evaluate};
 pub use model::{StreamModel, Training, train};
 pub use record::{EventRecord, HealthRecord, Record};
 pub use replay::detect_file;

@@ -14,7 +14,7 @@ use sparsense_stream::{
 use super::newcomers::{self, Newcomer};
 use crate::{
     Error, Result,
-    catalogue::{self, FittedStream, Input, Spec, StreamInput},
+    catalogue::{self, FittedStream, InputKind, Spec, StreamInput},
 };
 
 /// What to train.
@@ -68,7 +68,7 @@ pub fn train(
 ) -> Result<StreamModel> {
     network.check()?;
     let has_readings = messages.iter().any(|message| matches!(message.signal, Signal::Reading(_)));
-    let kind = if has_readings { Input::Readings } else { Input::Picks };
+    let kind = if has_readings { InputKind::Readings } else { InputKind::Picks };
     let detector = training.detector.clone().unwrap_or_else(|| catalogue::default_for(kind));
     if training.examples.is_some() && !has_readings {
         return Err(Error::Needs {

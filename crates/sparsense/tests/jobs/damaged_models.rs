@@ -12,7 +12,7 @@ use rand::{RngExt, seq::IndexedRandom};
 use rmpv::Value;
 use sparsense::{
     Frame, Network, Positions, Result, Seed, Sensors, Silent, TrialRng,
-    catalogue::{FitInput, Input, Spec, made_for},
+    catalogue::{FitInput, InputKind, Spec, made_for},
     io::model,
     models::{graphs, noise::Noise},
     picks::{self, StreamModel, Watcher, WatcherState},
@@ -89,7 +89,7 @@ fn snapshot_models() {
         let model: SnapshotModel = model::from_bytes(bytes, SnapshotModel::KIND)?;
         BlockScorer::new(&model, true).score_rows(examples.slice(ndarray::s![..4, ..])).map(drop)
     };
-    let with_examples = made_for(&[Input::Snapshots]).map(|entry| (entry.name, &full));
+    let with_examples = made_for(&[InputKind::Snapshots]).map(|entry| (entry.name, &full));
     let found = with_examples.chain([("mixture", &bare)]).flat_map(|(name, input)| {
         let model = SnapshotModel::train(&Spec::named(name), input, "0.9".parse().ok()).unwrap();
         panics(name, &model::to_bytes(SnapshotModel::KIND, &model).unwrap(), score)

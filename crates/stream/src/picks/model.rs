@@ -16,7 +16,7 @@ use crate::{
     groups::{Detail, Groups},
     wavefront::{
         WaveTables,
-        geometry::Geometry,
+        geometry::ArrayGeometry,
         propagation::{P, Propagation, S},
         screen::SourceScreen,
     },
@@ -42,14 +42,14 @@ pub struct WavefrontModel {
 
 /// The parts of a scorer that do not depend on the propagation model.
 pub(super) struct SpatialTables {
-    pub geometry: Option<Arc<Geometry>>,
+    pub geometry: Option<Arc<ArrayGeometry>>,
     groups: Arc<Groups>,
 }
 
 impl SpatialTables {
     pub fn new(network: &Network) -> Result<Self> {
         network.check()?;
-        let geometry = network.sensors.positions().map(|positions| Arc::new(Geometry::new(positions)));
+        let geometry = network.sensors.positions().map(|positions| Arc::new(ArrayGeometry::new(positions)));
         let metric = network.metric();
         let detail = if matches!(metric, Metric::Distance(..)) { Detail::Coarse } else { Detail::Fine };
         Ok(Self { groups: Arc::new(Groups::new(&metric, detail)), geometry })

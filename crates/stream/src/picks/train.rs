@@ -112,7 +112,7 @@ struct Trainer<'a> {
 }
 
 /// A model, and the events that it finds.
-struct Round {
+struct TrainingRound {
     model: WavefrontModel,
     scorer: PickScorer,
     training_events: Vec<TrainingEvent>,
@@ -122,7 +122,7 @@ struct Round {
     alarms: usize,
 }
 
-impl Round {
+impl TrainingRound {
     fn waves(&self) -> &WaveTables {
         self.scorer.tables.waves.as_ref().expect("a round has a propagation model")
     }
@@ -130,7 +130,7 @@ impl Round {
 
 impl Trainer<'_> {
     /// The round of the start that explains the recording best, and the scores of [`TRAINING_CUTS`].
-    fn first_round(&self, mut starts: Vec<Propagation>) -> Result<(Round, [f64; 2])> {
+    fn first_round(&self, mut starts: Vec<Propagation>) -> Result<(TrainingRound, [f64; 2])> {
         const SLIDES: u64 = 4;
         /// The first start is the usual one, and another must beat it by this much.
         const CLEAR_LEAD: f64 = 1.03;
@@ -153,7 +153,11 @@ impl Trainer<'_> {
         Ok((best, cuts))
     }
 
-    fn round(&self, (model, mut scorer): (WavefrontModel, PickScorer), cuts: [f64; 2]) -> Result<Round> {
+    fn round(
+        &self,
+        (model, mut scorer): (WavefrontModel, PickScorer),
+        cuts: [f64; 2],
+    ) -> Result<TrainingRound> {
         scorer.training_events = Some(Vec::new());
         let findings = replay(&mut scorer, self.sample.observations().iter().copied(), cuts[0])?;
         let alarms = findings
@@ -168,7 +172,7 @@ impl Trainer<'_> {
         let merit =
             training_events.iter().map(|event| (event.solution.score - cuts[0]).max(0.0).sqrt()).sum();
         self.progress.advance(1)?;
-        Ok(Round { model, scorer, training_events, merit, alarms })
+        Ok(TrainingRound { model, scorer, training_events, merit, alarms })
     }
 
     /// The model with this propagation model, and a gate that passes as many chance sources as can be afforded.

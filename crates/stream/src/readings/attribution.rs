@@ -7,9 +7,9 @@
 use sparsense_core::SparseRows;
 
 use super::{
-    search::{Alternative, Candidate, step_evidence},
-    shapes::{Relations, Shapes, Signatures},
-    windows::Windows,
+    search::{Candidate, ChangeKind, step_evidence},
+    shapes::{Relations, Signatures, StepPatterns},
+    windows::WindowSums,
 };
 
 /// Up to this many clusters of sensors at once are separate events. More are one event that is scattered.
@@ -26,8 +26,8 @@ pub(super) type Steps = Vec<(usize, f64)>;
 
 /// One window's sums, and the means to explain them.
 pub(super) struct Attribution<'a> {
-    pub windows: &'a Windows,
-    pub shapes: &'a Shapes,
+    pub windows: &'a WindowSums,
+    pub shapes: &'a StepPatterns,
     pub signatures: &'a Signatures,
     pub relations: &'a Relations,
     pub candidate: Candidate,
@@ -88,8 +88,8 @@ impl Attribution<'_> {
         let columns =
             |rows: &SparseRows, row: usize| rows.entries(row).map(|entry| entry.0).collect::<Vec<_>>();
         let (suspects, channels) = match candidate.alternative {
-            Alternative::Shape => (columns(&shapes.patterns, shape), columns(&signatures.of_shapes, shape)),
-            Alternative::NoisySensor => (vec![noisiest], vec![noisiest]),
+            ChangeKind::Shape => (columns(&shapes.patterns, shape), columns(&signatures.of_shapes, shape)),
+            ChangeKind::NoisySensor => (vec![noisiest], vec![noisiest]),
             _ => {
                 let sensor = self.best_row(&signatures.of_sensors, |_| 0.0);
                 (vec![sensor], columns(&signatures.of_sensors, sensor))

@@ -13,8 +13,8 @@ use sparsense_core::{
 
 use super::{
     events::QUIET_ROUNDS,
-    search::{Alternative, ByOctave, Evidence, Inflation, OCTAVES},
-    shapes::{Shapes, Signatures},
+    search::{ByOctave, ChangeKind, Evidence, Inflation, OCTAVES},
+    shapes::{Signatures, StepPatterns},
     tracker::Tracker,
     volatility::Volatility,
     windows::LONGEST_WINDOW,
@@ -42,7 +42,7 @@ const NEGLIGIBLE_DOUBT: f64 = 0.2;
 
 /// The evidence in each round of a recording.
 #[derive(Default)]
-pub(super) struct HeldOut {
+pub(super) struct HeldOutScores {
     evidence: Vec<ByOctave>,
     /// The scores' mean square in each round that has any.
     squares: Vec<f64>,
@@ -52,17 +52,17 @@ pub(super) struct HeldOut {
 
 /// The best score in one round, and the most rounds that its window may have had.
 #[derive(Clone, Copy, Debug)]
-struct Peak {
+struct RoundScore {
     round: usize,
     score: f64,
     length: usize,
 }
 
-impl HeldOut {
+impl HeldOutScores {
     /// Adds the rounds of `series`. Levels are learned again at each of `restarts`, as they are after an event.
     pub fn add(
         &mut self,
-        (baseline, volatility, shapes): (&Baseline, Volatility, &Shapes),
+        (baseline, volatility, shapes): (&Baseline, Volatility, &StepPatterns),
         series: Series<'_>,
         longest: u32,
         restarts: &[i64],
@@ -98,7 +98,7 @@ impl HeldOut {
     fn inflation_at(&self, exceeding: f64) -> Inflation {
         let length = self.evidence.len().div_ceil(STRETCHES);
         let allowed = (length as f64 / exceeding).ln();
-        Inflation(Alternative::ALL.map(|alternative| {
+        Inflation(ChangeKind::ALL.map(|alternative| {
             let mut shorter = 1.0_f32;
             std::array::from_fn(|octave| {
                 let highest = |stretch: &[ByOctave]| {
@@ -126,16 +126,16 @@ impl HeldOut {
     }
 
     /// Each round's best score among windows of up to so many octaves.
-    fn scores(&self, inflation: &Inflation, octaves: usize) -> Vec<Peak> {
+    fn scores(&self, inflation: &Inflation, octaves: usize) -> Vec<RoundScore> {
         let best = |(round, evidence): (usize, &ByOctave)| {
-            let mut best = Peak { round, score: f64::NEG_INFINITY, length: 1 };
+            let mut best = RoundScore { round, score: f64::NEG_INFINITY, length: 1 };
             for (alternative, octave) in
-                Alternative::ALL.into_iter().flat_map(|one| (0..octaves).map(move |at| (one, at)))
+                ChangeKind::ALL.into_iter().flat_map(|one| (0..octaves).map(move |at| (one, at)))
             {
                 let score =
                     inflation.score(alternative, octave, evidence[alternative as usize][octave]).into();
                 if score > best.score {
-                    best = Peak { round, score, length: (2 << octave) - 1 };
+                    best = RoundScore { round, score, length: (2 << octave) - 1 };
                 }
             }
             best
@@ -144,12 +144,12 @@ impl HeldOut {
     }
 
     /// The scores that would each be an alarm of their own, highest first.
-    fn peaks(&self, inflation: &Inflation) -> Vec<Peak> {
+    fn peaks(&self, inflation: &Inflation) -> Vec<RoundScore> {
         let mut scores = self.scores(inflation, OCTAVES);
         scores.retain(|peak| peak.score.is_finite());
         scores.sort_by(|a, b| b.score.total_cmp(&a.score));
         let (mut peaks, mut lengths) = (Vec::new(), BTreeMap::new());
-        for peak @ Peak { round, length, .. } in scores {
+        for peak @ RoundScore { round, length, .. } in scores {
             // A higher peak inside its window would have used up its evidence.
             let follows =
                 lengths.range(round.saturating_sub(length.max(QUIET))..=round + QUIET).next().is_some();
@@ -205,7 +205,7 @@ impl HeldOut {
             };
             std::iter::successors(Some(from), ahead).last().unwrap_or(from)
         };
-        let rounds = |peak: &Peak| {
+        let rounds = |peak: &RoundScore| {
             let earliest = reach(peak.round, -1).min(peak.round.saturating_sub(peak.length));
             let alarm = all[earliest..].iter().find(|earlier| earlier.score > plain).unwrap_or(peak);
             let end = reach(peak.round, 1).min(alarm.round + QUIET.max(all.len() / LASTING));

@@ -39,7 +39,7 @@ pub(super) struct Detection {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct OpenEvent {
+struct OpenShift {
     event: Event,
     /// The rounds of its first and its last detection.
     first: u64,
@@ -47,7 +47,7 @@ struct OpenEvent {
     channels: BTreeMap<u32, Displacement>,
 }
 
-impl OpenEvent {
+impl OpenShift {
     /// How far a channel's level now is from where it was before the event.
     fn offset(&self, channel: u32, filter: &Filter) -> f64 {
         self.channels.get(&channel).map_or(0.0, |moved| filter.level(channel as usize).mean - moved.from)
@@ -86,9 +86,9 @@ impl OpenEvent {
 
 /// The events that are open.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Events(Vec<OpenEvent>);
+pub(super) struct OpenShifts(Vec<OpenShift>);
 
-impl Events {
+impl OpenShifts {
     pub fn fits(&self, sensors: usize, channels: usize) -> bool {
         let is_known = |&channel: &u32| (channel as usize) < channels;
         self.0.iter().all(|open| open.event.names_only(sensors) && open.channels.keys().all(is_known))
@@ -96,7 +96,7 @@ impl Events {
 
     /// Takes over an event whose alarm has been raised.
     pub fn adopt(&mut self, event: Event, round: u64, channels: BTreeMap<u32, Displacement>) {
-        self.0.push(OpenEvent { event, first: round, last: round, channels });
+        self.0.push(OpenShift { event, first: round, last: round, channels });
     }
 
     /// Raises an alarm for a change, unless an open event claims it.
@@ -123,7 +123,7 @@ impl Events {
 
     /// Ends the events that are over by this round.
     pub fn end_past(&mut self, round: u64, filter: &Filter, findings: &mut Vec<Finding>) {
-        let is_over = |open: &mut OpenEvent| {
+        let is_over = |open: &mut OpenShift| {
             round.saturating_sub(open.first) >= LONGEST_EVENT
                 || round.saturating_sub(open.last) > 2 * QUIET_ROUNDS && open.has_returned(filter)
         };

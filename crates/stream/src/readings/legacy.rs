@@ -5,12 +5,12 @@ use sparsense_baseline::{Baseline, Series};
 use sparsense_core::{Error as CoreError, Network, Seed, Silent, Time};
 
 use super::{
-    calibration::HeldOut,
+    calibration::HeldOutScores,
     health::Runs,
     model::ShiftModel,
     rounds::Grid,
-    search::{Alternative, Inflation, OCTAVES},
-    shapes::{Shapes, neighbourhoods},
+    search::{ChangeKind, Inflation, OCTAVES},
+    shapes::{StepPatterns, neighbourhoods},
     volatility::Volatility,
 };
 use crate::{Event, Result};
@@ -75,17 +75,18 @@ impl LegacyShiftModel {
         let parts = |one: &Autoregression| [one.level, one.correlation.min(MOST_CORRELATION), one.scale];
         let baseline =
             Baseline::autoregressive(&self.sensors.iter().map(parts).collect::<Vec<_>>(), ASSUMED_READINGS)?;
-        let shapes = Shapes::new(&baseline, &neighbourhoods(&network.metric()), None);
+        let shapes = StepPatterns::new(&baseline, &neighbourhoods(&network.metric()), None);
 
         let rounds = (SIMULATED_READINGS / sensors.max(1)).clamp(SIMULATED_ROUNDS[0], SIMULATED_ROUNDS[1]);
-        let (periods, mut simulated): (Vec<i64>, _) = ((0..rounds as i64).collect(), HeldOut::default());
+        let (periods, mut simulated): (Vec<i64>, _) =
+            ((0..rounds as i64).collect(), HeldOutScores::default());
         let values = baseline.simulate(&periods, &mut Seed(0).trial(0));
         let series = Series { values: values.view(), periods: &periods };
         simulated.add((&baseline, Volatility::STEADY, &shapes), series, LONGEST_WINDOW, &[], &Silent)?;
-        let independent = Inflation([[1.0; OCTAVES]; Alternative::ALL.len()]);
+        let independent = Inflation([[1.0; OCTAVES]; ChangeKind::ALL.len()]);
         let most = self.inflations.iter().copied().fold(1.0, f32::max);
         let factor = |alternative| {
-            if matches!(alternative, Alternative::Sensor | Alternative::NoisySensor) { 1.0 } else { most }
+            if matches!(alternative, ChangeKind::Sensor | ChangeKind::NoisySensor) { 1.0 } else { most }
         };
 
         // The stored period is a mean over a recording that was taken to be a round longer than it was.
@@ -96,7 +97,7 @@ impl LegacyShiftModel {
             baseline,
             volatility: Volatility::STEADY,
             shapes,
-            inflation: Inflation(Alternative::ALL.map(|alternative| [factor(alternative); OCTAVES])),
+            inflation: Inflation(ChangeKind::ALL.map(|alternative| [factor(alternative); OCTAVES])),
             longest_window: LONGEST_WINDOW,
             variance: 1.0,
             longest_runs: vec![ASSUMED_RUNS; sensors],

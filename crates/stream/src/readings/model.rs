@@ -5,7 +5,7 @@ use sparsense_baseline::Baseline;
 use sparsense_core::Error as CoreError;
 
 use super::{
-    health::Runs, rounds::Grid, search::Inflation, shapes::Shapes, volatility::Volatility,
+    health::Runs, rounds::Grid, search::Inflation, shapes::StepPatterns, volatility::Volatility,
     windows::LONGEST_WINDOW,
 };
 use crate::{Background, Result};
@@ -16,7 +16,7 @@ pub struct ShiftModel {
     pub(super) grid: Grid,
     pub(super) baseline: Baseline,
     pub(super) volatility: Volatility,
-    pub(super) shapes: Shapes,
+    pub(super) shapes: StepPatterns,
     pub(super) inflation: Inflation,
     /// The longest window, in rounds.
     pub(super) longest_window: u32,

@@ -8,12 +8,12 @@ use sparsense_core::{Error as CoreError, Network, Observation, Signal, Time};
 
 use super::{
     attribution::{Attribution, MOST_CLUSTERS, highest},
-    events::{Detection, Displacement, Events, QUIET_ROUNDS},
+    events::{Detection, Displacement, OpenShifts, QUIET_ROUNDS},
     health::Health,
     legacy::{LegacyShiftModel, LegacyState},
     model::ShiftModel,
     rounds::{Round, value_of},
-    search::{Alternative, Candidate, Evidence},
+    search::{Candidate, ChangeKind, Evidence},
     shapes::{Relations, Signatures},
     tracker::Tracker,
 };
@@ -73,7 +73,7 @@ struct ShiftState {
     threshold: f64,
     health: Health,
     tracker: Tracker,
-    events: Events,
+    events: OpenShifts,
 }
 
 impl ShiftState {
@@ -89,7 +89,7 @@ impl ShiftState {
             threshold: f64::MAX,
             health: Health::new(sensors),
             tracker,
-            events: Events::default(),
+            events: OpenShifts::default(),
         }
     }
 
@@ -152,14 +152,14 @@ impl ShiftScorer {
         // One change is accounted for at a time. What is left after these waits for the next round.
         for _ in 0..=MOST_CLUSTERS {
             let evidence = Evidence::new(&state.tracker.windows, &model.shapes, signatures);
-            let best = evidence.best(&model.inflation, Alternative::ALL.into_iter());
+            let best = evidence.best(&model.inflation, ChangeKind::ALL.into_iter());
             highest_score = highest_score.max(best.score);
             if best.score <= threshold {
                 break;
             }
             // A plain local change also shows in the whole network's sums, but should not disturb the rest of it.
             let local =
-                evidence.best(&model.inflation, Alternative::ALL.into_iter().filter(|one| one.is_local()));
+                evidence.best(&model.inflation, ChangeKind::ALL.into_iter().filter(|one| one.is_local()));
             let candidate =
                 if local.score > threshold { Candidate { score: best.score, ..local } } else { best };
             account_for(candidate, span.last, &self.fixed, state, findings);

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use sparsense_core::{SparseRows, vectorised};
 
 use super::{
-    shapes::{Shapes, Signatures},
-    windows::{LONGEST_WINDOW, Lanes, StepSums, WINDOWS, Windows},
+    shapes::{Signatures, StepPatterns},
+    windows::{LONGEST_WINDOW, Lanes, StepSums, WINDOWS, WindowSums},
 };
 
 /// Windows are calibrated together if their lengths have the same highest bit.
@@ -21,7 +21,7 @@ const SPARSE_VARIANCE: f32 = 9.0;
 
 /// A kind of change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Alternative {
+pub(super) enum ChangeKind {
     /// One sensor steps, by the generalised likelihood ratio `score² / 2 information`.
     Sensor,
     /// One shape steps, likewise.
@@ -36,7 +36,7 @@ pub(super) enum Alternative {
     NoisyNetwork,
 }
 
-impl Alternative {
+impl ChangeKind {
     pub const ALL: [Self; 6] =
         [Self::Sensor, Self::Shape, Self::NoisySensor, Self::Sparse, Self::Dense, Self::NoisyNetwork];
 
@@ -50,11 +50,11 @@ impl Alternative {
 }
 
 /// A number for each alternative and each octave of lengths.
-pub(super) type ByOctave = [[f32; OCTAVES]; Alternative::ALL.len()];
+pub(super) type ByOctave = [[f32; OCTAVES]; ChangeKind::ALL.len()];
 
 /// The evidence for each alternative in each window.
 pub(super) struct Evidence {
-    values: [Lanes; Alternative::ALL.len()],
+    values: [Lanes; ChangeKind::ALL.len()],
     lengths: [u32; WINDOWS],
 }
 
@@ -116,7 +116,7 @@ fn best_step(signatures: &SparseRows, steps: &[StepSums], penalty: impl Fn(usize
 }
 
 impl Evidence {
-    pub fn new(windows: &Windows, shapes: &Shapes, signatures: &Signatures) -> Self {
+    pub fn new(windows: &WindowSums, shapes: &StepPatterns, signatures: &Signatures) -> Self {
         let channels = windows.steps.len() as f32;
         let (choice, share) = (channels.ln(), channels.sqrt().recip().min(0.5));
         let log_odds = (share / (1.0 - share)).ln() - 0.5 * SPARSE_VARIANCE.ln_1p();
@@ -135,17 +135,17 @@ impl Evidence {
             }
         });
         let untouched = (-share).ln_1p();
-        let values = Alternative::ALL.map(|alternative| match alternative {
-            Alternative::Sensor => best_step(&signatures.of_sensors, &windows.steps, |_| choice),
-            Alternative::Shape => {
+        let values = ChangeKind::ALL.map(|alternative| match alternative {
+            ChangeKind::Sensor => best_step(&signatures.of_sensors, &windows.steps, |_| choice),
+            ChangeKind::Shape => {
                 best_step(&signatures.of_shapes, &windows.steps, |row| shapes.penalties[row])
             }
-            Alternative::NoisySensor => noisiest,
-            Alternative::Sparse => std::array::from_fn(|window| sparse[window] + count[window] * untouched),
-            Alternative::Dense => {
+            ChangeKind::NoisySensor => noisiest,
+            ChangeKind::Sparse => std::array::from_fn(|window| sparse[window] + count[window] * untouched),
+            ChangeKind::Dense => {
                 std::array::from_fn(|window| excess(squares[window].into(), count[window].into()))
             }
-            Alternative::NoisyNetwork => windows.energy.map(|[squares, count]| excess(squares, count)),
+            ChangeKind::NoisyNetwork => windows.energy.map(|[squares, count]| excess(squares, count)),
         });
         Self { values, lengths: windows.lengths }
     }
@@ -168,8 +168,8 @@ impl Evidence {
     }
 
     /// The highest score among these alternatives.
-    pub fn best(&self, inflation: &Inflation, alternatives: impl Iterator<Item = Alternative>) -> Candidate {
-        let mut best = Candidate { alternative: Alternative::Sensor, window: 0, score: f64::NEG_INFINITY };
+    pub fn best(&self, inflation: &Inflation, alternatives: impl Iterator<Item = ChangeKind>) -> Candidate {
+        let mut best = Candidate { alternative: ChangeKind::Sensor, window: 0, score: f64::NEG_INFINITY };
         for alternative in alternatives {
             for (window, octave) in self.octaves() {
                 let score =
@@ -186,7 +186,7 @@ impl Evidence {
 /// A change that may have happened.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Candidate {
-    pub alternative: Alternative,
+    pub alternative: ChangeKind,
     pub window: usize,
     pub score: f64,
 }
@@ -204,7 +204,7 @@ impl Inflation {
     }
 
     #[inline]
-    pub fn score(&self, alternative: Alternative, octave: usize, evidence: f32) -> f32 {
+    pub fn score(&self, alternative: ChangeKind, octave: usize, evidence: f32) -> f32 {
         (evidence + OCTAVE_BONUS * octave as f32) / self.0[alternative as usize][octave]
     }
 }

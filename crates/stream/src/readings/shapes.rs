@@ -12,7 +12,7 @@ const SMALL_SHAPE: usize = 16;
 
 /// Patterns of shifts, in units of each sensor's scale.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Shapes {
+pub(super) struct StepPatterns {
     pub patterns: SparseRows,
     /// Minus the logarithm of each one's prior probability.
     pub penalties: Vec<f32>,
@@ -31,7 +31,7 @@ pub(super) fn neighbourhoods(metric: &Metric<'_>) -> Vec<SparseRows> {
     Groups::tiers(metric, Detail::Fine).into_iter().map(tier).collect()
 }
 
-impl Shapes {
+impl StepPatterns {
     /// The whole network and each of `tiers` share the prior equally. If there are `examples`, they take half.
     /// The baseline's factors come last.
     ///
@@ -79,7 +79,7 @@ pub(super) struct Signatures {
 }
 
 impl Signatures {
-    pub fn new(baseline: &Baseline, shapes: &Shapes) -> Self {
+    pub fn new(baseline: &Baseline, shapes: &StepPatterns) -> Self {
         let alone =
             SparseRows::from_rows(baseline.sensors(), (0..baseline.sensors()).map(|sensor| [(sensor, 1.0)]));
         let (all, factors) = (baseline.signatures(&shapes.patterns), baseline.sensors()..baseline.channels());
@@ -108,7 +108,7 @@ pub(super) struct Relations {
 }
 
 impl Relations {
-    pub fn new(shapes: &Shapes, signatures: &Signatures) -> Self {
+    pub fn new(shapes: &StepPatterns, signatures: &Signatures) -> Self {
         let (patterns, alone) = (&shapes.patterns, &signatures.of_sensors);
         let is_small = |&row: &usize| patterns.entries(row).len() <= SMALL_SHAPE.min(patterns.columns() / 2);
         let small = (0..patterns.rows()).filter(is_small).map(|row| patterns.entries(row));

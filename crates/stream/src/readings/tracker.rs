@@ -6,7 +6,7 @@ use sparsense_core::Time;
 
 use super::{
     volatility::{LARGEST_SQUARE, Volatility, mean_square},
-    windows::Windows,
+    windows::WindowSums,
 };
 
 /// A channel's variance follows about this many rounds, which gives it to 6%.
@@ -23,7 +23,7 @@ pub(super) struct Tracker {
     /// The recent mean square of each channel's scores.
     pub variances: Vec<f64>,
     volatility: Volatility,
-    pub windows: Windows,
+    pub windows: WindowSums,
     #[serde(skip)]
     innovations: Vec<Innovation>,
 }
@@ -35,7 +35,7 @@ impl Tracker {
             filter: Filter::new(baseline),
             variances: vec![variance; baseline.channels()],
             volatility,
-            windows: Windows::new(baseline.channels()),
+            windows: WindowSums::new(baseline.channels()),
             innovations: Vec::new(),
         }
     }

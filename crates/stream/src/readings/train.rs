@@ -7,11 +7,11 @@ use sparsense_baseline::{Baseline, BaselineSettings, FEWEST_PERIODS, Series};
 use sparsense_core::{Error as CoreError, Network, Progress, Span, SparseRows};
 
 use super::{
-    calibration::HeldOut,
+    calibration::HeldOutScores,
     health::Runs,
     model::ShiftModel,
     rounds::Rounds,
-    shapes::{Shapes, neighbourhoods},
+    shapes::{StepPatterns, neighbourhoods},
     volatility::Volatility,
     windows::LONGEST_WINDOW,
 };
@@ -75,7 +75,7 @@ impl ShiftSettings<'_> {
         let held_out = loop {
             let restarts: Vec<i64> =
                 events.iter().filter_map(|event| rounds.periods.get(event.end)).copied().collect();
-            let mut held_out = HeldOut::default();
+            let mut held_out = HeldOutScores::default();
             progress.begin("held-out readings", count as u64);
             for block in (0..BLOCKS).map(|block| block * count / BLOCKS..(block + 1) * count / BLOCKS) {
                 let (baseline, volatility) = fit_without(rounds.series(), &block, &settings)?;
@@ -119,11 +119,11 @@ impl ShiftSettings<'_> {
         })
     }
 
-    fn shapes_for(&self, baseline: &Baseline, tiers: &[SparseRows]) -> Shapes {
+    fn shapes_for(&self, baseline: &Baseline, tiers: &[SparseRows]) -> StepPatterns {
         let standardised = |rows: ArrayView2<'_, f64>| {
             SparseRows::from_dense((&rows / &ndarray::aview1(baseline.scales())).view())
         };
-        Shapes::new(baseline, tiers, self.examples.map(standardised).as_ref())
+        StepPatterns::new(baseline, tiers, self.examples.map(standardised).as_ref())
     }
 }
 

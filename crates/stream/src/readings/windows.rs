@@ -43,7 +43,7 @@ pub(super) struct OtherSums {
 
 /// The sums of all channels over all windows.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Windows {
+pub(super) struct WindowSums {
     /// Each window's length in rounds, or 0 if it is not yet in use, and the time at which it starts.
     pub lengths: [u32; WINDOWS],
     pub onsets: [Time; WINDOWS],
@@ -53,7 +53,7 @@ pub(super) struct Windows {
     pub energy: [[f64; 2]; WINDOWS],
 }
 
-impl Windows {
+impl WindowSums {
     pub fn new(channels: usize) -> Self {
         Self {
             lengths: [0; WINDOWS],
@@ -144,7 +144,7 @@ mod tests {
 
     #[test]
     fn every_length_up_to_half_the_longest_has_a_window_near_it() {
-        let mut windows = Windows::new(0);
+        let mut windows = WindowSums::new(0);
         for round in 1..=6000 {
             windows.add(Time(0), &[], LONGEST_WINDOW);
             let mut lengths = windows.lengths;
@@ -158,7 +158,7 @@ mod tests {
     #[test]
     fn a_step_in_a_persistent_channel_with_holes_is_measured_exactly() {
         let baseline = Baseline::autoregressive(&[[5.0, 0.8, 1.0]], 100).unwrap();
-        let (mut filter, mut windows, mut new) = (Filter::new(&baseline), Windows::new(1), Vec::new());
+        let (mut filter, mut windows, mut new) = (Filter::new(&baseline), WindowSums::new(1), Vec::new());
         for round in 0..30 {
             let reading = if round % 7 == 3 { f64::NAN } else { 5.0 + 1.5 * f64::from(round >= 12) };
             filter.step(&baseline, round.into(), &[reading], &mut new);

@@ -4,11 +4,11 @@ use rayon::prelude::*;
 use sparsense_core::{Time, distance};
 
 use super::{
-    geometry::Geometry,
+    geometry::ArrayGeometry,
     hypocentre::TrialHypocentre,
     propagation::{P, Propagation, S},
     sizes::DetectionCurve,
-    sources::{Cell, Lattice},
+    sources::{Lattice, SourceCell},
 };
 use crate::groups::Lists;
 
@@ -92,7 +92,7 @@ struct TableBuilder<'a> {
 
 impl TableBuilder<'_> {
     /// The squared timing error of a cell's arrivals, from the picks and from the cell's own width.
-    fn timing_variance(&self, cell: &Cell, distances: &[f64]) -> f64 {
+    fn timing_variance(&self, cell: &SourceCell, distances: &[f64]) -> f64 {
         let sites = || cell.sites.iter().map(|&site| &self.lattice.sites[site as usize]);
         // Moving a source shifts its arrivals against each other only as far as their directions differ.
         let mean_direction = |axis: usize| {
@@ -109,7 +109,7 @@ impl TableBuilder<'_> {
     }
 
     /// A cell's source, and its links as `(site, wave, link)`, placed as if it were its clock's first.
-    fn link(&self, cell: &Cell) -> (TrialSource, Vec<(u32, u8, SiteArrival)>) {
+    fn link(&self, cell: &SourceCell) -> (TrialSource, Vec<(u32, u8, SiteArrival)>) {
         let (model, sites) = (self.model, &self.lattice.sites);
         let distances: Vec<f64> =
             cell.sites.iter().map(|&site| distance(sites[site as usize].centre, cell.centre)).collect();
@@ -175,7 +175,7 @@ impl ArrivalTable {
     /// Lays a lattice, adding its sources to their clocks' lists. Sensors that are not `online` are not
     /// expected to pick.
     pub fn new(
-        geometry: &Geometry,
+        geometry: &ArrayGeometry,
         model: &Propagation,
         online: &[bool],
         scale: LatticeScale,

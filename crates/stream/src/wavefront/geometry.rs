@@ -5,7 +5,7 @@ use sparsense_core::{Frame, NeighbourIndex, Point, Positions, distance};
 
 /// The sensors' places, and the surface through them.
 #[derive(Debug)]
-pub(crate) struct Geometry {
+pub(crate) struct ArrayGeometry {
     pub frame: Frame,
     pub points: Vec<Point>,
     pub index: NeighbourIndex,
@@ -58,7 +58,7 @@ impl Tangent {
     }
 }
 
-impl Geometry {
+impl ArrayGeometry {
     pub fn new(positions: &Positions) -> Self {
         let (frame, points) = (positions.frame(), positions.points());
         let middle = frame.point(positions.centre(0..points.len()).unwrap_or_default());

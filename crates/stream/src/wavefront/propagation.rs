@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use sparsense_core::Phase;
 
-use super::{epicentres::EpicentreDensity, geometry::Geometry, sizes::DetectionCurves};
+use super::{epicentres::EpicentreDensity, geometry::ArrayGeometry, sizes::DetectionCurves};
 
 /// Index of the P wave in every pair.
 pub(crate) const P: usize = 0;
@@ -66,7 +66,7 @@ pub(crate) struct Propagation {
 
 impl Propagation {
     /// What to believe before training, given the share of picks that carry each label.
-    pub fn new(geometry: &Geometry, speed: f64, label_shares: [f64; 3]) -> Self {
+    pub fn new(geometry: &ArrayGeometry, speed: f64, label_shares: [f64; 3]) -> Self {
         let slowness =
             |ratio: f64, spread: f64| NormalPrior { mean: ratio / speed, deviation: spread * ratio / speed };
         let [unknown, p_share, s_share] = label_shares;

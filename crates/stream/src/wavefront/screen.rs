@@ -12,7 +12,7 @@ use super::{
         ArrivalTable, BIN_DEVIATIONS, BINS, EVEN_ODDS, LatticeScale, SiteArrival, TICKS_PER_BIN, TrialSource,
         UNITS, bin_seconds,
     },
-    geometry::Geometry,
+    geometry::ArrayGeometry,
     hypocentre::TrialHypocentre,
     propagation::{P, Propagation, S},
 };
@@ -123,7 +123,7 @@ impl OriginBins {
 
 impl SourceScreen {
     /// Builds the screen for a propagation model. Sensors that are not `online` are not expected to pick.
-    pub fn new(geometry: &Geometry, model: &Propagation, online: &[bool]) -> Self {
+    pub fn new(geometry: &ArrayGeometry, model: &Propagation, online: &[bool]) -> Self {
         let sensors = geometry.points.len();
         let most = (sensors * 5).div_ceil(6).max(sensors.min(16));
         let in_range =

@@ -7,7 +7,7 @@ use sparsense_core::{Frame, NeighbourIndex, Point, distance};
 
 use super::{
     epicentres::EpicentreDensity,
-    geometry::{Geometry, Tangent},
+    geometry::{ArrayGeometry, Tangent},
 };
 
 /// The range of a source is about this many of its own widths.
@@ -19,7 +19,7 @@ const LEAST_MARGIN: f64 = 150.0;
 
 /// A square of the map that stands for every source in it.
 #[derive(Clone, Debug)]
-pub(crate) struct Cell {
+pub(crate) struct SourceCell {
     pub centre: Point,
     pub width: f64,
     /// The sites in its range, nearest first.
@@ -37,12 +37,12 @@ pub(crate) struct Site {
 
 #[derive(Debug)]
 pub(crate) struct Lattice {
-    pub cells: Vec<Cell>,
+    pub cells: Vec<SourceCell>,
     pub sites: Vec<Site>,
 }
 
 struct Quadtree<'a> {
-    geometry: &'a Geometry,
+    geometry: &'a ArrayGeometry,
     epicentres: &'a EpicentreDensity,
     map: Tangent,
     in_range: usize,
@@ -52,7 +52,7 @@ struct Quadtree<'a> {
 impl Quadtree<'_> {
     /// The centres and widths of the leaves under a square of the map.
     fn leaves(&self, east: f64, north: f64, width: f64) -> Vec<(Point, f64)> {
-        let Geometry { index, frame, middle, .. } = self.geometry;
+        let ArrayGeometry { index, frame, middle, .. } = self.geometry;
         let half_way_round = PI * distance(*middle, [0.0; 3]);
         if *frame == Frame::Geographic && east.hypot(north) - width > half_way_round {
             return Vec::new();
@@ -78,7 +78,12 @@ impl Quadtree<'_> {
 
 impl Lattice {
     /// Cells no narrower than about `narrowest` that each have in range about `in_range` sensors.
-    pub fn new(geometry: &Geometry, epicentres: &EpicentreDensity, in_range: usize, narrowest: f64) -> Self {
+    pub fn new(
+        geometry: &ArrayGeometry,
+        epicentres: &EpicentreDensity,
+        in_range: usize,
+        narrowest: f64,
+    ) -> Self {
         // Halving from here passes through the width that suits the typical sensor.
         let typical = (geometry.typical_distance(in_range - 1) / RANGE_IN_WIDTHS).max(narrowest);
         let needed = 2.0 * (1.6 * geometry.radius).max(geometry.radius + LEAST_MARGIN);
@@ -89,7 +94,8 @@ impl Lattice {
         let sites = pool(geometry, &leaves, in_range);
         let site_index = NeighbourIndex::new(&sites.iter().map(|site| site.centre).collect::<Vec<_>>());
         let cell = |&(centre, width): &(Point, f64)| {
-            let (mut cell, mut sensors) = (Cell { centre, width, sites: Vec::new(), max_distance: 0.0 }, 0);
+            let (mut cell, mut sensors) =
+                (SourceCell { centre, width, sites: Vec::new(), max_distance: 0.0 }, 0);
             for (site, distance) in site_index.nearest(centre) {
                 let is_floor = width < SQRT_2 * narrowest && distance < RANGE_IN_WIDTHS * width;
                 if sensors >= in_range && !is_floor {
@@ -105,12 +111,12 @@ impl Lattice {
     }
 }
 
-fn leaves_needed(geometry: &Geometry, centre: Point, width: f64, span: f64) -> bool {
+fn leaves_needed(geometry: &ArrayGeometry, centre: Point, width: f64, span: f64) -> bool {
     distance(centre, geometry.middle) - width / 2.0 < span / 2.0
 }
 
 /// Makes one site of the sensors nearest each cell where they are many, and one of each other sensor.
-fn pool(geometry: &Geometry, leaves: &[(Point, f64)], in_range: usize) -> Vec<Site> {
+fn pool(geometry: &ArrayGeometry, leaves: &[(Point, f64)], in_range: usize) -> Vec<Site> {
     const FEW_SENSORS: usize = 64;
     let fewest_pooled = if in_range <= FEW_SENSORS { 4 } else { 1 };
     let index = NeighbourIndex::new(&leaves.iter().map(|leaf| leaf.0).collect::<Vec<_>>());

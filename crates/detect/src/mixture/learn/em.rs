@@ -14,7 +14,7 @@ use sparsense_models::noise::Noise;
 
 use super::{
     Learner,
-    shrink::{NoiseMoments, Shrinkage},
+    shrink::{NoiseMoments, SignalEstimator},
     start::{self, Membership, NewLabels},
 };
 use crate::{Form, Mixture, Shapes, mixture::sums::largest};
@@ -42,7 +42,7 @@ const NEGLIGIBLE: f64 = 0.02;
 pub(super) struct Em<'a> {
     rows: &'a SparseRows,
     moments: NoiseMoments<'a>,
-    shrinkage: Shrinkage,
+    shrinkage: SignalEstimator,
     /// The rows in the order that they are dealt into folds.
     order: Vec<usize>,
     members: Vec<Membership>,
@@ -72,11 +72,11 @@ impl<'a> Em<'a> {
     pub fn new(
         rows: &'a SparseRows,
         noise: &'a Noise,
-        shrinkage: Shrinkage,
+        shrinkage: SignalEstimator,
         settings: &Learner,
         seed: Seed,
     ) -> Self {
-        let noisy = shrinkage != Shrinkage::None;
+        let noisy = shrinkage != SignalEstimator::None;
         let mut order: Vec<_> = (0..rows.rows()).collect();
         order.shuffle(&mut seed.trial(0));
         let most_shapes = settings.shapes.unwrap_or_else(|| start::affordable_shapes(rows, noisy));
@@ -86,7 +86,7 @@ impl<'a> Em<'a> {
     }
 
     /// Carries on from the present memberships with another shrinkage.
-    pub fn with(self, shrinkage: Shrinkage) -> Self {
+    pub fn with(self, shrinkage: SignalEstimator) -> Self {
         Self { shrinkage, ..self }
     }
 
@@ -125,19 +125,20 @@ impl<'a> Em<'a> {
         let mut new_labels = NewLabels::new(self.label_count());
         let mut room = self.most_shapes.saturating_sub(labels.len());
         for (&row, assignment) in fold.iter().zip(&assignments) {
-            self.members[row] = if !assignment.explained && self.shrinkage == Shrinkage::None && room > 0 {
-                room -= 1;
-                vec![(new_labels.label(self.rows, row), 1.0)]
-            } else {
-                assignment.shares.iter().map(|&(shape, share)| (labels[shape], share)).collect()
-            };
+            self.members[row] =
+                if !assignment.explained && self.shrinkage == SignalEstimator::None && room > 0 {
+                    room -= 1;
+                    vec![(new_labels.label(self.rows, row), 1.0)]
+                } else {
+                    assignment.shares.iter().map(|&(shape, share)| (labels[shape], share)).collect()
+                };
         }
         Ok(assignments)
     }
 
     fn assign(&self, mixture: &Mixture, responses: &[f64]) -> Assignment {
         let top = largest(responses, &mixture.constants);
-        let clean = self.shrinkage == Shrinkage::None;
+        let clean = self.shrinkage == SignalEstimator::None;
         let temperature = if clean { CLEAN_TEMPERATURE } else { 1.0 };
         let gaps =
             responses.iter().zip(&mixture.constants).map(|(response, constant)| top - (response + constant));
@@ -166,7 +167,7 @@ impl<'a> Em<'a> {
         let entries = (self.members.iter().enumerate())
             .flat_map(|(row, shares)| shares.iter().map(move |&(label, share)| (label, row, share)));
         let by_label = SparseRows::from_entries(self.label_count(), self.members.len(), entries);
-        let least = if self.shrinkage == Shrinkage::None { LEAST_WEIGHT } else { 0.0 };
+        let least = if self.shrinkage == SignalEstimator::None { LEAST_WEIGHT } else { 0.0 };
         let estimate = |sums: &mut Vec<f64>, label: usize| {
             let weight: f64 = by_label.row(label).1.iter().sum();
             let signals = (weight > least).then(|| self.signals(&by_label, label, sums))?;
@@ -194,7 +195,7 @@ impl<'a> Em<'a> {
         let effective_rows = weight * weight / shares.iter().map(|share| share * share).sum::<f64>();
         let supports =
             rows.iter().flat_map(|&row| self.rows.row(row as usize).0).map(|&sensor| sensor as usize);
-        let mut signals = if self.shrinkage == Shrinkage::None {
+        let mut signals = if self.shrinkage == SignalEstimator::None {
             let mean =
                 |sensor: usize| Some((sensor, take(&mut sums[sensor]) / weight)).filter(|mean| mean.1 != 0.0);
             let mut means: Vec<_> = supports.filter_map(mean).collect();

@@ -8,7 +8,7 @@ use super::{
     em::{Em, EmFit},
     examples::TrainingSet,
     patches::patches,
-    shrink::Shrinkage,
+    shrink::SignalEstimator,
 };
 use crate::{
     Form, Shapes,
@@ -53,7 +53,7 @@ fn fit_clean(
 
     let (unit, slight_noise) = slight_noise(rows)?;
     let in_units = scaled(rows, |_| unit.recip());
-    let outcome = Em::new(&in_units, &slight_noise, Shrinkage::None, settings, seed).run(progress)?;
+    let outcome = Em::new(&in_units, &slight_noise, SignalEstimator::None, settings, seed).run(progress)?;
     let restore = |shapes: Shapes| {
         let per_event = |weight: &f64| weight * rows.rows() as f64 / events;
         let weights = shapes.weights().iter().map(per_event).map(below_certainty).collect();
@@ -68,10 +68,10 @@ fn fit_noisy(
     seed: Seed,
     progress: &dyn Progress,
 ) -> Result<EmFit> {
-    let mut best = Em::new(rows, noise, Shrinkage::Strict, settings, seed).run(progress)?;
+    let mut best = Em::new(rows, noise, SignalEstimator::Strict, settings, seed).run(progress)?;
     if best.evidence < FAINT_EVIDENCE {
-        let mut gentle = Em::new(rows, noise, Shrinkage::Gentle, settings, seed);
-        for outcome in [gentle.run(progress)?, gentle.with(Shrinkage::Strict).run(progress)?] {
+        let mut gentle = Em::new(rows, noise, SignalEstimator::Gentle, settings, seed);
+        for outcome in [gentle.run(progress)?, gentle.with(SignalEstimator::Strict).run(progress)?] {
             if outcome.evidence > best.evidence {
                 best = outcome;
             }

@@ -4,7 +4,7 @@ use sparsense_models::noise::{Noise, NoiseKind};
 
 /// How the mean of a shape's rows becomes its signal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Shrinkage {
+pub(super) enum SignalEstimator {
     /// The rows are clean, so their mean is the signal.
     None,
     /// Each estimate is scaled by the posterior probability that its sensor takes part at all, under a
@@ -59,7 +59,7 @@ impl<'a> NoiseMoments<'a> {
     }
 }
 
-impl Shrinkage {
+impl SignalEstimator {
     /// The signals behind noisy mean readings, `sum / weight`, each worth `rows` independent readings.
     pub fn signals(
         self,

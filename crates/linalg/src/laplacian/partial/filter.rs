@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use sparsense_core::{Result, Seed, vectorised};
 
 use crate::laplacian::{
-    LANES, Laplacian, Solver, cholesky::SymbolicFactor, elimination::Factor, lanes::BlockRow,
+    LANES, Laplacian, Solver, cholesky::SymbolicFactor, elimination::ApproximateFactor, lanes::BlockRow,
     operator::ROWS_PER_TASK, reordered::Reordered,
 };
 
@@ -37,7 +37,7 @@ const SOLVING_COST: f64 = 2.0;
 
 pub(super) enum SpectralFilter<'a> {
     /// `shift (L + shift I)⁻¹`, by exact factors.
-    Factored { symbolic: Box<SymbolicFactor<'a>>, factor: Factor, shift: f64 },
+    Factored { symbolic: Box<SymbolicFactor<'a>>, factor: ApproximateFactor, shift: f64 },
     /// The same, by conjugate gradients.
     Solved { solver: Solver<'a>, shift: f64 },
     /// The Chebyshev polynomial that stays within 1 from `cutoff` to `top`.

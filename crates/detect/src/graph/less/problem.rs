@@ -13,7 +13,7 @@ use crate::graph::class::check_pattern;
 /// sets only, and the readings are not centred.
 ///
 /// It is solved exactly, by cutting planes on the dual. That takes a few tens of minimum cuts, each of which
-/// starts from the flow of the last. To calibrate it, use [`threshold`](Self::threshold).
+/// starts from the flow of the last. To calibrate it, use [`Calibrate`](crate::Calibrate).
 #[derive(Clone, Debug, Serialize)]
 pub struct Less {
     graph: Graph,

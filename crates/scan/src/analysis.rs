@@ -8,7 +8,7 @@ use crate::{
     describe::{Description, trimmed},
     error::{Error, Result},
     geometry::Geometry,
-    misfit::misfit,
+    misfit::{misfit, untestable},
     null::{
         FitInputs, FittedNull, fit_counts, fit_long_series, fit_readings, is_long, learn_series,
         permuted_readings, textbook_counts,
@@ -83,6 +83,9 @@ impl Analysis<'_> {
         }
 
         let misfit = (!self.is_textbook).then(|| misfit(&ranking.clusters, &null_scores)).flatten();
+        let may_switch = null.model == Model::Normal && settings.baseline.is_none();
+        let misfit =
+            misfit.or_else(|| may_switch.then(|| untestable(&ranking.clusters, &null_scores, table))?);
         let has_tail = matches!(settings.search, Search::Circles(_))
             && null.model == Model::Poisson
             && table.periods() == 1;

@@ -1,7 +1,5 @@
 //! The windows that the fit of a null may take for clusters.
 
-use ndarray::Array2;
-
 use crate::{
     error::Result,
     geometry::Geometry,
@@ -45,17 +43,5 @@ pub(crate) fn candidate_clusters(
         }));
     }
     found.sort_by(|a, b| b.0.cmp(&a.0).then(b.1.total_cmp(&a.1)));
-    // Clusters are the exception, so together they hold at most half the cells.
-    let (mut room, mut is_taken) =
-        (residuals.excess.len() / 2, Array2::from_elem(residuals.excess.dim(), false));
-    let fits = |cylinder: &Cylinder| {
-        let size = cylinder.members.len() * cylinder.periods.len();
-        let fits = size <= room && !cylinder.cells().any(|cell| is_taken[cell]);
-        if fits {
-            room -= size;
-            cylinder.cells().for_each(|cell| is_taken[cell] = true);
-        }
-        fits
-    };
-    Ok(found.into_iter().map(|(.., cylinder)| cylinder).filter(fits).collect())
+    Ok(Cylinder::disjoint(found.into_iter().map(|(.., cylinder)| cylinder), residuals.excess.dim()))
 }

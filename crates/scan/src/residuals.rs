@@ -30,6 +30,22 @@ pub(crate) struct Cylinder {
 }
 
 impl Cylinder {
+    /// Those that share no cell with an earlier one, in a table of this shape.
+    pub fn disjoint(cylinders: impl Iterator<Item = Self>, shape: (usize, usize)) -> Vec<Self> {
+        // Clusters are the exception, so together they hold at most half the cells.
+        let (mut room, mut is_taken) = (shape.0 * shape.1 / 2, Array2::from_elem(shape, false));
+        let fits = |cylinder: &Self| {
+            let size = cylinder.members.len() * cylinder.periods.len();
+            let fits = size <= room && !cylinder.cells().any(|cell| is_taken[cell]);
+            if fits {
+                room -= size;
+                cylinder.cells().for_each(|cell| is_taken[cell] = true);
+            }
+            fits
+        };
+        cylinders.filter(fits).collect()
+    }
+
     pub fn cells(&self) -> impl Iterator<Item = (usize, usize)> + Clone {
         self.periods.clone().flat_map(|period| self.members.iter().map(move |&at| (period, at as usize)))
     }

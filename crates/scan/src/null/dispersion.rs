@@ -62,6 +62,12 @@ impl DispersionGrid {
         if index == 0 { 0.0 } else { self.least * ((index - 1) as f64 / STEPS_PER_OCTAVE as f64).exp2() }
     }
 
+    /// The dispersion with the highest of these log densities, and whether its tails are heavy.
+    pub fn likeliest(&self, log_densities: &[[f64; 2]]) -> (f64, bool) {
+        let best = log_densities.as_flattened().iter().enumerate().max_by(|a, b| a.1.total_cmp(b.1));
+        best.map_or((0.0, false), |(index, _)| (self.at(index / 2), index % 2 == 1))
+    }
+
     /// The log densities and the attenuations of a [`Hypothesis`](super::chain::Hypothesis) with these means.
     pub fn evaluate(
         &self,

@@ -15,26 +15,29 @@ use crate::{
     likelihood::Likelihood,
     residuals::{Cylinder, Residuals},
     settings::Model,
+    table::Table,
 };
 
 /// From so many periods on, a sensor's variance is known to a tenth, and its own record beats the network's.
 const LONG_SERIES: usize = 200;
 
 /// Whether the sensors' own records are long enough to learn from.
-///
-/// A switch that has changed only a few times has not shown what it can do, nor what other sensors do with
-/// it, however many periods it has been read. Only a stated baseline vouches that it has.
 pub(crate) fn is_long(inputs: &FitInputs<'_>) -> bool {
     let (values, rows) = (inputs.table.values(), inputs.learning_rows());
-    let readings_and_changes =
-        values.slice(s![rows.clone().unwrap_or(0..values.nrows()), ..]).map_axis(Axis(0), |series| {
-            let readings = present(series.iter().copied());
-            (readings.len(), readings.windows(2).filter(|pair| pair[0] != pair[1]).count())
-        });
-    let is_switch =
-        |&(readings, changes): &(usize, usize)| changes > 0 && 2 * changes < readings.min(LONG_SERIES);
-    let typical = median(readings_and_changes.iter().map(|&(readings, _)| readings as f64));
-    typical >= Some(LONG_SERIES as f64) && (rows.is_some() || !readings_and_changes.iter().any(is_switch))
+    let learned = values.slice(s![rows.clone().unwrap_or(0..values.nrows()), ..]);
+    let readings = learned.columns().into_iter().map(|series| present(series.iter().copied()).len() as f64);
+    median(readings) >= Some(LONG_SERIES as f64)
+        && (rows.is_some() || !(0..values.ncols()).any(|sensor| is_switch(inputs.table, sensor)))
+}
+
+/// Whether a sensor with a long record has changed only now and then.
+///
+/// It has not shown what it can do, nor what other sensors do with it, however often it has been read. Only a
+/// stated baseline vouches that it has.
+pub(crate) fn is_switch(table: &Table, sensor: usize) -> bool {
+    let readings = present(table.values().column(sensor).iter().copied());
+    let changes = readings.windows(2).filter(|pair| pair[0] != pair[1]).count();
+    readings.len() >= LONG_SERIES && (1..LONG_SERIES / 2).contains(&changes)
 }
 
 /// Learns from the baseline rows, or else from all cells but those of clusters.

@@ -26,12 +26,14 @@ mod sampling;
 mod scoring;
 mod standardise;
 mod tails;
+mod textbook;
 mod vecchia;
 
 pub(crate) use self::{
-    counts::{check_counts, fit_counts, natural_model, textbook_counts},
+    counts::fit_counts,
     cycles::DAY,
     fitted::{FitInputs, FittedNull},
-    long_series::{fit_long_series, is_long, learn_series},
+    long_series::{fit_long_series, is_long, is_switch, learn_series},
     readings::{fit_readings, permuted_readings},
+    textbook::{check_counts, natural_model, textbook_counts},
 };

@@ -5,7 +5,7 @@
 //! the power `(tᵖ - 1) / p` of Box and Cox (1964) mends that: `p` goes from 1 with no dispersion to 2/3 for a
 //! gamma factor and 1/3 for a lognormal one, at which the third cumulants match.
 
-use ndarray::{Array2, Zip};
+use ndarray::{Array2, Zip, s};
 use sparsense_core::robust::REJECTION_POINT;
 
 use super::{cases::CaseTable, dispersion::variance_factor, factors::Factor};
@@ -51,13 +51,20 @@ impl CountScoring {
         weight * ((power - 1.0) / (1.0 - bend) + bend / (2.0 * weight + bend))
     }
 
-    /// A cluster's squared z-score, as twice its log likelihood ratio.
-    pub fn strength(&self, cases: &Array2<f64>, cluster: &Cylinder) -> f64 {
-        let excess = cluster
-            .cells()
-            .map(|cell| self.excess_of(cases[cell], self.means[cell], self.shares[cell]))
-            .sum();
-        2.0 * divergence(excess, cluster.cells().map(|cell| self.weights[cell]).sum())
+    /// A cluster's squared z-score, as twice its log quasi-likelihood ratio. With a level for each period, the
+    /// cases that the rest of its periods lack count too.
+    pub fn strength(&self, cases: &Array2<f64>, cluster: &Cylinder, factors: &[Factor]) -> f64 {
+        let [observed, expected, weight] = [cases, &self.means, &self.weights]
+            .map(|cells| cluster.cells().map(|cell| cells[cell]).sum::<f64>());
+        let outside = || {
+            divergence(
+                expected - observed,
+                self.means.slice(s![cluster.periods.clone(), ..]).sum() - expected,
+            )
+        };
+        let deviance = divergence(observed - expected, expected)
+            + if factors.iter().any(Factor::is_periods) { outside() } else { 0.0 };
+        2.0 * deviance * weight / expected.max(f64::MIN_POSITIVE)
     }
 
     /// The sum of the squared excesses, which is mostly that of the cells where dispersion counts.

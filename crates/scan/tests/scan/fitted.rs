@@ -176,3 +176,13 @@ fn one_hot_cell_in_a_tiny_series_is_not_dispersion() {
         assert!(best.sensors == [0] && best.periods == (2..3) && best.p_value.unwrap() <= 0.03, "{best:?}");
     }
 }
+
+#[test]
+fn a_switch_that_is_seldom_on_has_no_null() {
+    let reading = |rng: &mut _, period: usize, sensor| {
+        if sensor == 4 { 37.5 * inside(&[80, 81, 82], period) } else { normal(rng) }
+    };
+    let outcome = run(&grid(3, 210, 1, reading), &quick());
+    assert!(outcome.misfit.unwrap().contains("sensor \"s4\""));
+    assert!(outcome.clusters[0].sensors == [4] && outcome.clusters[0].p_value.is_none());
+}

@@ -86,10 +86,12 @@ pub(crate) fn window_scales(pilot: &NullBatch<'_>, windows: &Windows) -> Vec<f32
     });
     let mut by_class = vec![Vec::new(); windows.log_priors.len()];
     windows.classes.iter().enumerate().for_each(|(window, &class)| by_class[class as usize].push(window));
+    // A field only adds to the variance of counts. A light window that seems to have less got no case by chance.
+    let most = if pilot.plan.likelihood.unit_cases().is_some() { 1.0 } else { f64::INFINITY };
     let mut found = vec![1.0; squares.len()];
     for class in &by_class {
         let own = scales(class.iter().map(|&window| &squares[window]));
-        class.iter().zip(own).for_each(|(&window, scale)| found[window] = scale as f32);
+        class.iter().zip(own).for_each(|(&window, scale)| found[window] = scale.min(most) as f32);
     }
     found
 }

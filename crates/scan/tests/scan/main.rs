@@ -4,5 +4,6 @@ mod events;
 mod fitted;
 mod noise;
 mod nulls;
+mod real_data;
 mod support;
 mod surveillance;

@@ -17,6 +17,9 @@ use crate::geometry::Geometry;
 const OVERLAP: usize = 8;
 /// A spectrum is measured on this many sums of kernels: exactly for wide fields, which have no more kernels.
 const PROBES: usize = 64;
+/// Real fields vary on many scales, and a fit heeds the smallest. So each has parts 4 and 16 times as large,
+/// of this height: the least tried at which the survey's rough field kept the level with room to spare.
+const WIDER_HEIGHT: f32 = 0.8;
 
 pub(super) struct RandomField {
     /// Each kernel's sensors and its weights there. A sensor's squared weights add up to 1.
@@ -49,12 +52,10 @@ impl FieldLadder {
             order[step / 2..].par_iter().step_by(step).map(kernel).collect()
         };
         let scales: Vec<_> = sizes.filter(|_| !matches!(metric, Metric::Apart(_))).map(around).collect();
-        // Real fields vary on many scales, and a fit heeds the smallest. So each has a part four times as large,
-        // at half the height.
         let faded = |kernel: &Vec<(u32, f32)>| {
-            kernel.iter().map(|&(sensor, weight)| (sensor, weight / 2.0)).collect()
+            kernel.iter().map(|&(sensor, weight)| (sensor, WIDER_HEIGHT * weight)).collect()
         };
-        let wider = |octave: usize| scales.get(octave + 2).into_iter().flatten().map(faded);
+        let wider = |octave: usize| scales.iter().skip(octave + 2).step_by(2).take(2).flatten().map(faded);
         let local =
             scales.iter().enumerate().map(|(octave, own)| own.iter().cloned().chain(wider(octave)).collect());
         let shared = vec![order.iter().map(|&sensor| (sensor as u32, 1.0)).collect()];

@@ -28,7 +28,7 @@ pub(super) struct NullPrior {
 impl NullPrior {
     /// In one period the rival of a cluster is dispersion, which a lone cell resembles most.
     pub const ONE_PERIOD: Self =
-        Self { cluster: 0.0, lone_cell: -4.0, exact_fit: 2.0, component_odds: 1.0, faintest: 1.5 };
+        Self { cluster: 0.0, lone_cell: -4.0, exact_fit: 1.0, component_odds: 1.0, faintest: 1.5 };
     /// A series shows its dispersion many times over. The rival is correlation, which a lone cell resembles least.
     pub const COUNT_SERIES: Self =
         Self { cluster: -2.0, lone_cell: 3.0, exact_fit: 0.0, component_odds: 1.0 / 3.0, faintest: 0.0 };

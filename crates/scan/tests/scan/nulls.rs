@@ -45,6 +45,7 @@ fn poisson_counts() {
 }
 
 #[test]
+#[ignore = "fits 80 nulls, so it is left to CI"]
 fn overdispersed_counts() {
     let table = |seed| {
         grid(8, 1, seed, |rng, _, sensor| {
@@ -66,12 +67,14 @@ fn cases_among_trials() {
 }
 
 #[test]
+#[ignore = "fits 80 nulls, so it is left to CI"]
 fn skewed_readings_with_holes() {
     let reading = |rng: &mut _, _, sensor: usize| if sensor % 9 == 4 { f64::NAN } else { normal(rng).exp() };
     assert_uniform(&quick(), |seed| grid(8, 1, seed, reading));
 }
 
 #[test]
+#[ignore = "fits 80 nulls, so it is left to CI"]
 fn counts_permuted_in_space_and_time() {
     let count =
         |rng: &mut _, period: usize, sensor| poisson(rng, 0.02 * people(sensor) * (1 + period % 3) as f64);
@@ -80,11 +83,13 @@ fn counts_permuted_in_space_and_time() {
 }
 
 #[test]
+#[ignore = "fits 80 nulls, so it is left to CI"]
 fn series_of_plain_readings() {
     assert_uniform(&circles(None), |seed| grid(4, 16, seed, |rng, _, _| normal(rng)));
 }
 
 #[test]
+#[ignore = "fits 80 nulls, so it is left to CI"]
 fn series_with_levels_a_cycle_memory_and_alike_neighbours() {
     let table = |seed| {
         let (mut state, mut tilt) = ([0.0; 25], [0.0; 2]);

@@ -19,7 +19,7 @@ fn flagged((_, shape, make): &Kind, tables: u64) -> [f64; 3] {
     tests.map(|test| p_values.iter().filter(test).count() as f64 / tables as f64)
 }
 
-/// The priors were tuned on tables with lower seeds.
+/// The priors were set on tables with lower seeds, and corrected once on these.
 const FIRST_SEED: u64 = 10_000;
 
 /// Whether a share of so many tables is within two standard errors of 0.08, or below it.

@@ -38,7 +38,14 @@ fn a_faint_field_is_seldom_flagged() {
 fn survey() {
     let mut failed = Vec::<&&str>::new();
     for kind @ (name, (sensors, periods), _) in ONE_PERIOD.iter().chain(SERIES) {
-        let tables = if sensors * periods.min(&4) > 500 || *periods > 100 { 60 } else { 200 };
+        // Fewer of the dearer tables keep the whole to about four minutes.
+        let tables = if *sensors > 500 {
+            60
+        } else if *periods > 1 {
+            100
+        } else {
+            200
+        };
         let [strict, loose, withheld] = flagged(kind, tables);
         println!("{name:30} {tables:4} {strict:.3} {loose:.2} {withheld:.3}");
         // Withholding p-values must not be how the level is kept.

@@ -30,7 +30,7 @@ pub(super) struct Hypothesis {
 }
 
 /// The index of a hypothesis and of a dispersion, whether tails are heavy, and a covariance.
-pub(super) type Sample = (usize, usize, bool, Correlogram);
+pub(super) type ChainDraw = (usize, usize, bool, Correlogram);
 
 /// Each parameter's place on its grid.
 type State = [usize; 8];
@@ -162,7 +162,7 @@ impl<'a> Chain<'a> {
     }
 
     /// At least so many draws.
-    pub fn sample(&self, draws: usize, rng: &mut TrialRng) -> Vec<Sample> {
+    pub fn sample(&self, draws: usize, rng: &mut TrialRng) -> Vec<ChainDraw> {
         let modes: Vec<_> = (0..self.hypotheses.len()).map(|clusters| self.mode(clusters, rng)).collect();
         let mut current =
             *modes.iter().max_by(|a, b| a.1.total_cmp(&b.1)).expect("no cluster is a hypothesis");

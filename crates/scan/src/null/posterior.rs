@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use sparsense_core::TrialRng;
 
 use super::{
-    chain::{Chain, Hypothesis, Sample},
+    chain::{Chain, ChainDraw, Hypothesis},
     covariance::{CovarianceModel, LatentProcess},
     fitted::FitInputs,
     prior::NullPrior,
@@ -60,7 +60,7 @@ impl Posterior {
         let counts: Vec<_> = fewer.chain([clusters.len()]).collect();
         let hypotheses: Vec<_> = counts.par_iter().map(|&count| hypothesis(&clusters[..count])).collect();
         let chain = Chain::new(model, clusters, &hypotheses, of_series);
-        let parameters = |(hypothesis, dispersion, is_heavy, correlogram): Sample| NullParameters {
+        let parameters = |(hypothesis, dispersion, is_heavy, correlogram): ChainDraw| NullParameters {
             clusters: counts[hypothesis],
             dispersion,
             is_heavy,

@@ -35,7 +35,7 @@ pub(crate) struct Walks<'a> {
 
 /// A sensor on a walk, and the index of the one before.
 #[derive(Clone, Copy)]
-struct Step {
+struct WalkStep {
     sensor: u32,
     before: u32,
 }
@@ -43,7 +43,7 @@ struct Step {
 /// The growing end of some merged walks.
 #[derive(Clone, Copy)]
 struct Tip {
-    last: Step,
+    last: WalkStep,
     arc: usize,
     /// A bit for each sensor visited, modulo 64: most steps need no look at the history.
     visited: u64,
@@ -73,7 +73,7 @@ fn bit(sensor: u32) -> u64 {
     1 << (sensor % u64::BITS)
 }
 
-fn history(trail: &[Step], last: u32) -> impl Iterator<Item = u32> {
+fn history(trail: &[WalkStep], last: u32) -> impl Iterator<Item = u32> {
     successors(trail.get(last as usize), |step| trail.get(step.before as usize)).map(|step| step.sensor)
 }
 
@@ -120,13 +120,13 @@ impl<'a> Walks<'a> {
         rest
     }
 
-    fn explore(&self, evidence: &[f64]) -> (Vec<Step>, Vec<Endings>) {
+    fn explore(&self, evidence: &[f64]) -> (Vec<WalkStep>, Vec<Endings>) {
         // A sensor that could be detected alone is left to the circles, and does not carry a walk.
         let most = DETECTABLE * DETECTABLE / 2.0;
         let gains: Vec<_> = evidence.iter().map(|&evidence| (evidence.min(most) as f32).exp()).collect();
         let gain = |sensor: u32| f64::from(gains[sensor as usize]);
         let start = |sensor: u32| {
-            let (last, mass) = (Step { sensor, before: NONE }, gain(sensor));
+            let (last, mass) = (WalkStep { sensor, before: NONE }, gain(sensor));
             Tip { last, arc: 0, visited: bit(sensor), mass, heaviest: mass }
         };
         let promising = (0..evidence.len() as u32).filter(|&sensor| gain(sensor) > self.least_mass.max(1.0));
@@ -157,7 +157,7 @@ impl<'a> Walks<'a> {
                         continue;
                     }
                     let longer = Tip {
-                        last: Step { sensor, before: step },
+                        last: WalkStep { sensor, before: step },
                         arc,
                         visited: tip.visited | bit(sensor),
                         mass: tip.mass * factor,

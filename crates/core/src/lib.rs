@@ -25,6 +25,7 @@
 //! # Ok::<(), sparsense_core::Error>(())
 //! ```
 
+mod attenuation;
 mod batch;
 mod dendrogram;
 mod detector;
@@ -33,6 +34,7 @@ mod edge;
 mod error;
 mod exposure;
 mod graph;
+mod marks;
 pub mod memory;
 mod metric;
 mod moment;
@@ -54,6 +56,7 @@ mod stored;
 pub mod tail;
 mod time;
 
+pub use attenuation::Attenuation;
 pub use batch::{Batch, Reading};
 pub use dendrogram::Dendrogram;
 pub use detector::{Detector, score_in_blocks, score_singly};
@@ -62,6 +65,7 @@ pub use edge::Edge;
 pub use error::{Error, Result};
 pub use exposure::Exposure;
 pub use graph::{Components, Graph, Reached};
+pub use marks::{Marks, Motion};
 pub use metric::Metric;
 pub use moment::Moment;
 pub use network::Network;

@@ -1,7 +1,7 @@
 use rayon::slice::ParallelSliceMut;
 use serde::{Deserialize, Serialize};
 
-use crate::{Phase, Pick, Time};
+use crate::{Marks, Phase, Pick, Time};
 
 /// What a sensor said.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,12 +25,20 @@ pub struct Observation {
     pub signal: Signal,
     /// The caller's number for this message. Events hand it back.
     pub tag: u64,
+    /// A pick's score, amplitude and soft label.
+    #[serde(default, skip_serializing_if = "Marks::is_empty")]
+    pub marks: Marks,
 }
 
 /// Where an observation stands in a stream. Two with one key are the same message sent twice.
 pub type OrderKey = (Time, u32, u8);
 
 impl Observation {
+    /// A message with tag 0 and no marks.
+    pub fn new(time: Time, sensor: u32, signal: Signal) -> Self {
+        Self { time, sensor, signal, tag: 0, marks: Marks::default() }
+    }
+
     /// Orders by time, then sensor, so that no result depends on the order of a file's rows.
     pub fn key(&self) -> OrderKey {
         let kind = match self.signal {
@@ -52,7 +60,7 @@ impl Observation {
 
 impl From<Pick> for Observation {
     fn from(Pick { time, sensor, phase, tag }: Pick) -> Self {
-        Self { time, sensor, signal: Signal::Pick(phase), tag }
+        Self { tag, ..Self::new(time, sensor, Signal::Pick(phase)) }
     }
 }
 

@@ -60,6 +60,17 @@ pub const PHASE: &[&str] = &["phase", "phasetype", "phasehint", "phasename", "ty
 pub const KIND: &[&str] = &["type", "kind"];
 /// A pick's own id.
 pub const PICK_ID: &[&str] = &["pickid", "id", "uid", "pickindex", "index"];
+/// A picker's confidence in a pick.
+pub const SCORE: &[&str] =
+    &["score", "phasescore", "pickscore", "probability", "prob", "peakvalue", "confidence", "snr"];
+/// A pick's peak ground velocity, in metres a second.
+pub const AMPLITUDE: &[&str] = &["amplitude", "phaseamplitude", "phaseamp", "amp", "pgv"];
+/// A pick's peak ground acceleration, in metres a second squared.
+pub const ACCELERATION: &[&str] = &["acceleration", "pga"];
+/// A pick's peak amplitude in a digitiser's counts.
+pub const COUNTS: &[&str] = &["amplitudecounts"];
+/// The probability that a pick is P rather than S.
+pub const P_PROBABILITY: &[&str] = &["pprobability"];
 /// A real-valued reading.
 pub const VALUE: &[&str] = &["value", "reading"];
 /// A count of cases.

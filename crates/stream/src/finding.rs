@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use sparsense_core::{Point, Time};
 
-use crate::Observation;
+use crate::{Observation, Trouble};
 
 /// Picks this close together on many sensors are more likely a fault they share than a wave.
 pub(crate) const GLITCH_S: f64 = 0.005;
@@ -17,6 +17,8 @@ const MOST_EVIDENCE: usize = 100_000;
 pub enum Finding {
     /// An alarm, with what was known at that instant. Each event gets exactly one.
     Raised(Event),
+    /// More has become known about an open event.
+    Revised(Event),
     /// An event is over, with everything that is known about it.
     Ended(Event),
     /// Trouble with a sensor or the feed.
@@ -63,30 +65,6 @@ pub struct Source {
     pub depth: f64,
     /// The origin time.
     pub origin: Time,
-}
-
-/// Trouble with a sensor or the feed.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[allow(missing_docs, reason = "each variant's text names its fields")]
-pub enum Trouble {
-    /// Nothing was recorded for `seconds`. That time does not count as quiet.
-    Gap { seconds: f64 },
-    /// A sensor now picks far more often than it did; its picks weigh less accordingly.
-    Chatty { sensor: u32, picks_per_hour: f64 },
-    /// The number of sensors believed to be offline has changed by a tenth of the network.
-    Offline { sensors: usize },
-    /// A sensor has sent nothing for `seconds`, which is far longer than it ever did in training.
-    Dead { sensor: u32, seconds: f64 },
-    /// A sensor has sent one `value` for far more `readings` than it ever did. It is ignored until it moves.
-    Stuck { sensor: u32, value: f64, readings: u64 },
-    /// The readings scatter far more, or far less, than they did in training.
-    NoiseChanged { is_louder: bool },
-    /// A sensor's clock is `seconds` ahead of the others'.
-    ClockAhead { sensor: u32, seconds: f64 },
-    /// Messages were dropped as repeats or as later than allowed; the last was from `sensor`.
-    Late { messages: u64, sensor: u32, seconds: f64 },
-    /// Messages were dropped because too many were waiting for their time to come.
-    Shed { messages: u64 },
 }
 
 impl Finding {

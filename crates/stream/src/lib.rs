@@ -19,6 +19,7 @@ mod readings;
 mod recording;
 mod scorer;
 mod state;
+mod trouble;
 mod wavefront;
 mod window;
 
@@ -26,7 +27,7 @@ pub use background::{Background, slides_for};
 pub use count::{CountRule, CountTrial};
 pub use detector::StreamDetector;
 pub use error::{Error, Result};
-pub use finding::{Event, Finding, Shift, Source, Trouble};
+pub use finding::{Event, Finding, Shift, Source};
 pub use monitor::{Checkpoint, Monitor};
 pub use picks::{WavefrontModel, WavefrontSettings};
 pub use readings::{LegacyShiftModel, ShiftModel, ShiftSettings};
@@ -36,6 +37,7 @@ pub use scorer::{Scorer, ScorerProperties, replay};
 pub use sparsense_core;
 pub use sparsense_core::{Observation, OrderKey, Signal, put_in_order};
 pub use state::ScorerState;
+pub use trouble::Trouble;
 pub use window::WindowScorer;
 
 #[cfg(test)]

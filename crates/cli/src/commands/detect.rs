@@ -8,7 +8,10 @@ use sparsense::{
     report::Destination,
 };
 
-use super::train::{TrainingArgs, detectors_help};
+use super::{
+    train::train_on,
+    training::{TrainingArgs, detectors_help},
+};
 use crate::globals::Globals;
 
 /// Find events in a file of picks or readings, and print them as JSON lines
@@ -57,7 +60,7 @@ pub fn run(Args { picks, model, options, report }: Args, globals: &Globals) -> a
         let records = picks::detect_file(&model, &picks, &globals.progress)?;
         (model, records)
     } else {
-        let (model, messages) = options.train_on(&picks, globals)?;
+        let (model, messages) = train_on(&picks, &options, globals)?;
         let records = model.replay(messages, &globals.progress)?;
         (model, records)
     };

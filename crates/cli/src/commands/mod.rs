@@ -11,6 +11,7 @@ mod scan;
 mod score;
 mod simulate;
 mod train;
+mod training;
 mod watch;
 
 use crate::globals::Globals;

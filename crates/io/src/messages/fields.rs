@@ -5,7 +5,10 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 use sparsense_core::{Frame, Signal};
 
-use super::message::{Message, signal_of};
+use super::{
+    marks::{MARK_ALIASES, marks_of},
+    message::{Message, signal_of},
+};
 use crate::{cell::Spelling, columns, error::quoted, is_missing};
 
 /// How many distinct keys are remembered, so that memory stays bounded.
@@ -26,8 +29,8 @@ pub(super) enum FieldRole {
     Y,
 }
 
-/// In the order of [`FieldRole`].
-const ALIASES: [&[&str]; 11] = [
+/// In the order of [`FieldRole`], and then the marks.
+const ALIASES: [&[&str]; 16] = [
     columns::SENSOR,
     columns::NETWORK,
     columns::TIME,
@@ -39,6 +42,11 @@ const ALIASES: [&[&str]; 11] = [
     columns::LONGITUDE,
     columns::X,
     columns::Y,
+    MARK_ALIASES[0],
+    MARK_ALIASES[1],
+    MARK_ALIASES[2],
+    MARK_ALIASES[3],
+    MARK_ALIASES[4],
 ];
 
 /// Something for each role that a message fills.
@@ -122,7 +130,9 @@ impl<'a> Fields<Cow<'a, str>> {
         if let Some(network) = self.take(FieldRole::Network).filter(|_| !sensor.contains('.')) {
             sensor = format!("{network}.{sensor}").into();
         }
-        Ok(Some(Message { sensor, time, signal, id, place: self.place()? }))
+        let mark = |index: usize| self.0[FieldRole::Y as usize + 1 + index].as_deref();
+        let marks = marks_of(std::array::from_fn(|index| Spelling::default().number(mark(index)?).ok()));
+        Ok(Some(Message { sensor, time, signal, marks, id, place: self.place()? }))
     }
 
     fn place(&self) -> Result<Option<(Frame, [f64; 2])>, String> {

@@ -120,7 +120,7 @@ fn each_matched<E: From<Error>>(
         }
         match sensor_of(&message.sensor, message.signal).filter(|_| !is_missing(message.signal)) {
             Some(sensor) => take(
-                Observation { time: message.time, sensor, signal: message.signal, tag },
+                Observation { time: message.time, sensor, signal: message.signal, tag, marks: message.marks },
                 message.id.as_deref(),
             ),
             None => Ok(true),

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use sparsense_core::{Frame, Phase, Signal, Time};
+use sparsense_core::{Frame, Marks, Phase, Signal, Time};
 
 /// What one sensor says at one time.
 #[derive(Clone, Debug, PartialEq)]
@@ -13,6 +13,8 @@ pub struct Message<'a> {
     pub time: Time,
     /// What it says. A reading is finite.
     pub signal: Signal,
+    /// A pick's score, amplitude and soft label.
+    pub marks: Marks,
     /// A pick's own id.
     pub id: Option<Cow<'a, str>>,
     /// Where the sensor stands, if it says; already checked.

@@ -1,6 +1,7 @@
 //! Picks, readings and heartbeats, from a table or from the lines of a live feed.
 
 mod fields;
+mod marks;
 mod matching;
 mod message;
 mod parser;

@@ -1,8 +1,9 @@
 //! The messages of an input in its own order, whatever its form.
 
-use sparsense_core::{Sensors, Signal};
+use sparsense_core::{Marks, Sensors, Signal};
 
 use super::{
+    marks::{MARK_ALIASES, marks_of},
     message::{Message, signal_of},
     parser::MessageParser,
 };
@@ -27,6 +28,7 @@ pub(super) struct MessageColumns {
     labels: [Option<usize>; 2],
     id: Option<usize>,
     value: Option<usize>,
+    marks: Option<[Option<usize>; MARK_ALIASES.len()]>,
     place: Option<PlaceColumns>,
 }
 
@@ -35,7 +37,13 @@ impl MessageColumns {
         let (sensor, time) = (SensorColumn::of(table)?, table.time_column(columns::TIME)?);
         let labels @ [phase, kind] = [table.column(columns::PHASE)?, table.column(columns::KIND)?];
         let id = table.column(columns::PICK_ID)?.filter(|&column| column != sensor.index());
-        let mut found = Self { sensor, time, labels, id, value: table.column(columns::VALUE)?, place: None };
+        let mut marks = [None; MARK_ALIASES.len()];
+        for (column, aliases) in marks.iter_mut().zip(MARK_ALIASES) {
+            *column = table.column(aliases)?;
+        }
+        let (marks, value) =
+            (marks.iter().any(Option::is_some).then_some(marks), table.column(columns::VALUE)?);
+        let mut found = Self { sensor, time, labels, id, value, marks, place: None };
         // Beside picks, a value is an amplitude or a score.
         let is_pick = |row| matches!(found.signal(&row), Ok(Signal::Pick(_)));
         if phase.is_some() && phase != kind || table.preview().any(is_pick) {
@@ -60,6 +68,9 @@ impl MessageColumns {
             time: if is_missing(signal) { Default::default() } else { row.time(self.time)? },
             sensor: self.sensor.read(row)?,
             signal,
+            marks: self.marks.map_or_else(Marks::default, |columns| {
+                marks_of(columns.map(|column| row.optional_number(column?).ok()?))
+            }),
             id: id.filter(|id| !id.is_empty()).map(Into::into),
             place: place.transpose()?.flatten(),
         })
@@ -134,7 +145,8 @@ impl MessageRows {
                         let message = row.optional_number(column).and_then(|value| {
                             let time = instant.map_or_else(|| row.time(time), Ok)?;
                             let signal = Signal::Reading(value.unwrap_or(f64::NAN));
-                            Ok(Message { sensor: sensor.into(), time, signal, id: None, place: None })
+                            let marks = Marks::default();
+                            Ok(Message { sensor: sensor.into(), time, signal, marks, id: None, place: None })
                         });
                         if !take(message, row.index as u64)? {
                             return Ok(false);

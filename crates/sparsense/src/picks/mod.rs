@@ -6,6 +6,7 @@
 mod comparison;
 mod demo;
 mod evaluate;
+mod health;
 mod joining;
 mod model;
 mod newcomers;
@@ -17,8 +18,9 @@ mod watcher;
 pub use comparison::Comparison;
 pub use demo::demo;
 pub use evaluate::{Evaluation, QuakeMatch, default_window, evaluate};
+pub use health::HealthRecord;
 pub use model::{StreamModel, Training, train};
-pub use record::{EventRecord, HealthRecord, Record};
+pub use record::{ArrivalRecord, EventRecord, Record};
 pub use replay::detect_file;
 pub use sparsense_core::Network;
 pub use sparsense_io::{Messages, read_alarms, read_messages, read_stream};

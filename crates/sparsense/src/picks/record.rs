@@ -1,10 +1,10 @@
 //! The records that `detect` and `watch` print, one JSON object a line.
 
 use serde::{Deserialize, Serialize};
-use sparsense_core::{Frame, Span, Time};
-use sparsense_stream::{Event, Finding, Shift, Trouble};
+use sparsense_core::{Frame, Marks, Time};
+use sparsense_stream::{Event, Finding, Shift};
 
-use super::StreamModel;
+use super::{HealthRecord, StreamModel};
 
 /// One line of output.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -12,6 +12,8 @@ use super::StreamModel;
 pub enum Record {
     /// An alarm. Each event has exactly one, and no later message played any part in it.
     Event(EventRecord),
+    /// What has been learned about an event that is still open.
+    Revision(EventRecord),
     /// Everything known about an event once it is over.
     Update(EventRecord),
     /// Trouble with a sensor or the feed.
@@ -45,17 +47,39 @@ pub struct EventRecord {
     /// See `x`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub y: Option<f64>,
-    /// The source's depth, if the event spread as a wave.
+    /// A quake's depth below sea level.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub depth_km: Option<f64>,
-    /// The source's origin time in RFC 3339, if the event spread as a wave.
+    /// A quake's origin time, in RFC 3339.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub origin_time: Option<String>,
+    /// A quake's magnitude, if its picks' amplitudes allow one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub magnitude: Option<f64>,
+    /// The radius that holds a quake's epicentre with a probability of 90%.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub horizontal_error_km: Option<f64>,
+    /// How far a quake's depth may be off, with a probability of 90%.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub depth_error_km: Option<f64>,
+    /// The root mean square of the arrivals' residuals.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rms_s: Option<f64>,
+    /// The widest angle at a quake's epicentre between two of its sensors, in degrees.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub azimuthal_gap: Option<f64>,
+    /// The direction that a distant event came from, in degrees clockwise from north or from the y axis.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub back_azimuth: Option<f64>,
+    /// The speed at which a distant event crossed the network.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub apparent_speed_km_s: Option<f64>,
     /// Whether most of its picks came within a few milliseconds, as a shared fault's would.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub likely_glitch: bool,
     /// The ids of the sensors behind it.
     pub sensors: Vec<String>,
+    /// For picks, `quake`, `distant` (a plane wave) or `burst`.
     /// For readings, `step` if they moved, or `noise` if they only scatter more about their relations.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kind: Option<String>,
@@ -71,27 +95,36 @@ pub struct EventRecord {
     /// The own ids of the picks behind it, if they have any.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub picks: Vec<String>,
+    /// In an update, the picks that it accounts for as P and S waves, in order of time.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub arrivals: Vec<ArrivalRecord>,
     /// The tags of the picks behind it: their rows, when they came from a table.
     #[serde(skip)]
     pub tags: Vec<u64>,
 }
 
-/// Trouble with a sensor or the feed.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct HealthRecord {
-    /// The stream's time, in RFC 3339, once it has one.
+/// A pick that a quake accounts for.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ArrivalRecord {
+    /// The id of the sensor that picked.
+    pub sensor: String,
+    /// The wave that the pick is taken for, `P` or `S`, whatever its label said.
+    pub phase: String,
+    /// The time of the pick.
+    #[serde(with = "rfc3339")]
+    pub time: Time,
+    /// How many seconds later it came than the quake predicts.
+    pub residual_s: f64,
+    /// The pick's own id, if it has one.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub time: Option<String>,
-    /// A fixed word for the kind of trouble.
-    pub kind: &'static str,
-    /// The trouble in words.
-    pub message: String,
-    /// The sensor concerned.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub sensor: Option<String>,
-    /// How many messages or sensors are concerned.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub count: Option<u64>,
+    pub id: Option<String>,
+    /// The pick's tag: its row, when it came from a table.
+    #[serde(skip)]
+    pub tag: u64,
+    /// The pick's score, amplitude and soft label.
+    #[serde(skip)]
+    pub marks: Marks,
 }
 
 mod rfc3339 {
@@ -149,6 +182,7 @@ impl StreamModel {
     pub(super) fn record(&self, finding: &Finding, id_of: &dyn Fn(u64) -> Option<String>) -> Record {
         match finding {
             Finding::Raised(event) => Record::Event(self.event_record(event, id_of)),
+            Finding::Revised(event) => Record::Revision(self.event_record(event, id_of)),
             Finding::Ended(event) => Record::Update(self.event_record(event, id_of)),
             Finding::Health(time, trouble) => Record::Health(self.health_record(*time, *trouble)),
         }
@@ -191,67 +225,7 @@ impl StreamModel {
                 .collect(),
             picks: tags.iter().filter_map(|&tag| id_of(tag)).collect(),
             tags,
-        }
-    }
-
-    fn health_record(&self, time: Time, trouble: Trouble) -> HealthRecord {
-        let (ids, describe) = (self.network.sensors.ids(), Span::describe);
-        let (kind, message, sensor, count) = match trouble {
-            Trouble::Gap { seconds } => {
-                ("gap", format!("nothing was recorded for {}", describe(seconds)), None, None)
-            }
-            Trouble::Chatty { sensor, picks_per_hour } => (
-                "chatty",
-                format!("now picks about {picks_per_hour} times an hour, so its picks weigh less"),
-                Some(sensor),
-                None,
-            ),
-            Trouble::Offline { sensors } => (
-                "offline",
-                format!("{sensors} of {} sensors seem to be offline", ids.len()),
-                None,
-                Some(sensors as u64),
-            ),
-            Trouble::Dead { sensor, seconds } => {
-                ("dead", format!("has sent no reading for {}", describe(seconds)), Some(sensor), None)
-            }
-            Trouble::Stuck { sensor, value, readings } => {
-                let message =
-                    format!("has read {value} {readings} times running, and is ignored until it moves");
-                ("stuck", message, Some(sensor), Some(readings))
-            }
-            Trouble::NoiseChanged { is_louder } => {
-                let change = if is_louder { "more than in training" } else { "less than in training" };
-                (
-                    "noise",
-                    format!("the readings scatter far {change}; if that lasts, train again"),
-                    None,
-                    None,
-                )
-            }
-            Trouble::ClockAhead { sensor, seconds } => (
-                "clock",
-                format!("its clock is {} ahead of the others", describe(seconds)),
-                Some(sensor),
-                None,
-            ),
-            Trouble::Late { messages, sensor, seconds } => {
-                let message = format!(
-                    "dropped {messages} late or repeated, the last {} behind the stream",
-                    describe(seconds)
-                );
-                ("late", message, Some(sensor), Some(messages))
-            }
-            Trouble::Shed { messages } => {
-                ("shed", format!("dropped {messages} too far ahead to keep waiting"), None, Some(messages))
-            }
-        };
-        HealthRecord {
-            time: Some(time.to_string()),
-            kind,
-            message,
-            sensor: sensor.map(|sensor| ids[sensor as usize].clone()),
-            count,
+            ..EventRecord::default()
         }
     }
 }

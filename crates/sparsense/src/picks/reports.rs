@@ -34,6 +34,7 @@ impl StreamModel {
                         };
                     }
                 }
+                Record::Revision(_) => {}
                 Record::Health(health) => {
                     let parts = [&health.time, &health.sensor].into_iter().flatten().chain([&health.message]);
                     notes.push(parts.map(String::as_str).collect::<Vec<_>>().join(": "));

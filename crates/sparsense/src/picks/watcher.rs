@@ -179,8 +179,12 @@ impl Watcher {
             );
             return Ok(());
         };
-        let Message { time, signal, id, .. } = message;
-        self.push_observation(Observation { time, sensor, signal, tag: self.next_tag }, id.as_deref(), wall)
+        let Message { time, signal, id, marks, .. } = message;
+        self.push_observation(
+            Observation { time, sensor, signal, tag: self.next_tag, marks },
+            id.as_deref(),
+            wall,
+        )
     }
 
     /// Takes a message whose sensor is already matched. The tags of those with an `id` must rise.

@@ -199,7 +199,7 @@ fn account_for(
 
     let reading = |sensor: usize| {
         let signal = health.last_reading(sensor).map_or(Signal::Heartbeat, Signal::Reading);
-        Observation { time, sensor: sensor as u32, signal, tag: 0 }
+        Observation::new(time, sensor as u32, signal)
     };
     let largest = steps.get(highest(steps.iter().map(|step| step.1.abs()))).map_or(0, |step| step.0);
     let mut event =

@@ -63,11 +63,8 @@ pub fn add(values: &mut Array2<f64>, rounds: std::ops::Range<usize>, sensors: &[
 
 /// Hourly messages, with none for a hole.
 pub fn messages(values: ArrayView2<'_, f64>) -> Vec<Observation> {
-    let reading = |((round, sensor), &value): ((usize, usize), &f64)| Observation {
-        time: Time(0).plus(HOUR * round as f64),
-        sensor: sensor as u32,
-        signal: Signal::Reading(value),
-        tag: 0,
+    let reading = |((round, sensor), &value): ((usize, usize), &f64)| {
+        Observation::new(Time(0).plus(HOUR * round as f64), sensor as u32, Signal::Reading(value))
     };
     values.indexed_iter().filter(|cell| !cell.1.is_nan()).map(reading).collect()
 }

@@ -1,0 +1,88 @@
+//! Trouble with a sensor or the feed, in the user's terms.
+
+use serde::Serialize;
+use sparsense_core::{Span, Time};
+use sparsense_stream::Trouble;
+
+use super::StreamModel;
+
+/// Trouble with a sensor or the feed.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct HealthRecord {
+    /// The stream's time, in RFC 3339, once it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time: Option<String>,
+    /// A fixed word for the kind of trouble.
+    pub kind: &'static str,
+    /// The trouble in words.
+    pub message: String,
+    /// The sensor concerned.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sensor: Option<String>,
+    /// How many messages or sensors are concerned.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub count: Option<u64>,
+}
+
+impl StreamModel {
+    pub(super) fn health_record(&self, time: Time, trouble: Trouble) -> HealthRecord {
+        let (ids, describe) = (self.network.sensors.ids(), Span::describe);
+        let (kind, message, sensor, count) = match trouble {
+            Trouble::Gap { seconds } => {
+                ("gap", format!("nothing was recorded for {}", describe(seconds)), None, None)
+            }
+            Trouble::Chatty { sensor, picks_per_hour } => (
+                "chatty",
+                format!("now picks about {picks_per_hour} times an hour, so its picks weigh less"),
+                Some(sensor),
+                None,
+            ),
+            Trouble::Offline { sensors } => (
+                "offline",
+                format!("{sensors} of {} sensors seem to be offline", ids.len()),
+                None,
+                Some(sensors as u64),
+            ),
+            Trouble::Dead { sensor, seconds } => {
+                ("dead", format!("has sent no reading for {}", describe(seconds)), Some(sensor), None)
+            }
+            Trouble::Stuck { sensor, value, readings } => {
+                let message =
+                    format!("has read {value} {readings} times running, and is ignored until it moves");
+                ("stuck", message, Some(sensor), Some(readings))
+            }
+            Trouble::NoiseChanged { is_louder } => {
+                let change = if is_louder { "more than in training" } else { "less than in training" };
+                (
+                    "noise",
+                    format!("the readings scatter far {change}; if that lasts, train again"),
+                    None,
+                    None,
+                )
+            }
+            Trouble::ClockAhead { sensor, seconds } => (
+                "clock",
+                format!("its clock is {} ahead of the others", describe(seconds)),
+                Some(sensor),
+                None,
+            ),
+            Trouble::Late { messages, sensor, seconds } => {
+                let message = format!(
+                    "dropped {messages} late or repeated, the last {} behind the stream",
+                    describe(seconds)
+                );
+                ("late", message, Some(sensor), Some(messages))
+            }
+            Trouble::Shed { messages } => {
+                ("shed", format!("dropped {messages} too far ahead to keep waiting"), None, Some(messages))
+            }
+        };
+        HealthRecord {
+            time: Some(time.to_string()),
+            kind,
+            message,
+            sensor: sensor.map(|sensor| ids[sensor as usize].clone()),
+            count,
+        }
+    }
+}

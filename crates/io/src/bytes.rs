@@ -48,6 +48,19 @@ impl ByteStream {
         without_mark(&self.start).trim_ascii_start().starts_with(b"{")
     }
 
+    /// Whether it starts as a JSON array does.
+    pub fn is_json_list(&self) -> bool {
+        let rest = without_mark(&self.start).trim_ascii_start().strip_prefix(b"[");
+        rest.is_some_and(|rest| matches!(rest.trim_ascii_start().first(), None | Some(b'{' | b']')))
+    }
+
+    pub fn is_xml(&self) -> bool {
+        let start = without_mark(&self.start).trim_ascii_start();
+        [&b"<?xml"[..], b"<!--", b"<FDSN", b"<q:", b"<quakeml", b"\xff\xfe<\0?\0"]
+            .iter()
+            .any(|tag| start.starts_with(tag))
+    }
+
     pub fn into_reader(self) -> impl Read + Send + 'static {
         Cursor::new(self.start).chain(self.rest)
     }
@@ -58,6 +71,7 @@ pub(crate) struct RawLines {
     pub name: String,
     reader: Box<dyn BufRead + Send>,
     line: Vec<u8>,
+    blanks: BlankRun,
 }
 
 impl RawLines {
@@ -66,6 +80,7 @@ impl RawLines {
             name: source.name.clone(),
             reader: Box::new(BufReader::new(source.into_reader())),
             line: Vec::new(),
+            blanks: BlankRun::default(),
         }
     }
 
@@ -74,7 +89,28 @@ impl RawLines {
         self.line.clear();
         let read = self.reader.by_ref().take(limits::LINE_BYTES as u64).read_until(b'\n', &mut self.line);
         let count = read.map_err(|cause| Error::read(&self.name, cause))?;
+        self.blanks.add(&self.line, &self.name)?;
         Ok((count > 0).then(|| without_mark(&self.line).trim_ascii_end()))
+    }
+}
+
+/// Counts lines in a row that say nothing, since a small gzip can hold billions of them.
+#[derive(Default)]
+pub(crate) struct BlankRun(usize);
+
+impl BlankRun {
+    #[inline]
+    pub fn add(&mut self, line: &[u8], file: &str) -> Result<()> {
+        let first = line.iter().find(|byte| !b" \t\r\n,;|\"".contains(byte));
+        self.0 = if matches!(first, None | Some(b'#' | b'%')) { self.0 + line.len() + 1 } else { 0 };
+        if self.0 > limits::BLANK_BYTES {
+            let limit = limits::BLANK_BYTES >> 20;
+            return Err(Error::content(
+                file,
+                format!("more than the limit of {limit} MiB of blank or comment lines in a row"),
+            ));
+        }
+        Ok(())
     }
 }
 

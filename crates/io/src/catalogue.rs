@@ -2,7 +2,7 @@
 
 use sparsense_core::{Frame, Progress, Quake, Time};
 
-use crate::{AsInput, Header, PlaceColumns, Result, columns, error::reserve};
+use crate::{AsInput, Header, PlaceColumns, Result, columns, error::reserve, input::Contents, quakeml};
 
 const EVENT_TYPE: &[&str] = &["eventtype", "type"];
 const START: &[&str] = &["start", "starttime", "begin", "begintime", "onset", "from"];
@@ -44,7 +44,7 @@ pub struct Catalogue {
     pub frame: Option<Frame>,
 }
 
-/// Reads a catalogue: a time, and any of epicentre, depth and magnitude.
+/// Reads a catalogue from a table or QuakeML: a time, and any of epicentre, depth and magnitude.
 ///
 /// Rows whose `type` names another kind of event, such as `quarry blast`, are left out with a remark.
 /// A table with an `end`, and neither depth nor magnitude, lists intervals of any kind.
@@ -58,7 +58,10 @@ pub fn read_catalogue(input: impl AsInput, progress: &dyn Progress) -> Result<Ca
         START,
         END,
     ];
-    let mut table = input.as_input().table(Header::Naming(&names))?;
+    let mut table = match input.as_input().open()? {
+        Contents::Bytes(bytes) if bytes.is_xml() => quakeml::read(bytes, progress)?,
+        table => table.table(Header::Naming(&names))?,
+    };
     let (depth, magnitude) = (table.column(columns::DEPTH)?, table.column(columns::MAGNITUDE)?);
     let has_ends = table.column(END)?.is_some() && depth.or(magnitude).is_none();
     let time =

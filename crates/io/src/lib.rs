@@ -20,13 +20,17 @@ mod messages;
 pub mod model;
 mod network;
 mod places;
+mod quakeml;
 mod scan;
 mod sensors;
 mod shape;
 mod snapshots;
 mod table;
+mod units;
+mod velocity;
 mod waveforms;
 mod write;
+mod xml;
 
 pub use atomic::{AtomicFile, write_atomically};
 pub use catalogue::{Catalogue, read_catalogue};
@@ -46,11 +50,12 @@ pub use scan::{
     DateRange, LongRow, LongTable, SatscanAnalysis, ScanData, ScanInputs, StudyDate, TemporalWindow,
     nearest_year, read_scan, start_of_day, year_and_month,
 };
-pub use sensors::read_sensors;
+pub use sensors::{Inventory, Sensitivities, read_inventory, read_sensors};
 pub use snapshots::{Readings, SnapshotReader, Snapshots, read_snapshots};
 /// The sensors, graphs and other shared types that this crate takes and returns.
 pub use sparsense_core;
 pub use table::{ColumnData, DataFrame, Header, Row, TableReader, TimeColumn};
+pub use velocity::read_velocity;
 pub use waveforms::{Chunk, OpenEewParser, WaveformLayout, read_waveforms};
 pub use write::{
     CsvWriter, PickWriter, write_catalogue, write_npy, write_sensors, write_snapshots, write_snapshots_narrow,

@@ -14,7 +14,8 @@ const LONGEST_REMEMBERED: usize = 64;
 ///
 /// An id matches the sensor of exactly that id. Failing that, station codes are compared:
 /// `CI.CCC..HHZ`, `CI.CCC.` and `CI.CCC` are one station, and so is `CCC` if only one network has a
-/// station of that code. An id that could mean two sensors matches neither.
+/// station of that code. An id that could mean two sensors matches neither, and a sensor listed as `CCC`
+/// is [resolved](Self::resolve) for one network only.
 ///
 /// ```
 /// use sparsense_core::Sensors;
@@ -33,6 +34,10 @@ pub struct Matcher {
     shortened: FxHashMap<Box<str>, Option<u32>>,
     /// Other spellings that have matched, which spares working them out again.
     spellings: FxHashMap<Box<str>, u32>,
+    /// For each sensor listed without a network, the first `NETWORK.STATION` that was taken for it.
+    claims: FxHashMap<u32, Box<str>>,
+    /// Two stations that one such sensor could be.
+    rivals: Option<[Box<str>; 2]>,
     unknown: FxHashMap<Box<str>, u64>,
     examples: Vec<String>,
     matched: u64,
@@ -55,7 +60,9 @@ impl Matcher {
         self.spellings.clear();
         let Some(station) = station_of(id) else { return };
         let (_, code) = station.split_once('.').unwrap_or_default();
-        for short in [location_of(id), station, code].into_iter().filter(|&short| short != id) {
+        for short in
+            [instrument_of(id), location_of(id), station, code].into_iter().filter(|&short| short != id)
+        {
             let owner = self.shortened.entry(short.into()).or_insert(Some(index));
             *owner = owner.filter(|&owner| owner == index);
         }
@@ -71,7 +78,8 @@ impl Matcher {
             }
             let station = station_of(id)?;
             let (_, code) = station.split_once('.')?;
-            lookup(location_of(id)).or_else(|| lookup(station)).or_else(|| self.exact.get(code).copied())
+            let shorter = [instrument_of(id), location_of(id), station];
+            shorter.into_iter().find_map(lookup).or_else(|| self.exact.get(code).copied())
         })
     }
 
@@ -85,7 +93,7 @@ impl Matcher {
     }
 
     fn resolve_new(&mut self, id: &str) -> Option<u32> {
-        let found = self.find(id);
+        let found = self.find(id).filter(|&index| self.claim(id, index));
         let has_room = |held: usize| held < REMEMBERED && id.len() <= LONGEST_REMEMBERED;
         match found {
             Some(index) if has_room(self.spellings.len()) => drop(self.spellings.insert(id.into(), index)),
@@ -97,6 +105,30 @@ impl Matcher {
         found
     }
 
+    /// False if the sensor is listed without a network, and another network's station has been taken for it.
+    fn claim(&mut self, id: &str, index: u32) -> bool {
+        let is_bare = |station: &&str| {
+            station
+                .split_once('.')
+                .is_some_and(|(network, code)| !network.is_empty() && self.exact.get(code) == Some(&index))
+        };
+        let Some(station) = station_of(id).filter(is_bare) else { return true };
+        let first = self.claims.entry(index).or_insert_with(|| station.into());
+        if **first != *station {
+            self.rivals.get_or_insert_with(|| [first.clone(), station.into()]);
+        }
+        **first == *station
+    }
+
+    /// Fails if stations of two networks were resolved to a sensor that is listed without one.
+    pub fn check_networks(&self) -> Result<()> {
+        let Some([first, second]) = &self.rivals else { return Ok(()) };
+        let code = first.split_once('.').unwrap_or_default().1;
+        Err(Error::Mismatch(format!(
+            "stations {first:?} and {second:?} both match the sensor {code:?}; give the sensors their network codes"
+        )))
+    }
+
     /// The ids that matched no sensor, with how often each came, commonest first.
     pub fn unmatched(&self) -> Vec<(String, u64)> {
         let mut ids: Vec<_> = self.unknown.iter().map(|(id, &count)| (id.to_string(), count)).collect();
@@ -106,6 +138,7 @@ impl Matcher {
 
     /// Remarks on the picks that matched no sensor, and fails if none matched.
     pub fn report(&self, progress: &dyn Progress) -> Result<()> {
+        self.check_networks()?;
         if self.unmatched == 0 {
             return Ok(());
         }
@@ -150,7 +183,13 @@ pub(crate) fn station_of(id: &str) -> Option<&str> {
     fits.then_some(station_id)
 }
 
+/// An id without the last letter of its channel, which is the direction.
+pub(crate) fn instrument_of(id: &str) -> &str {
+    let channel = id.get(location_of(id).len() + 1..).unwrap_or_default();
+    if channel.len() == 3 && channel.is_ascii() { &id[..id.len() - 1] } else { id }
+}
+
 /// An id without its channel.
-fn location_of(id: &str) -> &str {
+pub(crate) fn location_of(id: &str) -> &str {
     id.match_indices('.').nth(2).map_or(id, |(dot, _)| &id[..dot])
 }

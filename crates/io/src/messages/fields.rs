@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use sparsense_core::{Frame, Signal};
 
 use super::{
-    marks::{MARK_ALIASES, marks_of},
+    marks::{MARK_ALIASES, MarkUnits, Unit, split_unit},
     message::{Message, signal_of},
 };
 use crate::{cell::Spelling, columns, error::quoted, is_missing};
@@ -51,20 +51,27 @@ const ALIASES: [&[&str]; 16] = [
 
 /// Something for each role that a message fills.
 #[derive(Debug)]
-pub(super) struct Fields<T>([Option<T>; ALIASES.len()]);
+pub(super) struct Fields<T>([Option<T>; ALIASES.len()], MarkUnits);
 
-/// For each name seen, its place among each role's aliases.
+/// A name's place among each role's aliases, and the unit that it states.
+type Ranks = ([Option<u8>; ALIASES.len()], Option<Unit>);
+const FIRST_MARK: usize = FieldRole::Y as usize + 1;
+
+/// The names seen.
 #[derive(Debug, Default)]
-pub(super) struct FieldRoles(FxHashMap<String, [Option<u8>; ALIASES.len()]>);
+pub(super) struct FieldRoles(FxHashMap<String, Ranks>);
 
 impl FieldRoles {
     /// Gives each role the value whose name suits it best.
     pub fn assign<T: Clone>(&mut self, named: impl Iterator<Item = (impl AsRef<str>, T)>) -> Fields<T> {
         let mut best: [Option<(u8, usize, T)>; ALIASES.len()] = Default::default();
+        let mut units = MarkUnits::default();
         for (position, (name, value)) in named.enumerate() {
-            for (held, rank) in best.iter_mut().zip(self.ranks(name.as_ref())) {
+            let (ranks, unit) = self.ranks(name.as_ref());
+            for (role, (held, rank)) in best.iter_mut().zip(ranks).enumerate() {
                 if let Some(rank) = rank.filter(|&rank| held.as_ref().is_none_or(|held| rank < held.0)) {
                     *held = Some((rank, position, value.clone()));
+                    role.checked_sub(FIRST_MARK).inspect(|&mark| units.set(mark, unit));
                 }
             }
         }
@@ -79,21 +86,21 @@ impl FieldRoles {
         {
             best[FieldRole::Network as usize] = None;
         }
-        Fields(best.map(|held| held.map(|(.., value)| value)))
+        Fields(best.map(|held| held.map(|(.., value)| value)), units)
     }
 
-    fn ranks(&mut self, name: &str) -> [Option<u8>; ALIASES.len()] {
+    fn ranks(&mut self, name: &str) -> Ranks {
         if let Some(&ranks) = self.0.get(name) {
             return ranks;
         }
-        let key = columns::key(name);
+        let (key, unit) = split_unit(name);
         let ranks =
             ALIASES.map(|aliases| aliases.iter().position(|&alias| alias == key).map(|rank| rank as u8));
         if self.0.len() == REMEMBERED_KEYS {
             self.0.clear();
         }
-        self.0.insert(name.to_owned(), ranks);
-        ranks
+        self.0.insert(name.to_owned(), (ranks, unit));
+        (ranks, unit)
     }
 }
 
@@ -103,13 +110,13 @@ impl<T> Fields<T> {
     }
 
     pub fn map<U>(&self, convert: impl Fn(&T) -> U) -> Fields<U> {
-        Fields(self.0.each_ref().map(|field| field.as_ref().map(&convert)))
+        Fields(self.0.each_ref().map(|field| field.as_ref().map(&convert)), self.1)
     }
 }
 
 impl<'a> Fields<Cow<'a, str>> {
     pub fn of(cells: impl IntoIterator<Item = (FieldRole, &'a str)>) -> Self {
-        let mut fields = Self(Default::default());
+        let mut fields = Self(Default::default(), MarkUnits::default());
         cells.into_iter().for_each(|(role, text)| fields.0[role as usize] = Some(text.into()));
         fields
     }
@@ -130,8 +137,8 @@ impl<'a> Fields<Cow<'a, str>> {
         if let Some(network) = self.take(FieldRole::Network).filter(|_| !sensor.contains('.')) {
             sensor = format!("{network}.{sensor}").into();
         }
-        let mark = |index: usize| self.0[FieldRole::Y as usize + 1 + index].as_deref();
-        let marks = marks_of(std::array::from_fn(|index| Spelling::default().number(mark(index)?).ok()));
+        let mark = |index: usize| self.0[FIRST_MARK + index].as_deref();
+        let marks = self.1.marks(std::array::from_fn(|index| Spelling::default().number(mark(index)?).ok()));
         Ok(Some(Message { sensor, time, signal, marks, id, place: self.place()? }))
     }
 

@@ -113,7 +113,7 @@ fn each_matched<E: From<Error>>(
     mut sensor_of: impl FnMut(&str, Signal) -> Option<u32>,
     mut take: impl FnMut(Observation, Option<&str>) -> Result<bool, E>,
 ) -> Result<bool, E> {
-    rows.each(|message, tag| {
+    rows.each(progress, |message, tag| {
         let message = message?;
         if tag % ROWS_PER_CHECK == 0 {
             progress.advance(0).map_err(Error::from)?;

@@ -1,9 +1,9 @@
 //! The messages of an input in its own order, whatever its form.
 
-use sparsense_core::{Marks, Sensors, Signal};
+use sparsense_core::{Marks, Progress, Sensors, Signal, Silent};
 
 use super::{
-    marks::{MARK_ALIASES, marks_of},
+    marks::MarkColumns,
     message::{Message, signal_of},
     parser::MessageParser,
 };
@@ -16,7 +16,7 @@ pub(super) enum MessageRows {
     /// A live feed as it was recorded.
     Json(RawLines),
     /// A message a row.
-    Long(TableReader, MessageColumns),
+    Long(TableReader, Box<MessageColumns>),
     /// A time and a reading of each sensor in every row.
     Wide(WideTable, TimeColumn),
 }
@@ -28,7 +28,7 @@ pub(super) struct MessageColumns {
     labels: [Option<usize>; 2],
     id: Option<usize>,
     value: Option<usize>,
-    marks: Option<[Option<usize>; MARK_ALIASES.len()]>,
+    marks: Option<MarkColumns>,
     place: Option<PlaceColumns>,
 }
 
@@ -37,12 +37,7 @@ impl MessageColumns {
         let (sensor, time) = (SensorColumn::of(table)?, table.time_column(columns::TIME)?);
         let labels @ [phase, kind] = [table.column(columns::PHASE)?, table.column(columns::KIND)?];
         let id = table.column(columns::PICK_ID)?.filter(|&column| column != sensor.index());
-        let mut marks = [None; MARK_ALIASES.len()];
-        for (column, aliases) in marks.iter_mut().zip(MARK_ALIASES) {
-            *column = table.column(aliases)?;
-        }
-        let (marks, value) =
-            (marks.iter().any(Option::is_some).then_some(marks), table.column(columns::VALUE)?);
+        let (marks, value) = (MarkColumns::of(table)?, table.column(columns::VALUE)?);
         let mut found = Self { sensor, time, labels, id, value, marks, place: None };
         // Beside picks, a value is an amplitude or a score.
         let is_pick = |row| matches!(found.signal(&row), Ok(Signal::Pick(_)));
@@ -58,8 +53,20 @@ impl MessageColumns {
         signal_of(labels, self.value.map(|column| move || row.optional_number(column)))
     }
 
+    /// Says what of the table has been passed over.
+    fn remark(&self, table: &TableReader, progress: &dyn Progress) {
+        let is_used = |column| {
+            self.sensor.covers(column)
+                || self.time.covers(column)
+                || [self.labels[0], self.labels[1], self.id, self.value].contains(&Some(column))
+                || self.marks.as_ref().is_some_and(|marks| marks.covers(column))
+        };
+        table.remark_on_unused(is_used, progress);
+        self.marks.iter().for_each(|marks| marks.remark(table, progress));
+    }
+
     #[inline]
-    fn read<'a>(&self, row: &Row<'a>) -> Result<Message<'a>> {
+    fn read<'a>(&mut self, row: &Row<'a>) -> Result<Message<'a>> {
         let signal = self.signal(row)?;
         let id = self.id.filter(|_| matches!(signal, Signal::Pick(_))).map(|column| row.text(column));
         let place =
@@ -68,9 +75,10 @@ impl MessageColumns {
             time: if is_missing(signal) { Default::default() } else { row.time(self.time)? },
             sensor: self.sensor.read(row)?,
             signal,
-            marks: self.marks.map_or_else(Marks::default, |columns| {
-                marks_of(columns.map(|column| row.optional_number(column?).ok()?))
-            }),
+            marks: match &mut self.marks {
+                Some(columns) if matches!(signal, Signal::Pick(_)) => columns.read(row),
+                _ => Marks::default(),
+            },
             id: id.filter(|id| !id.is_empty()).map(Into::into),
             place: place.transpose()?.flatten(),
         })
@@ -115,7 +123,7 @@ impl MessageRows {
             ]))?,
         };
         if !is_wide(&table, sensors)? {
-            return MessageColumns::of(&table).map(|columns| Self::Long(table, columns));
+            return MessageColumns::of(&table).map(|columns| Self::Long(table, Box::new(columns)));
         }
         let wide = WideTable::new(table, sensors.map(Sensors::ids))?;
         let time = wide.time.ok_or_else(|| wide.table.error("the readings need a time column"))?;
@@ -126,15 +134,17 @@ impl MessageRows {
     /// Returns whether it came to the end.
     pub fn each<E: From<Error>>(
         self,
+        progress: &dyn Progress,
         mut take: impl FnMut(Result<Message<'_>>, u64) -> Result<bool, E>,
     ) -> Result<bool, E> {
         match self {
-            Self::Long(mut table, columns) => {
+            Self::Long(mut table, mut columns) => {
                 while let Some(row) = table.next_row()? {
                     if !take(columns.read(&row), row.index as u64)? {
                         return Ok(false);
                     }
                 }
+                columns.remark(&table, progress);
             }
             Self::Wide(WideTable { mut table, ids, sources, .. }, time) => {
                 let columns: Vec<_> =
@@ -185,5 +195,5 @@ pub fn for_each_message<E: From<Error>>(
         Ok(message) if is_missing(message.signal) => Ok(true),
         message => take(message).map(|()| true),
     };
-    rows.each(present).map(drop)
+    rows.each(&Silent, present).map(drop)
 }

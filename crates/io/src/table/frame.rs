@@ -97,6 +97,18 @@ impl DataFrame {
         Ok(Self { name: name.to_owned(), names, rows, columns, printed })
     }
 
+    /// A table of text, from rows with a cell for each name.
+    pub(crate) fn of_rows(name: &str, names: &[impl AsRef<str>], mut rows: Vec<Vec<String>>) -> Result<Self> {
+        let column = |(column, name): (usize, &_)| {
+            let cells: Vec<_> = rows.iter_mut().map(|row| std::mem::take(&mut row[column])).collect();
+            (
+                AsRef::<str>::as_ref(name).to_owned(),
+                ColumnData::Text((0..cells.len() as i64).collect(), cells),
+            )
+        };
+        Self::new(name, names.iter().enumerate().map(column).collect())
+    }
+
     pub(crate) fn name(&self) -> &str {
         &self.name
     }

@@ -8,7 +8,11 @@ use std::{
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::line::{Line, closing_quote};
-use crate::{Error, Result, bytes::ByteStream, limits};
+use crate::{
+    Error, Result,
+    bytes::{BlankRun, ByteStream},
+    limits,
+};
 
 const BUFFER_BYTES: usize = 1 << 16;
 /// A quote that stays open for longer than this was never meant to open a cell.
@@ -19,6 +23,7 @@ pub(crate) struct Lines {
     reader: BufReader<Box<dyn Read + Send>>,
     count: u64,
     after_return: bool,
+    blanks: BlankRun,
 }
 
 impl Lines {
@@ -27,7 +32,7 @@ impl Lines {
         let text =
             DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source.into_reader());
         let reader = BufReader::with_capacity(BUFFER_BYTES, Box::new(text) as Box<_>);
-        Self { name, reader, count: 0, after_return: false }
+        Self { name, reader, count: 0, after_return: false, blanks: BlankRun::default() }
     }
 
     /// Puts the next line in `line`, unsplit. False at the end of the source.
@@ -39,6 +44,7 @@ impl Lines {
         if !self.append_line(&mut bytes, &mut has_quote)? {
             return Ok(false);
         }
+        self.blanks.add(&bytes, &self.name)?;
         let mut joined = 0;
         while has_quote && ends_inside_quotes(&bytes) {
             bytes.push(b'\n');

@@ -9,6 +9,7 @@ mod picks;
 mod places;
 mod snapshots;
 mod spellings;
+mod stations;
 
 use std::{fmt::Debug, io::Write, sync::Mutex};
 

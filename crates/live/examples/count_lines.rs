@@ -8,7 +8,7 @@ use sparsense_live::{Feed, FeedEvent, Mqtt, Result};
 
 fn main() -> Result<()> {
     let feed = match std::env::args().nth(1) {
-        Some(url) => Mqtt::new(&url)?.connect()?.0,
+        Some(url) => Mqtt::new(&url)?.connect(None)?,
         None => Feed::stdin(),
     };
     let mut lines = 0;

@@ -26,7 +26,7 @@ impl Feed {
         Self::from_reader(io::stdin())
     }
 
-    /// Reads any bytes. When the queue is full the reader waits, so nothing is shed.
+    /// Reads any bytes. When the queue is full the reader waits.
     pub fn from_reader(reader: impl Read + Send + 'static) -> Self {
         let queue = Arc::new(Queue::new(READER_QUEUE_BYTES));
         let feed = Self(Arc::clone(&queue));
@@ -42,6 +42,11 @@ impl Feed {
     /// The next event, or [`FeedEvent::Idle`] once `timeout` has passed.
     pub fn receive(&self, timeout: Duration) -> Result<FeedEvent> {
         self.0.take(timeout)
+    }
+
+    /// Takes in no more. What is already in the queue can still be received, and then the feed ends.
+    pub fn close(&self) {
+        self.0.close();
     }
 
     /// How much is waiting in the queue.

@@ -1,7 +1,7 @@
-//! Feeds and metrics for a running monitor: standard input, MQTT and Prometheus.
+//! The connections of a running monitor: feeds, a journal, delivery of records, and servers.
 //!
-//! A [`Feed`] reads on a thread of its own into a bounded queue. Standard input waits when the queue is
-//! full. A broker cannot be made to wait, so its excess is shed and counted.
+//! A [`Feed`] reads on a thread of its own into a bounded queue, and its source waits when the queue is full.
+//! An [`Outbox`] delivers records on another, so a receiver that is away holds nothing up.
 //!
 //! ```
 //! use std::time::Duration;
@@ -23,12 +23,21 @@
 mod error;
 mod event;
 mod feed;
+mod journal;
 mod metrics;
 mod mqtt;
+mod outbox;
 mod queue;
+mod server;
+mod tls;
+mod webhook;
 
 pub use error::{Error, Result};
-pub use event::{FeedEvent, LineBatch};
+pub use event::{FeedEvent, LineBatch, wall_time};
 pub use feed::Feed;
+pub use journal::Journal;
 pub use metrics::{MetricsServer, PrometheusMetric};
-pub use mqtt::{Mqtt, Publisher};
+pub use mqtt::Mqtt;
+pub use outbox::{Outbox, Shorten};
+pub use server::serve_pages;
+pub use webhook::webhook;

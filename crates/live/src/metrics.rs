@@ -1,24 +1,17 @@
 //! An endpoint in Prometheus's text format, version 0.0.4.
 
 use std::{
-    convert::Infallible,
     fmt::Write as _,
-    future,
-    net::{self, Ipv4Addr, SocketAddr},
+    net::SocketAddr,
     sync::{Arc, Mutex},
-    thread,
     time::Duration,
 };
 
-use hyper::{Method, Request, Response, body::Incoming, server::conn::http1, service::service_fn};
-use hyper_util::rt::TokioIo;
-use tokio::{net::TcpListener, runtime, time};
+use crate::{Result, queue::lock, server::Site};
 
-use crate::{Error, Result, queue::lock};
-
-/// A scrape needs far less than these, and they bound what a stalled client can hold.
-const REQUEST_BYTES: usize = 8 << 10;
+/// A scrape needs far less than this.
 const REQUEST_TIME: Duration = Duration::from_secs(2);
+const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 /// One number to report.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -51,20 +44,12 @@ pub struct MetricsServer {
 impl MetricsServer {
     /// Listens on `HOST:PORT`, or on loopback if `address` is only a port. Port 0 takes any free one.
     pub fn start(address: &str) -> Result<Self> {
-        let start = || {
-            let listener = match address.trim_start_matches(':').parse::<u16>() {
-                Ok(port) => net::TcpListener::bind((Ipv4Addr::LOCALHOST, port))?,
-                Err(_) => net::TcpListener::bind(address)?,
-            };
-            listener.set_nonblocking(true)?;
-            let server = Self { address: listener.local_addr()?, metrics: Arc::default() };
-            let runtime = runtime::Builder::new_current_thread().enable_all().build()?;
-            let listener = runtime.block_on(async { TcpListener::from_std(listener) })?;
-            let metrics = Arc::clone(&server.metrics);
-            thread::spawn(move || runtime.block_on(serve(listener, metrics)));
-            Ok(server)
-        };
-        start().map_err(|source| Error::Metrics { address: address.to_owned(), source })
+        let metrics = Arc::<Mutex<Vec<_>>>::default();
+        let shared = Arc::clone(&metrics);
+        let pages =
+            Box::new(move |path: &str| (path == "/metrics").then(|| (CONTENT_TYPE, render(&lock(&shared)))));
+        let site = Site { what: "metrics", pages, patience: REQUEST_TIME, is_private: false };
+        Ok(Self { address: site.start(address)?, metrics })
     }
 
     /// Where it listens.
@@ -76,30 +61,6 @@ impl MetricsServer {
     pub fn set(&self, metrics: &[PrometheusMetric]) {
         metrics.clone_into(&mut lock(&self.metrics));
     }
-}
-
-async fn serve(listener: TcpListener, metrics: Arc<Mutex<Vec<PrometheusMetric>>>) {
-    let mut http = http1::Builder::new();
-    http.keep_alive(false).half_close(true).max_buf_size(REQUEST_BYTES);
-    loop {
-        let Ok((client, _)) = listener.accept().await else {
-            // Out of file descriptors, most likely; do not spin.
-            time::sleep(REQUEST_TIME).await;
-            continue;
-        };
-        let metrics = Arc::clone(&metrics);
-        let service =
-            service_fn(move |request| future::ready(Ok::<_, Infallible>(answer(&request, &metrics))));
-        tokio::spawn(time::timeout(REQUEST_TIME, http.serve_connection(TokioIo::new(client), service)));
-    }
-}
-
-fn answer(request: &Request<Incoming>, metrics: &Mutex<Vec<PrometheusMetric>>) -> Response<String> {
-    let is_scrape = request.method() == Method::GET && request.uri().path() == "/metrics";
-    let (status, body) =
-        if is_scrape { (200, render(&lock(metrics))) } else { (404, "GET /metrics\n".into()) };
-    let response = Response::builder().header("Content-Type", "text/plain; version=0.0.4; charset=utf-8");
-    response.status(status).body(body).expect("the status and the header are valid")
 }
 
 fn render(metrics: &[PrometheusMetric]) -> String {

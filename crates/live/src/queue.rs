@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use crate::{FeedEvent, LineBatch, Result};
+use crate::{FeedEvent, Result};
 
 /// What an entry costs besides its text.
 const ENTRY_BYTES: usize = 96;
@@ -27,7 +27,7 @@ pub(crate) struct Queue {
 struct QueueContents {
     events: VecDeque<Result<FeedEvent>>,
     bytes: usize,
-    /// No more will be put in, or no more taken out.
+    /// No more will be put in.
     is_closed: bool,
 }
 
@@ -47,30 +47,19 @@ impl Queue {
         Self { capacity, state: Mutex::default(), changed: Condvar::new() }
     }
 
-    /// Waits for room.
-    pub fn put(&self, event: Result<FeedEvent>) {
+    /// Waits for room. False if the queue has been closed, and the event is not in it.
+    pub fn put(&self, event: Result<FeedEvent>) -> bool {
         let is_full = |state: &mut QueueContents| state.bytes >= self.capacity && !state.is_closed;
-        self.changed
-            .wait_while(lock(&self.state), is_full)
-            .unwrap_or_else(PoisonError::into_inner)
-            .push(event);
-        self.changed.notify_all();
-    }
-
-    /// Sheds the batch if there is no room, leaving a count in its place.
-    pub fn offer(&self, batch: LineBatch) {
-        let mut state = lock(&self.state);
-        if state.bytes + batch.bytes.len() <= self.capacity {
-            state.push(Ok(FeedEvent::Lines(batch)));
-        } else if let Some(Ok(FeedEvent::Shed(lines))) = state.events.back_mut() {
-            *lines += batch.lines().count() as u64;
-        } else {
-            state.push(Ok(FeedEvent::Shed(batch.lines().count() as u64)));
+        let mut state =
+            self.changed.wait_while(lock(&self.state), is_full).unwrap_or_else(PoisonError::into_inner);
+        if !state.is_closed {
+            state.push(event);
+            self.changed.notify_all();
         }
-        self.changed.notify_all();
+        !state.is_closed
     }
 
-    /// For the rare events that must neither wait nor be shed.
+    /// For the rare events that must not wait.
     pub fn announce(&self, event: FeedEvent) {
         lock(&self.state).push(Ok(event));
         self.changed.notify_all();
@@ -101,25 +90,5 @@ impl Queue {
 
     pub fn is_closed(&self) -> bool {
         lock(&self.state).is_closed
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn what_does_not_fit_is_counted_in_its_place() {
-        let queue = Queue::new(1000);
-        (0..100).for_each(|_| queue.offer(LineBatch::new(b"a,1\nb,2".to_vec())));
-        assert!(queue.bytes() <= 1000 + 2 * ENTRY_BYTES);
-        let mut kept = 0;
-        while let Ok(event) = queue.take(Duration::ZERO) {
-            match event {
-                FeedEvent::Lines(batch) => kept += batch.lines().count() as u64,
-                FeedEvent::Shed(shed) => return assert_eq!((kept, shed), (20, 180)),
-                other => panic!("unexpected {other:?}"),
-            }
-        }
     }
 }

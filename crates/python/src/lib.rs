@@ -2,10 +2,12 @@
 
 mod basis;
 mod compressive;
+mod coverage;
 mod denoise;
 mod error;
 mod experiment;
 mod input;
+mod monitor;
 mod network;
 mod runtime;
 mod scan;
@@ -21,15 +23,17 @@ mod _native {
     use crate::{
         basis::Basis,
         compressive::search,
+        coverage::{Coverage, train_without_recording},
         denoise::denoise,
         experiment::compare,
         input::Input,
+        monitor::Monitor,
         network::{Graph, GraphFile, Sensors},
         runtime::set_threads,
         scan::Scan,
         simulate::{Quakes, add_noise, cascades, latent_tree, scatter},
         snapshots::{Inputs, SnapshotModel, estimate_noise, methods, model_kind},
-        streams::{Background, Messages, Monitor, StreamModel, evaluate},
+        streams::{Background, Messages, StreamModel, evaluate},
     };
 
     #[pymodule_export]

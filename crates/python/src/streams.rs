@@ -1,17 +1,13 @@
-//! Streams of picks or readings: training, replay, time slides and the incremental monitor.
+//! Streams of picks or readings: training, replay and time slides.
 
-use std::{
-    path::PathBuf,
-    sync::{Mutex, PoisonError},
-    time::Duration,
-};
+use std::path::PathBuf;
 
 use numpy::PyReadonlyArray2;
 use pyo3::prelude::*;
 use sparsense::{
     Seed, Span,
     io::{self, model},
-    picks::{self, EventRecord, Network, Record, Training, Watcher},
+    picks::{self, EventRecord, Network, Record, Training},
     stream,
 };
 
@@ -44,7 +40,7 @@ impl Messages {
 }
 
 #[pyclass(frozen, module = "sparsense._native")]
-pub struct StreamModel(picks::StreamModel);
+pub struct StreamModel(pub picks::StreamModel);
 
 #[pymethods]
 impl StreamModel {
@@ -173,48 +169,6 @@ impl Background {
     /// The mean seconds between false alarms that score at least `score`.
     fn interval(&self, score: f64) -> f64 {
         self.0.interval(score)
-    }
-}
-
-#[pyclass(frozen, module = "sparsense._native")]
-pub struct Monitor(Mutex<Watcher>);
-
-#[pymethods]
-impl Monitor {
-    #[new]
-    fn new(model: &StreamModel, lateness: &str, state: Option<&[u8]>) -> Result<Self> {
-        let lateness = lateness.parse()?;
-        let state = state.map(|bytes| model::from_bytes(bytes, "state")).transpose().map_err(damaged)?;
-        Ok(Self(Mutex::new(Watcher::new(model.0.clone(), lateness, state)?)))
-    }
-
-    /// Each of these returns the new records as JSON.
-    fn push_line(&self, py: Python<'_>, line: &str) -> Result<Vec<String>> {
-        py.detach(|| self.step(|watcher| Ok(watcher.push_line(line.as_bytes(), Duration::ZERO)?)))
-    }
-
-    fn push_table(&self, py: Python<'_>, table: &Input) -> Result<Vec<String>> {
-        run(py, |progress| self.step(|watcher| Ok(watcher.push_table(&table.0, progress)?)))
-    }
-
-    fn finish(&self, py: Python<'_>) -> Result<Vec<String>> {
-        run(py, |progress| {
-            self.step(|watcher| Ok(watcher.finish().and_then(|()| watcher.sum_up(progress))?))
-        })
-    }
-
-    fn state(&self, py: Python<'_>) -> Result<Vec<u8>> {
-        py.detach(|| {
-            Ok(model::to_bytes("state", &self.0.lock().unwrap_or_else(PoisonError::into_inner).state())?)
-        })
-    }
-}
-
-impl Monitor {
-    fn step(&self, work: impl FnOnce(&mut Watcher) -> Result<()>) -> Result<Vec<String>> {
-        let mut watcher = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        work(&mut watcher)?;
-        Ok(watcher.take_records().iter().map(Record::to_json).collect())
     }
 }
 

@@ -128,7 +128,7 @@ def test_an_empty_row_does_not_shift_the_picks_behind_events(recording: Recordin
 
 def test_a_bad_row_pushed_to_the_monitor_is_a_health_record(found: Detections) -> None:
     rows = pd.DataFrame({"sensor": ["a", "new"], "time": [None, 5.0], "x": [None, 1.0], "y": [None, 2.0]})
-    records = sparsense.Monitor(found.model).push_all(rows)
+    records = sparsense.Monitor(found.model, allow_joins=True).push_all(rows)
     assert [record["kind"] for record in records] == ["malformed", "joined"]
 
 

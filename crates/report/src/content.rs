@@ -46,7 +46,8 @@ pub struct Feature {
     pub end: Option<Moment>,
     /// Its height on the timeline.
     pub score: Option<f64>,
-    /// Further columns, by names such as `p_value`. The page shows a name that ends in `_s` as a duration.
+    /// Further columns, by names such as `p_value`. The page shows a name that ends in `_s` as a duration,
+    /// and sizes a mark by its `magnitude`.
     pub details: Vec<(&'static str, Value)>,
 }
 
@@ -96,6 +97,15 @@ pub struct Shading {
     pub values: Vec<f64>,
 }
 
+/// Values at the cells of a regular grid, which the map paints beneath the sensors.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Grid {
+    /// A cell's extent along each of the two coordinates.
+    pub size: [f64; 2],
+    /// One feature a cell, with its centre and the same numeric details as every other. NaN is left blank.
+    pub cells: Layer,
+}
+
 /// Everything on a page.
 #[derive(Clone, Debug, Default)]
 pub struct Report<'a> {
@@ -105,6 +115,8 @@ pub struct Report<'a> {
     pub figures: Vec<(String, String)>,
     /// Sentences that say how to read the results.
     pub notes: Vec<String>,
+    /// Remarks that go below the results, such as trouble with the data.
+    pub footnotes: Vec<String>,
     /// The network, if known.
     pub sensors: Option<&'a Sensors>,
     /// What its sensors are called besides their ids: one name each, or none.
@@ -115,6 +127,8 @@ pub struct Report<'a> {
     pub frame: Option<Frame>,
     /// The sensors' shades.
     pub shading: Option<Shading>,
+    /// Values over the ground.
+    pub grid: Option<Grid>,
     /// The first and last moment of the data. By default, those of the features.
     pub span: Option<[Moment; 2]>,
     /// The features.
@@ -145,7 +159,10 @@ impl Report<'_> {
     }
 
     pub(crate) fn features(&self) -> impl Iterator<Item = (&Layer, &Feature)> + Clone {
-        self.layers.iter().flat_map(|layer| layer.features.iter().map(move |feature| (layer, feature)))
+        self.layers
+            .iter()
+            .chain(self.grid.iter().map(|grid| &grid.cells))
+            .flat_map(|layer| layer.features.iter().map(move |feature| (layer, feature)))
     }
 
     /// Fails unless every part refers to the same sensors.

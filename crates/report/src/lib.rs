@@ -26,7 +26,7 @@ mod export;
 mod output;
 mod page;
 
-pub use content::{Feature, Layer, Report, Shading, Tone, Value};
+pub use content::{Feature, Grid, Layer, Report, Shading, Tone, Value};
 pub use error::{Error, Result};
 pub use output::{Destination, Format};
 /// The sensors, graphs and other shared types that this crate takes and returns.

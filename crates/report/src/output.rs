@@ -30,11 +30,26 @@ impl Format {
 }
 
 impl Report<'_> {
+    /// Where a [`live_page`](Self::live_page) asks for its data, relative to itself.
+    pub const LIVE_DATA: &'static str = "report.json";
+
+    /// A page that draws itself again from [`LIVE_DATA`](Self::LIVE_DATA) every two seconds.
+    pub fn live_page(&self) -> Result<String> {
+        self.check()?;
+        Ok(page::html(self, Some(Self::LIVE_DATA)))
+    }
+
+    /// What to serve there.
+    pub fn live_data(&self) -> Result<String> {
+        self.check()?;
+        Ok(page::data(self).to_string())
+    }
+
     /// The report as text.
     pub fn render(&self, format: Format) -> Result<String> {
         self.check()?;
         Ok(match format {
-            Format::Html => page::html(self),
+            Format::Html => page::html(self, None),
             Format::GeoJson => export::geojson(self),
             Format::Csv => export::csv(self).expect("writing to memory cannot fail"),
         })

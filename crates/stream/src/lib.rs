@@ -28,6 +28,7 @@ pub use count::{CountRule, CountTrial};
 pub use detector::StreamDetector;
 pub use error::{Error, Result};
 pub use finding::{Event, Finding, Shift, Source};
+pub use intake::Hold;
 pub use monitor::{Checkpoint, Monitor};
 pub use picks::{WavefrontModel, WavefrontSettings};
 pub use readings::{LegacyShiftModel, ShiftModel, ShiftSettings};

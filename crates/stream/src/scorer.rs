@@ -19,6 +19,12 @@ pub trait Scorer: Send + Sync {
     /// What calibration needs to know about the scores.
     fn properties(&self) -> ScorerProperties;
 
+    /// Whether [`observe`](Self::observe) also takes a pick that is earlier than the last one. If so, a
+    /// [`Monitor`](crate::Monitor) hands on picks that are up to two minutes late, and otherwise it drops them.
+    fn takes_late_picks(&self) -> bool {
+        false
+    }
+
     /// A copy to run on a time slide.
     fn for_slides(&self) -> Box<dyn Scorer>;
 

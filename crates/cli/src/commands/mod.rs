@@ -1,6 +1,7 @@
 //! One module per command. The doc comment on its `Args` is its help text.
 
 mod completions;
+mod coverage;
 mod demo;
 mod denoise;
 mod detect;
@@ -21,7 +22,8 @@ pub enum Command {
     Demo(demo::Args),
     Train(train::Args),
     Detect(detect::Args),
-    Watch(watch::Args),
+    Watch(Box<watch::Args>),
+    Coverage(coverage::Args),
     Evaluate(evaluate::Args),
     Score(score::Args),
     Denoise(denoise::Args),
@@ -39,7 +41,8 @@ impl Command {
             Self::Demo(args) => demo::run(args, globals),
             Self::Train(args) => train::run(args, globals),
             Self::Detect(args) => detect::run(args, globals),
-            Self::Watch(args) => watch::run(args, globals),
+            Self::Watch(args) => watch::run(*args, globals),
+            Self::Coverage(args) => coverage::run(args, globals),
             Self::Evaluate(args) => evaluate::run(args, globals),
             Self::Score(args) => score::run(args, globals),
             Self::Denoise(args) => denoise::run(args, globals),

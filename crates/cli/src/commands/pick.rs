@@ -73,7 +73,7 @@ pub fn run(args: Args, globals: &Globals) -> anyhow::Result<()> {
     if let Some(url) = &args.mqtt {
         let mut broker = Mqtt::new(url)?;
         broker.ca_file = args.ca_file;
-        listen(&broker.connect()?.0, &globals.progress, take)?;
+        listen(&broker.connect(None)?, &globals.progress, take)?;
     } else if let Some(path) = &args.waveforms {
         let Args { sensor, sample_rate: rate, start, column_per_sensor, .. } = args;
         let layout = WaveformLayout { sensor, rate, start: start.unwrap_or_default(), column_per_sensor };
@@ -93,11 +93,11 @@ fn listen(
             FeedEvent::Lines(batch) => {
                 batch.lines().try_for_each(|line| parser.parse(line, progress).map_or(Ok(()), &mut take))?;
             }
-            FeedEvent::Shed(lines) => progress.remark(&format!("shed {lines} messages that came too fast")),
             FeedEvent::Disconnected(cause) => progress.remark(&format!("lost the broker: {cause}")),
             FeedEvent::Reconnected => progress.remark("the broker is back"),
             FeedEvent::Idle => {}
             FeedEvent::End => return Ok(parser.finish(progress)?),
+            _ => {}
         }
     }
 }

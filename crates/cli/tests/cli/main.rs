@@ -12,3 +12,4 @@ mod scan_tables;
 mod stored;
 mod streams;
 mod surveillance;
+mod watch;

@@ -1,34 +1,27 @@
-//! `train`, `detect`, `evaluate` and `watch`, as a user runs them.
+//! `train`, `detect` and `evaluate`, as a user runs them.
 #![cfg(unix)]
-
-#[path = "../../../live/tests/broker/mod.rs"]
-mod broker;
 
 use std::{
     collections::BTreeSet,
     fs,
-    io::{BufRead, BufReader, Read, Write},
-    net::TcpStream,
     path::{Path, PathBuf},
-    process::{Child, Command, Stdio},
+    process::Command,
     sync::LazyLock,
-    time::Duration,
 };
 
 use crate::common::command;
 use rand::{RngExt, seq::SliceRandom};
 use serde_json::Value;
 use sparsense::{Seed, io::parse_time};
-use sparsense_live::{FeedEvent, Mqtt};
 
 /// A folder with two hours of picks, a model, and the events that `detect` finds.
-struct Sample {
-    folder: PathBuf,
-    rows: Vec<String>,
-    events: Vec<Value>,
+pub struct Sample {
+    pub folder: PathBuf,
+    pub rows: Vec<String>,
+    pub events: Vec<Value>,
 }
 
-static SAMPLE: LazyLock<Sample> = LazyLock::new(|| {
+pub static SAMPLE: LazyLock<Sample> = LazyLock::new(|| {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("streams");
     fs::create_dir_all(&folder).unwrap();
     run(&folder, "simulate picks --sensors 30 --duration 2h --quakes-per-day 200 --min-magnitude 3.2 -o .");
@@ -44,7 +37,7 @@ fn run(folder: &Path, line: &str) -> String {
     crate::common::run(folder, line).unwrap()
 }
 
-fn events(output: &str) -> Vec<Value> {
+pub fn events(output: &str) -> Vec<Value> {
     output
         .lines()
         .filter_map(|line| serde_json::from_str::<Value>(line).ok())
@@ -60,29 +53,13 @@ fn write(name: &str, header: &str, rows: impl IntoIterator<Item = String>) {
     .unwrap();
 }
 
-fn watch(options: &str) -> Child {
-    let mut command = command(&SAMPLE.folder, format!("watch --model model {options}").trim());
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
-}
-
-fn feed(child: &mut Child, rows: &[String]) {
-    rows.iter().for_each(|row| writeln!(child.stdin.as_mut().unwrap(), "{row}").unwrap());
-}
-
-fn events_of(child: Child) -> Vec<Value> {
-    events(&String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap())
-}
-
 #[test]
-fn one_go_any_threads_and_a_live_feed_all_find_the_models_events() {
+fn one_go_and_any_threads_find_the_models_events() {
     assert!(SAMPLE.events.len() >= 10);
     for threads in [1, 2] {
         let line = format!("detect picks.csv --sensors sensors.csv --slides 60 --threads {threads}");
         assert_eq!(events(&run(&SAMPLE.folder, &line)), SAMPLE.events);
     }
-    let mut live = watch("");
-    feed(&mut live, &SAMPLE.rows);
-    assert_eq!(events_of(live), SAMPLE.events);
 }
 
 #[test]
@@ -206,77 +183,4 @@ fn bad_input_is_named_and_leaves_the_output_alone() {
         assert!(message.contains(cause), "{line}: {message}");
         assert_eq!(fs::read_to_string(folder.join("kept")).unwrap(), "something precious");
     }
-}
-
-#[test]
-fn being_killed_at_random_points_loses_no_alarm_and_renames_none() {
-    fs::remove_file(SAMPLE.folder.join("state")).ok();
-    let (mut rng, mut found, options) =
-        (Seed(1).trial(0), Vec::new(), "--state state --checkpoint-every 1ms");
-    let mut cuts: Vec<usize> = (0..6).map(|_| rng.random_range(0..SAMPLE.rows.len())).collect();
-    cuts.sort_unstable();
-    for (cut, signal) in cuts.into_iter().zip(["-KILL", "-TERM"].into_iter().cycle()) {
-        let mut child = watch(options);
-        feed(&mut child, &SAMPLE.rows[..cut]);
-        std::thread::sleep(Duration::from_millis(rng.random_range(0..150)));
-        Command::new("sh").args(["-c", &format!("kill {signal} {}", child.id())]).status().unwrap();
-        let still_open = child.stdin.take();
-        found.extend(events_of(child));
-        drop(still_open);
-    }
-    let mut last = watch(options);
-    feed(&mut last, &SAMPLE.rows);
-    found.extend(events_of(last));
-    let distinct = |events: &[Value]| events.iter().map(Value::to_string).collect::<BTreeSet<_>>();
-    assert_eq!(distinct(&found), distinct(&SAMPLE.events));
-}
-
-#[test]
-fn metrics_count_a_malformed_line_that_does_not_stop_it() {
-    let mut child = watch("--metrics 0");
-    let mut remarks = BufReader::new(child.stderr.take().unwrap()).lines();
-    let remark = remarks.next().unwrap().unwrap();
-    let address = remark.split("http://").nth(1).unwrap().trim_end_matches("/metrics");
-    assert!(address.starts_with("127.0.0.1:"));
-    feed(&mut child, &[SAMPLE.rows[0].clone(), "s1,not a time,P".into()]);
-    let is_counted = |_| {
-        std::thread::sleep(Duration::from_millis(50));
-        let (mut connection, mut page) = (TcpStream::connect(address).unwrap(), String::new());
-        connection.write_all(b"GET /metrics HTTP/1.0\r\n\r\n").unwrap();
-        connection.read_to_string(&mut page).unwrap();
-        page.contains("\nsparsense_malformed_total 1\n")
-    };
-    assert!((0..600).any(is_counted));
-    feed(&mut child, &SAMPLE.rows);
-    assert_eq!(events_of(child), SAMPLE.events);
-}
-
-#[test]
-#[ignore = "needs mosquitto"]
-fn alarms_go_on_over_mqtt_after_the_broker_restarts() {
-    let mut broker = broker::Broker::start("allow_anonymous true", |_| ());
-    assert!(broker.folder.path().exists());
-    let url = format!("mqtt://127.0.0.1:{}", broker.port);
-    let mut child = watch(&format!("--mqtt {url}/picks --publish alarms"));
-    let mut remarks = BufReader::new(child.stderr.take().unwrap()).lines();
-    assert!(remarks.next().unwrap().unwrap().contains("connected"));
-    broker.stop();
-    broker.resume();
-    let mut records = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
-    assert!(records.any(|record| record.contains("reconnected")));
-
-    let mut client = Mqtt::new(&format!("{url}/alarms")).unwrap();
-    client.publish_topic = Some("picks".into());
-    let (alarms, picks) = client.connect().unwrap();
-    assert!(SAMPLE.rows.chunks(100).all(|rows| picks.as_ref().unwrap().publish(rows.join("\n").as_bytes())));
-    let mut published = Vec::new();
-    while published.len() < SAMPLE.events.len() - 1 {
-        let FeedEvent::Lines(batch) = alarms.receive(Duration::from_secs(60)).unwrap() else {
-            panic!("no alarm came")
-        };
-        published.extend(batch.lines().flat_map(|line| events(&String::from_utf8_lossy(line))));
-    }
-    child.kill().unwrap();
-    child.wait().unwrap();
-    assert_eq!(published, SAMPLE.events[..published.len()]);
 }

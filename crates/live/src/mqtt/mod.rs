@@ -1,8 +1,8 @@
-//! A feed from an MQTT 3.1.1 broker, and a way to publish back to it.
+//! A feed from an MQTT 3.1.1 broker, and a way to publish to one.
 
+mod drops;
 mod publisher;
 mod session;
 mod settings;
 
-pub use publisher::Publisher;
 pub use settings::Mqtt;

@@ -1,96 +1,76 @@
-//! Messages on their way to the broker.
+//! Records on their way to the broker.
 //!
-//! The client library forgets unacknowledged messages when a broker comes back without its sessions.
-//! Alarms must outlast that, so they are kept here until the broker has acknowledged them.
+//! They have a connection of their own, because a broker hangs up on a record that is too large for it.
 
-use std::{
-    collections::VecDeque,
-    fmt,
-    sync::{Arc, Condvar, Mutex, PoisonError},
-    time::Duration,
+use std::time::{Duration, Instant};
+
+use rumqttc::{Client, Connection, Event, MqttOptions, Packet, QoS};
+
+use super::Mqtt;
+use crate::{
+    Error, Outbox, Result, Shorten,
+    outbox::{Courier, Failure},
 };
 
-use rumqttc::{Client, QoS};
+const ANSWER_TIME: Duration = Duration::from_secs(10);
 
-use crate::queue::lock;
-
-pub(super) const OUTBOX_MESSAGES: usize = 10_000;
-
-/// Publishes to one topic, at least once, holding up to 10,000 messages while the broker is away.
-#[derive(Clone)]
-pub struct Publisher(Arc<SharedOutbox>);
-
-struct SharedOutbox {
-    client: Client,
+struct Publisher {
+    options: MqttOptions,
     topic: String,
-    outbox: Mutex<Outbox>,
-    emptied: Condvar,
+    link: Option<(Client, Connection)>,
 }
 
-#[derive(Default)]
-struct Outbox {
-    unacknowledged: VecDeque<Vec<u8>>,
-    /// How many of those have been sent on this connection, or `None` if there is no connection.
-    sent: Option<usize>,
+impl Mqtt {
+    /// Publishes records to its topic, at least once (QoS 1). It connects when it has something to send.
+    pub fn publisher(&self, shorten: Shorten) -> Result<Outbox> {
+        if !rumqttc::valid_topic(&self.topic) || self.topic.is_empty() {
+            let cause = format!("cannot publish to {:?}: name one topic, without wildcards", self.topic);
+            return Err(Error::Settings(cause));
+        }
+        let publisher = Publisher { options: self.options(None)?, topic: self.topic.clone(), link: None };
+        Ok(Outbox::start(publisher, shorten))
+    }
 }
 
-impl Publisher {
-    pub(super) fn new(client: Client, topic: String) -> Self {
-        Self(Arc::new(SharedOutbox { client, topic, outbox: Mutex::default(), emptied: Condvar::new() }))
-    }
-
-    /// Queues a message and returns at once. False if the outbox is full and the message was shed.
-    #[must_use = "a shed message should be reported"]
-    pub fn publish(&self, message: impl Into<Vec<u8>>) -> bool {
-        let mut outbox = lock(&self.0.outbox);
-        let has_room = outbox.unacknowledged.len() < OUTBOX_MESSAGES;
-        if has_room {
-            outbox.unacknowledged.push_back(message.into());
-            self.send(&mut outbox);
-        }
-        has_room
-    }
-
-    /// Waits up to `timeout` for the broker to acknowledge everything, and returns how many it has not.
-    pub fn flush(&self, timeout: Duration) -> usize {
-        let is_waiting = |outbox: &mut Outbox| !outbox.unacknowledged.is_empty();
-        let waited = self.0.emptied.wait_timeout_while(lock(&self.0.outbox), timeout, is_waiting);
-        waited.unwrap_or_else(PoisonError::into_inner).0.unacknowledged.len()
-    }
-
-    pub(super) fn topic(&self) -> &str {
-        &self.0.topic
-    }
-
-    pub(super) fn set_connected(&self, is_connected: bool) {
-        let mut outbox = lock(&self.0.outbox);
-        outbox.sent = is_connected.then_some(0);
-        self.send(&mut outbox);
-    }
-
-    /// A broker acknowledges in the order it receives (MQTT 3.1.1, section 4.6).
-    pub(super) fn acknowledge(&self) {
-        let mut outbox = lock(&self.0.outbox);
-        if let Some(sent @ 1..) = outbox.sent {
-            outbox.sent = Some(sent - 1);
-            outbox.unacknowledged.pop_front();
-            self.send(&mut outbox);
-            self.0.emptied.notify_all();
-        }
-    }
-
-    fn send(&self, outbox: &mut Outbox) {
-        while let Some(sent) = outbox.sent
-            && let Some(message) = outbox.unacknowledged.get(sent)
-            && self.0.client.try_publish(self.topic(), QoS::AtLeastOnce, false, message.clone()).is_ok()
-        {
-            outbox.sent = Some(sent + 1);
+/// Waits for a packet. The error says whether the broker hung up, rather than falling silent.
+fn expect(connection: &mut Connection, is_wanted: fn(&Packet) -> bool) -> Result<(), (bool, String)> {
+    let end = Instant::now() + ANSWER_TIME;
+    loop {
+        match connection.recv_timeout(end.saturating_duration_since(Instant::now())) {
+            Ok(Ok(Event::Incoming(packet))) if is_wanted(&packet) => return Ok(()),
+            Ok(Ok(_)) => {}
+            Ok(Err(cause)) => return Err((true, cause.to_string())),
+            Err(_) => return Err((false, "the broker does not answer".into())),
         }
     }
 }
 
-impl fmt::Debug for Publisher {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Publisher").field("topic", &self.topic()).finish_non_exhaustive()
+impl Courier for Publisher {
+    fn deliver(&mut self, record: &str) -> Result<(), Failure> {
+        let (client, mut connection) = match self.link.take() {
+            Some(link) => link,
+            None => {
+                let (client, mut connection) = Client::new(self.options.clone(), 4);
+                // Without this, a short alarm can wait 40 ms for the acknowledgement of an earlier packet.
+                connection.eventloop.network_options.set_tcp_nodelay(true);
+                expect(&mut connection, |packet| matches!(packet, Packet::ConnAck(_)))
+                    .map_err(|(_, cause)| Failure::Away(cause))?;
+                (client, connection)
+            }
+        };
+        let queued = client.try_publish(&self.topic, QoS::AtLeastOnce, false, record);
+        queued.map_err(|cause| Failure::Refused(cause.to_string()))?;
+        expect(&mut connection, |packet| matches!(packet, Packet::PubAck(_))).map_err(
+            |failure| match failure {
+                (true, cause) => Failure::Failed(format!("the broker hangs up on it: {cause}")),
+                (false, cause) => Failure::Away(cause),
+            },
+        )?;
+        self.link = Some((client, connection));
+        Ok(())
+    }
+
+    fn tend(&mut self) {
+        self.link.take_if(|link| matches!(link.1.recv_timeout(Duration::from_millis(2)), Ok(Err(_))));
     }
 }

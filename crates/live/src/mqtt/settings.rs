@@ -4,17 +4,12 @@ use std::{
     env, fmt,
     hash::{BuildHasher, RandomState},
     path::PathBuf,
-    sync::Arc,
     time::Duration,
 };
 
 use rumqttc::{MqttOptions, Transport};
-use rustls::{
-    ClientConfig, RootCertStore,
-    pki_types::{CertificateDer, pem::PemObject},
-};
 
-use crate::{Error, Result};
+use crate::{Error, Result, tls};
 
 const USUAL_TOPIC: &str = "sparsense/picks/#";
 const USUAL_QUEUE_BYTES: usize = 64 << 20;
@@ -31,16 +26,19 @@ pub struct Mqtt {
     host: String,
     port: u16,
     uses_tls: bool,
-    pub(super) topic: String,
+    /// What to subscribe to, or to publish to.
+    pub topic: String,
     /// The user name and password.
     pub credentials: Option<(String, String)>,
     /// A PEM file of the authorities to trust, in place of the system's.
     pub ca_file: Option<PathBuf>,
-    /// The topic that the [`Publisher`](crate::Publisher) writes to. Messages on it are kept out of the feed.
-    pub publish_topic: Option<String>,
+    /// A topic whose messages are kept out of the feed, such as the one that its alarms go to.
+    pub ignored_topic: Option<String>,
+    /// Whether the feed also tells how many messages the broker has dropped, if the broker says.
+    pub follows_drops: bool,
     /// With a fixed id, the broker keeps messages for this client while it is away.
     pub client_id: Option<String>,
-    /// How much may wait in the feed before messages are shed.
+    /// How much may wait in the feed before the broker is made to wait.
     pub queue_bytes: usize,
 }
 
@@ -83,58 +81,53 @@ impl Mqtt {
             topic: topic.to_owned(),
             credentials: env::var(USERNAME).ok().map(|name| (name, env::var(PASSWORD).unwrap_or_default())),
             ca_file: None,
-            publish_topic: None,
+            ignored_topic: None,
+            follows_drops: false,
             client_id: None,
             queue_bytes: USUAL_QUEUE_BYTES,
         })
     }
 
-    pub(super) fn options(&self) -> Result<MqttOptions> {
-        let fixed_id = self.client_id.clone().filter(|id| !id.is_empty());
-        let is_clean = fixed_id.is_none();
-        // Brokers need only accept ids of 23 letters and digits.
-        let id =
-            fixed_id.unwrap_or_else(|| format!("sparsense{:012x}", RandomState::new().hash_one(0) >> 16));
+    /// With an id, the broker is asked to keep the session.
+    pub(super) fn options(&self, lasting_id: Option<&str>) -> Result<MqttOptions> {
+        let id = lasting_id.map_or_else(random_id, str::to_owned);
         let mut options = MqttOptions::new(id, &self.host, self.port);
         options
             .set_keep_alive(KEEP_ALIVE)
-            .set_clean_session(is_clean)
+            .set_clean_session(lasting_id.is_none())
             .set_max_packet_size(PACKET_BYTES, PACKET_BYTES);
         if let Some((name, password)) = &self.credentials {
             options.set_credentials(name, password);
         }
         if self.uses_tls {
-            options.set_transport(Transport::tls_with_config(self.tls()?.into()));
+            options.set_transport(Transport::tls_with_config(
+                tls::client_config(self.ca_file.as_deref()).map_err(Error::Settings)?.into(),
+            ));
         } else if self.ca_file.is_some() {
             return Err(Error::Settings("a CA file is given, but the URL is not mqtts://".into()));
         }
         Ok(options)
     }
 
-    fn tls(&self) -> Result<ClientConfig> {
-        let certificates = match &self.ca_file {
-            Some(path) => CertificateDer::pem_file_iter(path)
-                .and_then(Iterator::collect)
-                .map_err(|cause| Error::Settings(format!("cannot read {}: {cause}", path.display())))?,
-            None => rustls_native_certs::load_native_certs().certs,
-        };
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(certificates);
-        if roots.is_empty() {
-            return Err(Error::Settings("no certificate to trust; give a CA file in PEM form".into()));
-        }
-        #[allow(deprecated, reason = "ring has no post-quantum key exchange, but is far lighter to build")]
-        let provider = rustls::crypto::ring::default_provider();
-        let builder = ClientConfig::builder_with_provider(Arc::new(provider));
-        let builder = builder
-            .with_safe_default_protocol_versions()
-            .map_err(|cause| Error::Settings(cause.to_string()))?;
-        Ok(builder.with_root_certificates(roots).with_no_client_auth())
+    /// The same settings with another topic.
+    pub fn on_topic(&self, topic: &str) -> Self {
+        Self { topic: topic.into(), ..self.clone() }
     }
 
-    pub(super) fn broker(&self) -> String {
+    /// Whether the URL was `mqtts://`.
+    pub fn uses_tls(&self) -> bool {
+        self.uses_tls
+    }
+
+    /// The broker, as `HOST:PORT`.
+    pub fn broker(&self) -> String {
         format!("{}:{}", self.host, self.port)
     }
+}
+
+/// Brokers need only accept ids of 23 letters and digits.
+pub(super) fn random_id() -> String {
+    format!("sparsense{:012x}", RandomState::new().hash_one(0) >> 16)
 }
 
 impl fmt::Debug for Mqtt {

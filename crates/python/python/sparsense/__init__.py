@@ -8,6 +8,7 @@ from . import _native, compressive, simulate
 from ._basis import Basis
 from ._catalogue import load, methods
 from ._compare import compare
+from ._coverage import Coverage, coverage, train_without_recording
 from ._denoise import Denoised, denoise
 from ._detector import Detector, Threshold
 from ._monitor import Monitor
@@ -22,6 +23,7 @@ __all__ = [
     "Background",
     "Basis",
     "BudgetError",
+    "Coverage",
     "Denoised",
     "Detections",
     "Detector",
@@ -36,6 +38,7 @@ __all__ = [
     "Threshold",
     "compare",
     "compressive",
+    "coverage",
     "denoise",
     "detect",
     "evaluate",
@@ -45,6 +48,7 @@ __all__ = [
     "set_threads",
     "simulate",
     "train",
+    "train_without_recording",
 ]
 
 

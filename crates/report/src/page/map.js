@@ -2,7 +2,7 @@
 // The map: one canvas, so that 100,000 sensors cost no more than a loop.
 (function () {
   const canvas = byId("map");
-  const known = report.places.concat(findings.map((finding) => finding.centre).filter(Boolean));
+  const known = report.places.concat(findings.map((finding) => finding.centre).filter(Boolean), grid?.centres ?? []);
   if (known.length === 0) return;
   byId("map-panel").hidden = false;
 
@@ -26,6 +26,7 @@
     const [xs, ys] = [0, 1].map((axis) => extent(members(finding).map((place) => place[axis])));
     const middle = members(finding).length ? [(xs[0] + xs[1]) / 2, (ys[0] + ys[1]) / 2] : null;
     finding.place = finding.centre ? flatten(finding.centre) : middle;
+    finding.magnitude = finding.cells[finding.group.columns.indexOf("magnitude")] ?? null;
   }
 
   function viewOf(points, margin) {
@@ -34,7 +35,7 @@
     return { x: (xs[0] + xs[1]) / 2, y: (ys[0] + ys[1]) / 2, scale: Number.isFinite(scale) ? scale : 100 };
   }
   const whole = () => viewOf(everything, 1.14);
-  let view = whole();
+  let view = kept.view ?? whole();
   const [width, height] = [0, 1].map((axis) => breadth(everything.map((point) => point[axis])));
   const spacing = Math.max(Math.sqrt((width * height) / known.length), Math.max(width, height) / known.length) || 1;
   let [halfWidth, halfHeight] = [0, 0];
@@ -89,6 +90,27 @@
     }
   }
 
+  function drawCells(context) {
+    const [across, down] = [grid.size[0] * squeeze * view.scale, grid.size[1] * view.scale];
+    for (const { colour, cells } of grid.bands) {
+      context.fillStyle = colour;
+      for (const [x, y] of cells.map(flatten).map(pixel)) context.fillRect(x - across / 2, y - down / 2, across + 0.7, down + 0.7);
+    }
+  }
+
+  // On a plane the grid's labels give the scale, in the user's own unit.
+  function drawScaleBar(context) {
+    const perKilometre = view.scale / 111.19;
+    const length = roundStep(60 / perKilometre);
+    const [right, up] = [2 * halfWidth - 14, 28];
+    context.globalAlpha = 1;
+    context.fillStyle = INK;
+    context.font = "12px system-ui, sans-serif";
+    context.textAlign = "right";
+    context.fillRect(right - length * perKilometre, up, length * perKilometre, 3);
+    context.fillText(`${formatNumber(length)} km`, right, up - 5);
+  }
+
   function drawEdges(context) {
     context.strokeStyle = `rgba(120, 132, 150, ${Math.max(0.04, Math.min(0.45, 6000 / report.edges.length))})`;
     for (let end = 0; end < report.edges.length; end += 2) {
@@ -109,13 +131,21 @@
     if (showsMembers) dots(context, members(finding), Math.max(radius + 0.5, prominent ? 2 : 1), colour);
     context.strokeStyle = colour;
     context.lineWidth = 1.5;
-    if (!showsMembers) {
-      disc(context, x, y, few || finding === chosen ? radius + 4 : 4);
+    const usual = few || finding === chosen ? radius + 4 : 4;
+    const size = finding.magnitude === null ? usual : Math.min(26, Math.max(2.5, 2 * 1.5 ** finding.magnitude));
+    const showsCentre = !showsMembers || Boolean(finding.centre);
+    if (showsCentre) {
+      disc(context, x, y, size);
       context.stroke();
     }
+    if (finding === chosen && finding.centre) {
+      context.fillStyle = INK;
+      context.fillRect(x - size - 5, y - 1, 2 * size + 10, 2);
+      context.fillRect(x - 1, y - size - 5, 2, 2 * size + 10);
+    }
     if (finding === chosen || (few && !chosen)) {
-      const top = showsMembers ? members(finding).reduce((a, b) => (b[1] > a[1] ? b : a)) : finding.place;
-      const [middle, above] = [pixel(top)[0], pixel(top)[1] - radius - 8];
+      const top = showsCentre ? finding.place : members(finding).reduce((a, b) => (b[1] > a[1] ? b : a));
+      const [middle, above] = [pixel(top)[0], pixel(top)[1] - (showsCentre ? size : radius) - 8];
       context.font = "bold 14px system-ui, sans-serif";
       context.textAlign = "center";
       context.strokeStyle = "#fff";
@@ -131,17 +161,19 @@
     const context = freshContext(canvas);
     [halfWidth, halfHeight] = [canvas.clientWidth / 2, canvas.clientHeight / 2];
     if (report.ground !== "graph") drawGrid(context);
+    if (grid) drawCells(context);
     drawEdges(context);
     const radius = Math.min(6, Math.max(0.7, 0.3 * spacing * view.scale));
-    layers.forEach((layer, index) => dots(context, layer, radius, shade(index / SHADES)));
-    const shown = backToFront().filter((finding) => finding.place && finding !== chosen);
-    shown.forEach((finding) => drawFinding(context, finding, radius, finding.group.findings.length <= LABELLED));
+    layers.forEach((layer, index) => dots(context, layer, grid ? Math.min(3, radius) : radius, grid ? INK : shade(index / SHADES)));
+    const others = backToFront().filter((finding) => finding.place && finding !== chosen);
+    others.forEach((finding) => drawFinding(context, finding, radius, finding.group.findings.length <= LABELLED));
     if (chosen?.place) drawFinding(context, chosen, radius, false);
+    if (onEarth) drawScaleBar(context);
   }
 
   let pending = false;
   function move(next) {
-    view = next;
+    view = kept.view = next;
     if (!pending) requestAnimationFrame(() => ((pending = false), draw()));
     pending = true;
   }
@@ -160,7 +192,11 @@
     }
     const sensor = nearest(places.keys(), (index) => pixel(places[index]), event);
     const value = (values[sensor] ?? null) === null ? "" : `: ${formatNumber(values[sensor])}`;
-    byId("pointed").textContent = sensor === null ? "" : report.ids[sensor] + value;
+    const [x, y] = [view.x + (event.offsetX - halfWidth) / view.scale, view.y - (event.offsetY - halfHeight) / view.scale];
+    const holds = ([east, up]) => Math.abs(east - x) <= (grid.size[0] * squeeze) / 2 && Math.abs(up - y) <= grid.size[1] / 2;
+    const cell = grid?.centres.findIndex((centre) => holds(flatten(centre))) ?? -1;
+    const facts = [sensor === null ? "" : report.ids[sensor] + value, cell < 0 ? "" : grid.describe(cell)];
+    byId("pointed").textContent = facts.filter(Boolean).join(" · ");
   };
   canvas.onclick = (event) => {
     if (dragged > 4) return;
@@ -183,7 +219,8 @@
       // Close enough to tell the sensors apart, and no closer.
       const near = chosen?.place && viewOf([chosen.place, ...members(chosen)], 2.5);
       const scale = near && Math.min(members(chosen).length > 1 ? near.scale : Infinity, 16 / spacing);
-      view = near && scale > whole().scale ? { ...near, scale } : whole();
+      kept.view = near && scale > whole().scale ? { ...near, scale } : null;
+      view = kept.view ?? whole();
     }
     draw();
   });

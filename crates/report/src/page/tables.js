@@ -3,7 +3,6 @@
 (function () {
   const PAGE = 100;
   const NAMED_IN_ROW = 8;
-  const UNITS = [["years", 31557600], ["days", 86400], ["hours", 3600], ["min", 60]];
 
   document.title = byId("title").textContent = report.title;
   for (const [what, value] of report.figures) {
@@ -12,43 +11,41 @@
     add(figure, "dd", value);
   }
   report.notes.forEach((note) => add(byId("notes"), "p", note));
+  report.footnotes.forEach((note) => add(byId("footnotes"), "p", note));
 
   const names = (sensors) => sensors.map((sensor) => report.ids[sensor]).join(", ");
-  const heading = (column) => (column === "label" ? "" : column.replace(/_s$/, "").replaceAll("_", " "));
-
-  function show(column, value) {
-    if (value === null) return "";
-    if (["time", "start", "end"].includes(column)) {
-      return report.dated ? value.replace(/(T00:00:00|:00)?\.000Z$|Z$/, "").replace("T", " ") : String(value);
-    }
-    if (typeof value === "string") return value;
-    if (["latitude", "longitude"].includes(column)) return value.toFixed(3);
-    if (!column.endsWith("_s")) return formatNumber(value);
-    const [unit, length] = UNITS.find(([, length]) => Math.abs(value) >= 2 * length) ?? ["s", 1];
-    return `${formatNumber(Number((value / length).toPrecision(3)))} ${unit}`;
-  }
 
   function addToLegend(group) {
     const entry = add(byId("legend"), "label");
-    const box = Object.assign(add(entry, "input"), { type: "checkbox", checked: true });
+    const box = Object.assign(add(entry, "input"), { type: "checkbox", checked: !group.hidden });
     box.style.accentColor = COLOURS[group.tone];
-    box.onchange = () => ((group.hidden = !box.checked), refresh());
+    box.onchange = () => {
+      group.hidden = !box.checked;
+      kept.hidden[group.hidden ? "add" : "delete"](group.name);
+      refresh();
+    };
     entry.append(` ${group.name}`);
+  }
+
+  function onPress(element, action) {
+    element.tabIndex = 0;
+    element.onclick = action;
+    element.addEventListener("keydown", (event) => {
+      if (event.key === "Enter") action();
+    });
   }
 
   function addRow(body, finding, hasSensors) {
     const row = (finding.row = add(body, "tr", "", finding === chosen ? "chosen" : ""));
     finding.cells.forEach((value, index) => {
-      add(row, "td", show(finding.group.columns[index], value), typeof value === "number" ? "number" : "");
+      add(row, "td", shown(finding.group.columns[index], value), typeof value === "number" ? "number" : "");
     });
     if (hasSensors) {
       add(row, "td", String(finding.sensors.length), "number");
       const rest = finding.sensors.length > NAMED_IN_ROW ? ", …" : "";
       add(row, "td", names(finding.sensors.slice(0, NAMED_IN_ROW)) + rest, "members");
     }
-    row.tabIndex = 0;
-    row.onclick = () => (choose(finding), byId("legend").scrollIntoView({ block: "nearest" }));
-    row.onkeydown = (event) => event.key === "Enter" && row.click();
+    onPress(row, () => (choose(finding), byId("legend").scrollIntoView({ block: "nearest" })));
   }
 
   function addTable(group) {
@@ -67,12 +64,16 @@
       const numeric = order.some((finding) => typeof key(finding) === "number");
       const compare = (a, b) => (numeric ? key(a) - key(b) : collator.compare(key(a), key(b)));
       let direction = 1;
-      add(head, "th", text, numeric ? "number" : "").onclick = () => {
+      const sort = () => order.sort((a, b) => direction * compare(a, b));
+      const last = kept.sorts.get(group.name);
+      if (last?.text === text) (direction = last.direction), sort();
+      onPress(add(head, "th", text, numeric ? "number" : ""), () => {
         direction = -direction;
-        order.sort((a, b) => direction * compare(a, b));
+        kept.sorts.set(group.name, { text, direction });
+        sort();
         body.replaceChildren();
         extend();
-      };
+      });
     }
     group.columns.forEach((column, index) => addHeading(heading(column), (finding) => finding.cells[index]));
     if (hasSensors) {
@@ -98,7 +99,7 @@
     if (!chosen) return;
     const facts = chosen.cells.map((value, index) => {
       const column = chosen.group.columns[index];
-      return value === null ? "" : `${heading(column)} ${show(column, value)}`.trim();
+      return value === null ? "" : `${heading(column)} ${shown(column, value)}`.trim();
     });
     byId("selected").textContent = [...facts, names(chosen.sensors)].filter(Boolean).join(" · ");
   });

@@ -68,14 +68,14 @@
     }
   }
 
-  const shown = () => backToFront().filter((finding) => finding.start !== null);
+  const visible = () => backToFront().filter((finding) => finding.start !== null);
   canvas.onclick = (event) => {
     const along = (finding) => Math.min(Math.max(event.offsetX, x(finding.start)), x(finding.end));
-    choose(nearest(shown(), (finding) => [along(finding), y(finding.score)], event));
+    choose(nearest(visible(), (finding) => [along(finding), y(finding.score)], event));
   };
   listeners.push(() => {
     const context = freshContext(canvas);
     drawAxes(context);
-    shown().forEach((finding) => drawFinding(context, finding));
+    visible().forEach((finding) => drawFinding(context, finding));
   });
 })();

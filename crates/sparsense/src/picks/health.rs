@@ -37,6 +37,14 @@ impl StreamModel {
                 Some(sensor),
                 None,
             ),
+            Trouble::SharedNoise { sensor, sensors } => (
+                "shared",
+                format!(
+                    "is one of {sensors} sensors that keep picking together, and now count as one source of noise"
+                ),
+                Some(sensor),
+                Some(sensors as u64),
+            ),
             Trouble::Offline { sensors } => (
                 "offline",
                 format!("{sensors} of {} sensors seem to be offline", ids.len()),
@@ -62,8 +70,26 @@ impl StreamModel {
             }
             Trouble::ClockAhead { sensor, seconds } => (
                 "clock",
-                format!("its clock is {} ahead of the others", describe(seconds)),
+                format!("its clock is {} ahead of the others; set aside until it agrees", describe(seconds)),
                 Some(sensor),
+                None,
+            ),
+            Trouble::ClockBehind { sensor, seconds } => (
+                "clock",
+                format!(
+                    "its clock or its link is {} behind the others; set aside until it agrees",
+                    describe(seconds)
+                ),
+                Some(sensor),
+                None,
+            ),
+            Trouble::Rewound { seconds } => (
+                "rewound",
+                format!(
+                    "the stream's time was {} ahead of most sensors', and has gone back",
+                    describe(seconds)
+                ),
+                None,
                 None,
             ),
             Trouble::Late { messages, sensor, seconds } => {

@@ -16,7 +16,9 @@ use crate::Result;
 /// Up to this size the tables are built at once, so a newcomer's first message counts. Past it they are
 /// built beside the stream, which would otherwise wait.
 const SMALL_NETWORK: usize = 5000;
-const MOST_NEWCOMERS: usize = 1_000_000;
+/// No more join once the network has this many sensors more than twice those it was trained on.
+const MOST_NEWCOMERS: usize = 10_000;
+const LONGEST_NAME_BYTES: usize = 128;
 /// Joins may pause the stream for this long, plus this share of the running time.
 const PAUSES: (Duration, f64) = (Duration::from_secs(2), 0.02);
 
@@ -27,6 +29,10 @@ pub(super) struct Joining {
     newcomers: BTreeMap<String, [f64; 2]>,
     building: Option<JoinHandle<Grown>>,
     paused: Duration,
+    /// The wall time of the first join.
+    began: Option<Duration>,
+    /// How many more may join.
+    room: Option<usize>,
 }
 
 impl Joining {
@@ -34,8 +40,13 @@ impl Joining {
     pub fn invite(&mut self, model: &StreamModel, id: &str, (frame, place): (Frame, [f64; 2])) {
         let fits = model.network.sensors.positions().is_none_or(|positions| positions.frame() == frame)
             && frame.check(place).is_ok();
-        if fits && model.takes_newcomers() && self.newcomers.len() < MOST_NEWCOMERS {
-            self.newcomers.entry(id.into()).or_insert(place);
+        let room = self.room.get_or_insert_with(|| {
+            (MOST_NEWCOMERS + model.network.sensors.count()).saturating_sub(2 * model.joined().len())
+        });
+        let is_new = !self.newcomers.contains_key(id) && id.len() <= LONGEST_NAME_BYTES;
+        if fits && is_new && model.takes_newcomers() && *room > 0 {
+            self.newcomers.insert(id.into(), place);
+            *room -= 1;
         }
     }
 
@@ -50,7 +61,9 @@ impl Joining {
             return Some(grown);
         }
         let is_idle = self.newcomers.is_empty() || self.building.is_some();
-        if is_idle || self.paused > PAUSES.0 + wall.mul_f64(PAUSES.1) {
+        if is_idle
+            || self.paused > PAUSES.0 + wall.saturating_sub(*self.began.get_or_insert(wall)).mul_f64(PAUSES.1)
+        {
             return None;
         }
         let is_small = model.network.sensors.count() <= SMALL_NETWORK;
@@ -68,6 +81,10 @@ impl Joining {
         }
         self.building = Some(thread::spawn(build));
         None
+    }
+
+    pub fn is_building(&self) -> bool {
+        self.building.is_some()
     }
 
     pub fn paused_for(&mut self, time: Duration) {

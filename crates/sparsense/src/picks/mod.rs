@@ -4,18 +4,26 @@
 //! [`StreamModel::detect`] replays messages through it, and a [`Watcher`] follows a live feed.
 
 mod comparison;
+mod coverage;
+mod day_one;
 mod demo;
 mod evaluate;
 mod health;
 mod joining;
+mod learning;
 mod model;
 mod newcomers;
+mod pick_ids;
 mod record;
 mod replay;
 mod reports;
+mod status;
 mod watcher;
+mod watcher_state;
 
 pub use comparison::Comparison;
+pub use coverage::{Coverage, CoverageCell, Survey};
+pub use day_one::{PickRate, train_without_recording};
 pub use demo::demo;
 pub use evaluate::{Evaluation, QuakeMatch, default_window, evaluate};
 pub use health::HealthRecord;
@@ -24,4 +32,7 @@ pub use record::{ArrivalRecord, EventRecord, Record};
 pub use replay::detect_file;
 pub use sparsense_core::Network;
 pub use sparsense_io::{Messages, read_alarms, read_messages, read_stream};
-pub use watcher::{FeedCounts, Watcher, WatcherState};
+pub use sparsense_stream::Hold;
+pub use status::Status;
+pub use watcher::{FeedCounts, Watcher};
+pub use watcher_state::{Bookmarks, WatcherState};

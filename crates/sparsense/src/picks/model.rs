@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use sparsense_core::{FalseAlarmRate, Network, Progress, Seed, Sensors, Span};
 use sparsense_io::{Matcher, model};
 use sparsense_stream::{
-    Background, Checkpoint, Error as StreamError, Monitor, Observation, Recording, Scorer, Signal, slides_for,
+    Background, Error as StreamError, Observation, Recording, Scorer, Signal, slides_for,
 };
 
 use super::newcomers::{self, Newcomer};
@@ -56,6 +56,9 @@ pub struct StreamModel {
     gap_seconds: f64,
     /// Ties saved states to this training.
     pub(super) fingerprint: u64,
+    /// Whether its noise was simulated, so that a watch should train it again.
+    #[serde(default)]
+    pub(super) is_provisional: bool,
 }
 
 /// Trains a detector on a network's own unlabelled messages, and sets its threshold on time slides of picks
@@ -113,6 +116,7 @@ pub fn train(
         trained_sensors,
         gap_seconds,
         fingerprint,
+        is_provisional: false,
     };
     model.set_threshold(&*scorer, progress)?;
     Ok(model)
@@ -206,15 +210,6 @@ impl StreamModel {
     /// The longest silence of the whole network that is not a gap in the feed.
     pub fn gap_seconds(&self) -> f64 {
         self.gap_seconds
-    }
-
-    pub(super) fn monitor(
-        &self,
-        scorer: Box<dyn Scorer>,
-        lateness: Span,
-        checkpoint: Option<Checkpoint>,
-    ) -> Result<Monitor> {
-        Ok(Monitor::new(scorer, self.network.sensors.count(), self.threshold, lateness, checkpoint)?)
     }
 
     pub(super) fn takes_newcomers(&self) -> bool {

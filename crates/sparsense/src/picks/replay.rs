@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use sparsense_core::{Observation, Progress, Signal, Span};
 use sparsense_io::{AsInput, Messages, read_messages, stream_messages};
-use sparsense_stream::{Finding, Trouble};
+use sparsense_stream::{Finding, Hold, Monitor, Trouble};
 
-use super::{Record, StreamModel, Watcher};
+use super::{FeedCounts, Record, StreamModel, Watcher};
 use crate::Result;
 
 /// Files longer than this are replayed without being held, if they turn out to be nearly in order.
@@ -21,8 +21,14 @@ impl StreamModel {
         id_of: &dyn Fn(u64) -> Option<String>,
         progress: &dyn Progress,
     ) -> Result<Vec<Record>> {
-        let findings =
-            self.monitor(self.scorer()?, Span::try_from(0.0)?, None)?.replay(messages, progress)?;
+        let findings = Monitor::new(
+            self.scorer()?,
+            self.network.sensors.count(),
+            self.threshold(),
+            Hold::AsNeeded,
+            None,
+        )?
+        .replay(messages, progress)?;
         if findings.iter().any(|finding| matches!(finding, Finding::Health(_, Trouble::NoiseChanged { .. })))
         {
             progress.remark(
@@ -46,16 +52,21 @@ impl StreamModel {
 pub fn detect_file(model: &StreamModel, input: impl AsInput, progress: &dyn Progress) -> Result<Vec<Record>> {
     let (mut input, sensors) = (input.as_input(), &model.network.sensors);
     if let Some(held) = input.hold_if_longer(LONGEST_HELD_BYTES)?.filter(|_| !model.takes_readings()) {
-        let mut watcher = Watcher::new(model.clone(), Span::try_from(LONGEST_DISORDER_S)?, None)?;
+        let hold = Span::try_from(LONGEST_DISORDER_S)?.into();
+        let mut watcher = Watcher::new(model.clone(), hold, None)?.learning(false)?;
+        let is_exact = |counts: FeedCounts| counts.dropped + counts.late + counts.ids_left_out == 0;
         let push = |message: Observation, id: Option<&str>| -> Result<bool> {
             let is_reading = matches!(message.signal, Signal::Reading(_));
             Ok(!is_reading
                 && watcher
                     .push_observation(message, id, Duration::ZERO)
-                    .map(|()| watcher.counts().dropped == 0)?)
+                    .map(|()| is_exact(watcher.counts()))?)
         };
         if stream_messages(&held, sensors, progress, push)?.is_some() && watcher.counts().messages > 0 {
-            return watcher.finish().map(|()| watcher.take_records());
+            watcher.finish()?;
+            if is_exact(watcher.counts()) {
+                return Ok(watcher.take_records());
+            }
         }
         input = held;
     }

@@ -1,23 +1,24 @@
 //! Follows a live feed: messages in, records out.
 
 use std::{
-    collections::VecDeque,
-    path::Path,
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use serde::{Deserialize, Serialize};
-use sparsense_core::{Progress, Span, Time};
-use sparsense_io::{AsInput, Matcher, Message, MessageParser, for_each_message, model};
-use sparsense_stream::{Checkpoint, Error as StreamError, Finding, Monitor, Observation, Signal};
+use sparsense_core::{Progress, Time};
+use sparsense_io::{AsInput, Matcher, Message, MessageParser, columns, for_each_message};
+use sparsense_stream::{Finding, Hold, Monitor, Observation, Signal};
 
-use super::{HealthRecord, Record, StreamModel, joining::Joining, newcomers::Newcomer};
-use crate::Result;
+use super::{
+    HealthRecord, Record, StreamModel, WatcherState,
+    joining::Joining,
+    learning::{Learner, Successor},
+    newcomers,
+    pick_ids::{LONGEST_ID_BYTES, PickIds},
+    status::{Recent, Status},
+};
+use crate::{Error, Result};
 
-/// Picks' own ids are kept for longer than any event lasts, up to this many.
-const ID_SECONDS: f64 = 2000.0;
-const MOST_IDS: usize = 4_000_000;
 /// The first few of a kind of bad message are each reported; after that, each doubling of their count.
 const EACH_REPORTED: u64 = 10;
 
@@ -30,96 +31,104 @@ pub struct FeedCounts {
     pub malformed: u64,
     /// Messages from unknown sensors.
     pub unmatched: u64,
-    /// Messages dropped as late, repeated or shed.
+    /// Messages dropped as too late, repeated, mistimed or shed.
     pub dropped: u64,
+    /// Messages that were used although they came after later ones.
+    pub late: u64,
+    /// Picks that were used without their ids, which were too long or too many.
+    pub ids_left_out: u64,
     /// Messages waiting for their turn.
     pub waiting: u64,
     /// Alarms raised.
     pub events: u64,
 }
 
-/// Everything that a [`Watcher`] needs to carry on after a restart.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct WatcherState {
-    model: u64,
-    joined: Vec<Newcomer>,
-    monitor: Checkpoint,
-    next_tag: u64,
-    ids: VecDeque<(u64, Time, Box<str>)>,
-}
-
-impl WatcherState {
-    const KIND: &str = "state";
-
-    /// Reads and checks a state file.
-    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        // Not generic, so that the decoder is compiled here and not again in each caller.
-        fn load(path: &Path) -> Result<WatcherState> {
-            Ok(model::load(path, WatcherState::KIND)?)
-        }
-        load(path.as_ref())
-    }
-
-    /// Writes a state file atomically.
-    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        Ok(model::save(path, Self::KIND, self)?)
-    }
-}
-
 /// Runs a model on messages as they come, and raises the alarms that [`StreamModel::detect`] would.
 ///
-/// Its methods add to a list of records, which [`take_records`](Self::take_records) empties. Their
-/// `wall` is the time since the feed began; pass zero to go by the messages' times alone.
+/// Its methods add to a list of records, which [`take_records`](Self::take_records) empties. Their `wall` is the
+/// time since 1970, as for a [`Monitor`]; pass zero to go by the messages' times alone.
 pub struct Watcher {
     model: Arc<StreamModel>,
-    lateness: Span,
+    /// The fingerprint of the model that it was given.
+    origin: u64,
     monitor: Monitor,
     matcher: Matcher,
     parser: MessageParser,
+    header: Option<String>,
     next_tag: u64,
-    ids: VecDeque<(u64, Time, Box<str>)>,
-    joining: Joining,
+    ids: PickIds,
+    joining: Option<Joining>,
+    learner: Learner,
+    is_learning: bool,
+    recent: Recent,
+    since: Option<Time>,
+    heard: Vec<Option<Time>>,
     counts: FeedCounts,
     findings: Vec<Finding>,
     records: Vec<Record>,
 }
 
-impl Watcher {
-    /// The lateness to allow unless the operator knows better.
-    pub const USUAL_LATENESS: &str = "3s";
+fn names_a_time(line: &str) -> bool {
+    line.split([',', ';', '\t', '|', ' ']).any(|cell| columns::TIME.contains(&columns::key(cell).as_str()))
+}
 
-    /// Starts watching, or carries on from `state`. Each message is held for `lateness`.
-    pub fn new(model: StreamModel, lateness: Span, state: Option<WatcherState>) -> Result<Self> {
-        let (model, checkpoint, next_tag, ids) = match state {
-            None => (model, None, 0, VecDeque::new()),
-            Some(state) if state.model == model.fingerprint => {
-                // The state's sensors keep their numbers, and any that joined since come after them.
-                let later = model.joined();
-                (
-                    model.with_joined([state.joined, later].concat())?,
-                    Some(state.monitor),
-                    state.next_tag,
-                    state.ids,
-                )
+impl Watcher {
+    /// The [`Hold`] to use unless the operator knows better, as text.
+    pub const USUAL_LATENESS: &str = "auto";
+
+    /// Starts watching, or carries on from `state`. Only the model's sensors are heard, and it goes on
+    /// learning if the model was trained without a recording.
+    pub fn new(given: StreamModel, hold: Hold, state: Option<WatcherState>) -> Result<Self> {
+        let (origin, is_learning, listed) =
+            (given.fingerprint, given.is_provisional, Matcher::new(&given.network.sensors));
+        let (model, checkpoint, next_tag, ids, experience, recent) = match state {
+            None => (given, None, 0, Default::default(), Default::default(), Recent::default()),
+            Some(state) => {
+                let model = state.resumed_model(given)?;
+                (model, Some(state.monitor), state.next_tag, state.ids, state.experience, state.recent)
             }
-            Some(_) => return Err(StreamError::ForeignState.into()),
         };
+        let sensors = &model.network.sensors;
+        let mut monitor =
+            Monitor::new(model.scorer()?, sensors.count(), model.threshold(), hold, checkpoint)?;
+        monitor.set_timekeepers(|sensor| listed.find(&sensors.ids()[sensor]).is_some());
+        // From the first call on, the monitor keeps what it scores.
+        monitor.take_scored().for_each(drop);
         Ok(Self {
-            monitor: model.monitor(model.scorer()?, lateness, checkpoint)?,
-            matcher: Matcher::new(&model.network.sensors),
+            monitor,
+            matcher: Matcher::new(sensors),
+            heard: vec![None; sensors.count()],
+            learner: Learner::new(experience, &model),
             model: Arc::new(model),
-            lateness,
+            origin,
             parser: MessageParser::default(),
+            header: None,
             next_tag,
-            ids,
-            joining: Joining::default(),
+            ids: PickIds::from_saved(ids),
+            joining: None,
+            is_learning,
+            recent,
+            since: None,
             counts: FeedCounts::default(),
             findings: Vec::new(),
             records: Vec::new(),
         })
     }
 
-    /// The model, with the sensors that have joined.
+    /// Lets any sender join the network by giving its coordinates.
+    pub fn allowing_joins(self, is_allowed: bool) -> Self {
+        Self { joining: is_allowed.then(Joining::default), ..self }
+    }
+
+    /// Sets whether it trains its model again, now and then, on the picks that it has seen.
+    pub fn learning(self, is_learning: bool) -> Result<Self> {
+        if is_learning && self.model.takes_readings() {
+            return Err(Error::Needs { what: "training again while watching", needs: "picks, not readings" });
+        }
+        Ok(Self { is_learning, ..self })
+    }
+
+    /// The model as it now is, with the sensors that have joined and what it has learned.
     pub fn model(&self) -> &StreamModel {
         &self.model
     }
@@ -128,6 +137,14 @@ impl Watcher {
     pub fn push_line(&mut self, line: &[u8], wall: Duration) -> Result<()> {
         let mut parser = std::mem::take(&mut self.parser);
         let outcome = match parser.parse(line) {
+            Ok(messages) if messages.is_empty() => {
+                // Comments and rows of missing values give no message either.
+                let text = String::from_utf8_lossy(line);
+                if names_a_time(&text) && !text.trim_start().starts_with(['#', '{', '[']) {
+                    self.header = Some(text.into_owned());
+                }
+                Ok(())
+            }
             Ok(messages) => messages.into_iter().try_for_each(|message| self.push(message, wall)),
             Err(malformed) => {
                 self.reject(&malformed.to_string());
@@ -138,11 +155,16 @@ impl Watcher {
         outcome
     }
 
+    /// The last header among the lines. Push it to a watcher that carries on with the same feed.
+    pub fn header(&self) -> Option<&str> {
+        self.header.as_deref()
+    }
+
     /// Takes the rows of a table in their order. One that cannot be read is counted and reported.
-    pub fn push_table(&mut self, table: impl AsInput, progress: &dyn Progress) -> Result<()> {
+    pub fn push_table(&mut self, table: impl AsInput, wall: Duration, progress: &dyn Progress) -> Result<()> {
         for_each_message(table, |message| {
             match message {
-                Ok(message) => self.push(message, Duration::ZERO)?,
+                Ok(message) => self.push(message, wall)?,
                 Err(malformed) => self.reject(&malformed.to_string()),
             }
             Ok(progress.advance(0)?)
@@ -154,7 +176,7 @@ impl Watcher {
         self.report_counted("malformed", cause, None, self.counts.malformed);
     }
 
-    /// Takes a message. An unknown sensor that gives its coordinates joins the network.
+    /// Takes a message. If joins are allowed, an unknown sensor that gives its coordinates joins the network.
     pub fn push(&mut self, message: Message<'_>, wall: Duration) -> Result<()> {
         let misfit = match (message.signal, self.model.takes_readings()) {
             (Signal::Pick(_), true) => Some("a pick, but the model takes readings"),
@@ -165,18 +187,19 @@ impl Watcher {
             self.reject(cause);
             return Ok(());
         }
-        if let Some(place) = message.place.filter(|_| self.matcher.find(&message.sensor).is_none()) {
-            self.joining.invite(&self.model, &message.sensor, place);
+        let is_stranger = message.place.is_some() && self.matcher.find(&message.sensor).is_none();
+        if let Some((joining, place)) = self.joining.as_mut().zip(message.place).filter(|_| is_stranger) {
+            joining.invite(&self.model, &message.sensor, place);
         }
         self.admit_newcomers(wall)?;
         let Some(sensor) = self.matcher.resolve(&message.sensor) else {
             self.counts.unmatched += 1;
-            self.report_counted(
-                "unmatched",
-                "not among the model's sensors",
-                Some(&message.sensor),
-                self.counts.unmatched,
-            );
+            let cause = match is_stranger && self.joining.is_none() {
+                true => "not among the model's sensors, and joins are not allowed",
+                false => "not among the model's sensors",
+            };
+            let id = &message.sensor[..message.sensor.floor_char_boundary(LONGEST_ID_BYTES)];
+            self.report_counted("unmatched", cause, Some(id), self.counts.unmatched);
             return Ok(());
         };
         let Message { time, signal, id, marks, .. } = message;
@@ -191,32 +214,59 @@ impl Watcher {
     pub fn push_observation(&mut self, message: Observation, id: Option<&str>, wall: Duration) -> Result<()> {
         (self.next_tag, self.counts.messages) =
             (self.next_tag.max(message.tag.saturating_add(1)), self.counts.messages + 1);
-        if let Some(id) = id {
-            let now = self.monitor.now().unwrap_or(message.time);
-            while self.ids.len() >= MOST_IDS
-                || self.ids.front().is_some_and(|oldest| now.since(oldest.1) > ID_SECONDS)
-            {
-                self.ids.pop_front();
-            }
-            self.ids.push_back((message.tag, message.time, id.into()));
+        if id.is_some_and(|id| !self.ids.keep(&message, id, self.monitor.now(), self.monitor.waiting())) {
+            self.counts.ids_left_out += 1;
+            let sensor = self.model.network.sensors.ids().get(message.sensor as usize).cloned();
+            let cause = "its picks' ids are too long or too many to keep; the picks still count";
+            self.report_counted("ids", cause, sensor.as_deref(), self.counts.ids_left_out);
         }
         self.monitor.push(message, wall, &mut self.findings)?;
-        self.record_findings();
-        Ok(())
+        self.heard[message.sensor as usize] = self.monitor.now().or(Some(message.time));
+        self.follow_up()
     }
 
     fn admit_newcomers(&mut self, wall: Duration) -> Result<()> {
-        let Some((model, scorer)) = self.joining.grown(&self.model, wall).transpose()? else { return Ok(()) };
-        let (start, before) = (Instant::now(), self.model.network.sensors.count());
-        self.counts.dropped += self.monitor.dropped();
-        self.monitor = model.monitor(scorer, self.lateness, Some(self.monitor.checkpoint()))?;
-        let joined = &model.network.sensors.ids()[before..];
+        let Some(joining) = &mut self.joining else { return Ok(()) };
+        let Some((model, scorer)) = joining.grown(&self.model, wall).transpose()? else { return Ok(()) };
+        let (start, sensors) = (Instant::now(), &model.network.sensors);
+        self.monitor.grow(scorer, sensors.count())?;
+        joining.paused_for(start.elapsed());
+        let before = self.heard.len();
+        self.heard.resize(sensors.count(), None);
+        let joined = &sensors.ids()[before..];
         joined.iter().zip(before as u32..).for_each(|(id, index)| self.matcher.insert(id, index));
         if let Some(last) = joined.last() {
             self.report("joined", "joined the network", Some(last), Some(joined.len() as u64));
         }
         self.model = Arc::new(model);
-        self.joining.paused_for(start.elapsed());
+        Ok(())
+    }
+
+    fn go_on_learning(&mut self, now: Time) -> Result<()> {
+        let Successor { mut model, mut scorer, picks, .. } = match self.learner.successor(&self.model, now) {
+            None => return Ok(()),
+            Some(Ok(successor)) => successor,
+            Some(Err(cause)) => {
+                self.report(
+                    "learning",
+                    &format!("kept the model, since training failed: {cause}"),
+                    None,
+                    None,
+                );
+                return Ok(());
+            }
+        };
+        let since = newcomers::sensors_from(&self.model.network.sensors, model.network.sensors.count());
+        if !since.is_empty() {
+            let joined = [model.joined(), since].concat();
+            model = model.with_joined(joined)?;
+            scorer = model.scorer()?;
+        }
+        self.monitor.replace(scorer, model.threshold(), &self.learner.last_picks(now))?;
+        let message =
+            format!("trained again on {picks} picks; the threshold is now {:.2}", model.threshold());
+        self.model = Arc::new(model);
+        self.report("learning", &message, None, Some(picks as u64));
         Ok(())
     }
 
@@ -224,8 +274,7 @@ impl Watcher {
     pub fn wake(&mut self, wall: Duration) -> Result<()> {
         self.admit_newcomers(wall)?;
         self.monitor.wake(wall, &mut self.findings)?;
-        self.record_findings();
-        Ok(())
+        self.follow_up()
     }
 
     /// The wall time at which a waiting message is next due.
@@ -233,39 +282,48 @@ impl Watcher {
         self.monitor.next_due()
     }
 
-    /// Scores every waiting message, because no more will come for now.
+    /// Scores the waiting messages, because no more will come for now.
     pub fn drain(&mut self) -> Result<()> {
         self.monitor.drain(&mut self.findings)?;
-        self.record_findings();
-        Ok(())
+        self.follow_up()
     }
 
     /// Drains, and ends the open events.
     pub fn finish(&mut self) -> Result<()> {
         self.monitor.finish(&mut self.findings)?;
-        self.record_findings();
-        Ok(())
+        self.follow_up()
     }
 
-    fn record_findings(&mut self) {
-        let id_of =
-            |tag: u64| Some(self.ids[self.ids.binary_search_by_key(&tag, |id| id.0).ok()?].2.to_string());
+    /// Turns findings into records, and learns from what has been scored.
+    fn follow_up(&mut self) -> Result<()> {
+        let now = self.monitor.now();
+        self.since = self.since.or(now);
+        for message in self.monitor.take_scored().filter(|_| self.is_learning) {
+            self.learner.record(message, &self.model);
+        }
         for finding in self.findings.drain(..) {
             self.counts.events += u64::from(finding.alarm().is_some());
-            self.records.push(self.model.record(&finding, &id_of));
+            self.learner.note(&finding);
+            let record = self.model.record(&finding, &|tag| self.ids.get(tag));
+            self.recent.note(&record, now);
+            self.records.push(record);
         }
+        let may_learn = self.is_learning && !self.joining.as_ref().is_some_and(Joining::is_building);
+        now.filter(|_| may_learn).map_or(Ok(()), |now| self.go_on_learning(now))
     }
 
     /// Adds a health record about the feed.
     pub fn report(&mut self, kind: &'static str, message: &str, sensor: Option<&str>, count: Option<u64>) {
-        let time = self.monitor.now().map(|time| time.to_string());
-        self.records.push(Record::Health(HealthRecord {
-            time,
+        let (now, message, sensor) = (self.monitor.now(), message.into(), sensor.map(Into::into));
+        let record = Record::Health(HealthRecord {
+            time: now.map(|now| now.to_string()),
             kind,
-            message: message.into(),
-            sensor: sensor.map(Into::into),
+            message,
+            sensor,
             count,
-        }));
+        });
+        self.recent.note(&record, now);
+        self.records.push(record);
     }
 
     fn report_counted(&mut self, kind: &'static str, message: &str, sensor: Option<&str>, count: u64) {
@@ -282,7 +340,8 @@ impl Watcher {
     /// What it has seen since it was made.
     pub fn counts(&self) -> FeedCounts {
         FeedCounts {
-            dropped: self.counts.dropped + self.monitor.dropped(),
+            dropped: self.monitor.dropped(),
+            late: self.monitor.late(),
             waiting: self.monitor.waiting() as u64,
             ..self.counts
         }
@@ -293,10 +352,35 @@ impl Watcher {
         self.monitor.now()
     }
 
+    /// How long messages are being held, in seconds.
+    pub fn hold_seconds(&self) -> f64 {
+        self.monitor.hold_seconds()
+    }
+
+    /// How many picks it keeps to learn from. They are part of its state.
+    pub fn recorded_picks(&self) -> usize {
+        self.learner.recorded()
+    }
+
+    /// How it stands, for a page.
+    pub fn status(&self) -> Status {
+        Status {
+            model: self.model.clone(),
+            recent: self.recent.clone(),
+            counts: self.counts(),
+            now: self.now(),
+            hold_seconds: self.hold_seconds(),
+            since: self.since,
+            heard: self.heard.clone(),
+        }
+    }
+
     /// Remarks on what was left out, and fails if messages came but none matched a sensor.
     pub fn sum_up(&self, progress: &dyn Progress) -> Result<()> {
         let FeedCounts { malformed, dropped, .. } = self.counts();
-        for (count, what) in [(malformed, "malformed lines"), (dropped, "late or repeated messages")] {
+        for (count, what) in
+            [(malformed, "malformed lines"), (dropped, "late, repeated or mistimed messages")]
+        {
             if count > 0 {
                 progress.remark(&format!("left out {count} {what}"));
             }
@@ -306,13 +390,15 @@ impl Watcher {
 
     /// A copy of its state, to [`save`](WatcherState::save) at leisure.
     pub fn state(&self) -> WatcherState {
-        let (model, joined) = (self.model.fingerprint, self.model.joined());
         WatcherState {
-            model,
-            joined,
+            model: self.origin,
+            joined: self.model.joined(),
             monitor: self.monitor.checkpoint(),
             next_tag: self.next_tag,
-            ids: self.ids.clone(),
+            ids: self.ids.save(),
+            experience: self.learner.experience.clone(),
+            recent: self.recent.clone(),
+            bookmarks: Default::default(),
         }
     }
 }

@@ -1,203 +1,176 @@
 //! The loop between a feed and a watcher.
 
 use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-    time::{Duration, Instant},
+    sync::atomic::{AtomicBool, Ordering},
+    time::Duration,
 };
 
-use signal_hook::consts::{SIGINT, SIGTERM};
-use sparsense::{Progress, Span, picks::Watcher};
-use sparsense_live::{Feed, FeedEvent, MetricsServer, PrometheusMetric, Publisher};
+use sparsense::{
+    Progress, Span,
+    picks::{Bookmarks, Watcher, WatcherState},
+};
+use sparsense_live::{Feed, FeedEvent, LineBatch, wall_time};
 
-use super::checkpoints::Checkpoints;
-use crate::commands::detect::print;
+use super::{
+    checkpoints::{Checkpoints, JOURNAL},
+    delivery::Delivery,
+    displays::Displays,
+};
 
 /// The longest wait before signals and checkpoints are looked at.
 const LONGEST_WAIT: Duration = Duration::from_millis(100);
-const PUBLISHING_PATIENCE: Duration = Duration::from_secs(5);
+/// How long receivers get at the end: if the next run will send the rest, and if not.
+const DELIVERY_PATIENCE: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(5));
+/// The name of the broker's count of dropped messages among a state's bookmarks.
+const BROKER_DROPS: &str = "broker drops";
 
 pub struct Follower {
-    watcher: Watcher,
-    publisher: Option<Publisher>,
-    checkpoints: Option<Checkpoints>,
-    metrics: Option<MetricsServer>,
-    start: Instant,
-    /// When a line last came, unless the silence since has been reported.
-    heard: Option<Instant>,
-    shed: u64,
-    unpublished: u64,
+    pub watcher: Watcher,
+    pub bookmarks: Bookmarks,
+    pub delivery: Delivery,
+    pub checkpoints: Option<Checkpoints>,
+    pub displays: Displays,
+    /// When a message last came, unless the silence since has been reported.
+    pub heard: Option<Duration>,
 }
 
 impl Follower {
-    pub fn new(
-        watcher: Watcher,
-        publisher: Option<Publisher>,
-        checkpoints: Option<Checkpoints>,
-        metrics: Option<MetricsServer>,
-    ) -> Self {
-        let start = Instant::now();
-        Self { watcher, publisher, checkpoints, metrics, start, heard: Some(start), shed: 0, unpublished: 0 }
+    /// Runs until the feed ends or `stop` is set.
+    pub fn follow(mut self, feed: &Feed, stop: &AtomicBool, progress: &dyn Progress) -> anyhow::Result<()> {
+        self.recover()?;
+        let (mut is_stopping, mut has_alarmed, mut has_news) = (false, false, false);
+        loop {
+            if stop.load(Ordering::Relaxed) && !std::mem::replace(&mut is_stopping, true) {
+                // What has been taken in is still read, up to the end that this puts to it.
+                feed.close();
+            }
+            let until_due = self.watcher.next_due().map(|due| due.saturating_sub(wall_time()));
+            let event = feed.receive(until_due.map_or(LONGEST_WAIT, |wait| wait.min(LONGEST_WAIT)))?;
+            if event == FeedEvent::End {
+                return self.end(is_stopping || stop.load(Ordering::Relaxed), progress);
+            }
+            has_news |= event != FeedEvent::Idle || until_due.is_some() || self.delivery.counts().0 > 0;
+            self.handle(event)?;
+            // Every record is printed before a state that is past it is written, so a crash loses none.
+            has_alarmed |= self.delivery.emit(&mut self.watcher)?;
+            if has_news
+                && self.checkpoints.as_ref().is_some_and(|file| file.is_due(&self.watcher, has_alarmed))
+            {
+                (has_alarmed, has_news) = (false, self.delivery.counts().0 > 0);
+                if let Err(cause) = self.begin_checkpoint(self.watcher.state()) {
+                    self.watcher.report("checkpoint", &cause.to_string(), None, None);
+                }
+            }
+            self.displays.refresh(&self.watcher, feed, &self.delivery);
+        }
     }
 
-    /// Runs until the feed ends or a signal asks it to stop.
-    pub fn follow(mut self, feed: &Feed, progress: &dyn Progress) -> anyhow::Result<()> {
-        let stop = Arc::new(AtomicBool::new(false));
-        for signal in [SIGINT, SIGTERM] {
-            signal_hook::flag::register(signal, stop.clone())?;
+    /// Reads what earlier runs acknowledged after their last checkpoint. Then writes one, so that a path that
+    /// cannot be written fails at the start.
+    fn recover(&mut self) -> anyhow::Result<()> {
+        if let Some(journal) = self.checkpoints.as_ref().and_then(|file| file.journal.clone()) {
+            if self.watcher.now().is_some() {
+                // The last run may have ended before the broker gave its count.
+                self.bookmarks.positions.entry(BROKER_DROPS.into()).or_insert(0);
+            }
+            if let Some(header) = &self.bookmarks.header {
+                self.watcher.push_line(header.as_bytes(), Duration::ZERO)?;
+            }
+            for batch in journal.left_after(self.bookmarks.positions.get(JOURNAL).copied())? {
+                self.read(&batch?)?;
+                self.delivery.emit(&mut self.watcher)?;
+            }
         }
-        let mut has_ended = false;
-        while !(has_ended || stop.load(Ordering::Relaxed)) {
-            let until_due = self.watcher.next_due().map(|due| due.saturating_sub(self.start.elapsed()));
-            let event = feed.receive(until_due.map_or(LONGEST_WAIT, |wait| wait.min(LONGEST_WAIT)))?;
-            has_ended = event == FeedEvent::End;
-            self.handle(event)?;
-            self.emit(progress)?;
-            self.checkpoint_if_due();
-            self.update_metrics(feed);
-        }
-        // After a signal, what is waiting stays in the state, since earlier messages may yet come.
-        let will_resume = self.checkpoints.is_some() && !has_ended;
+        self.save(self.watcher.state())
+    }
+
+    fn end(mut self, was_stopped: bool, progress: &dyn Progress) -> anyhow::Result<()> {
+        // After a signal, what is held stays in the state, since earlier messages may yet come.
+        let (has_state, watcher) = (self.checkpoints.is_some(), &mut self.watcher);
+        let will_resume = has_state && was_stopped;
+        if will_resume { watcher.wake(wall_time()) } else { watcher.drain() }?;
+        // Events stay open in the state, in case a later run goes on with them.
+        let state = watcher.state();
         if !will_resume {
-            self.watcher.drain()?;
+            watcher.finish()?;
         }
-        self.emit(progress)?;
-        self.flush_publisher(progress);
-        if let Some(checkpoints) = &mut self.checkpoints {
-            checkpoints.begin(&self.watcher).ok();
-            checkpoints.wait()?;
-        }
-        if !will_resume {
-            self.watcher.finish()?;
-            self.emit(progress)?;
-            self.flush_publisher(progress);
-        }
+        self.delivery.emit(watcher)?;
+        self.delivery.flush(
+            if will_resume { DELIVERY_PATIENCE.0 } else { DELIVERY_PATIENCE.1 },
+            has_state,
+            progress,
+        );
+        self.delivery.emit(watcher)?;
+        self.save(state)?;
         Ok(self.watcher.sum_up(progress)?)
     }
 
+    fn begin_checkpoint(&mut self, mut state: WatcherState) -> anyhow::Result<()> {
+        state.bookmarks = Bookmarks { undelivered: self.delivery.undelivered(), ..self.bookmarks.clone() };
+        self.checkpoints.as_mut().map_or(Ok(()), |file| file.begin(state))
+    }
+
+    fn save(&mut self, state: WatcherState) -> anyhow::Result<()> {
+        // This write replaces the one before, however that went.
+        self.begin_checkpoint(state).ok();
+        self.checkpoints.as_mut().map_or(Ok(()), Checkpoints::wait)
+    }
+
+    fn read(&mut self, batch: &LineBatch) -> anyhow::Result<()> {
+        for line in batch.lines() {
+            self.watcher.push_line(line, batch.received())?;
+        }
+        if let Some(position) = batch.position() {
+            self.bookmarks.positions.insert(JOURNAL.into(), position);
+            self.bookmarks.header = self.watcher.header().map(str::to_owned);
+        }
+        Ok(())
+    }
+
     fn handle(&mut self, event: FeedEvent) -> anyhow::Result<()> {
-        let watcher = &mut self.watcher;
-        match event {
+        let (kind, message, count) = match event {
             FeedEvent::Lines(batch) => {
                 self.heard = Some(batch.received());
-                let wall = batch.received().saturating_duration_since(self.start);
-                batch.lines().try_for_each(|line| watcher.push_line(line, wall))?;
+                return self.read(&batch);
             }
-            FeedEvent::Idle => {
-                watcher.wake(self.start.elapsed())?;
-                let patience = watcher.model().gap_seconds();
-                if self.heard.take_if(|heard| heard.elapsed().as_secs_f64() > patience).is_some() {
-                    watcher.report(
-                        "stall",
-                        &format!("nothing has come for {}", Span::describe(patience)),
-                        None,
-                        None,
-                    );
+            FeedEvent::Idle | FeedEvent::End => {
+                let (now, patience) = (wall_time(), self.watcher.model().gap_seconds());
+                self.watcher.wake(now)?;
+                if self.heard.take_if(|heard| now.saturating_sub(*heard).as_secs_f64() > patience).is_none() {
+                    return Ok(());
                 }
+                ("stall", format!("nothing has come for {}", Span::describe(patience)), None)
             }
-            FeedEvent::Shed(lines) => {
-                self.shed += lines;
-                watcher.report(
-                    "shed",
-                    &format!("dropped {lines} lines because the queue was full"),
-                    None,
-                    Some(lines),
+            FeedEvent::BrokerDropped(total) => {
+                // The count starts again when the broker does.
+                let before = self.bookmarks.positions.insert(BROKER_DROPS.into(), total);
+                let Some(count @ 1..) = before.map(|before| total.checked_sub(before).unwrap_or(total))
+                else {
+                    return Ok(());
+                };
+                let message = format!(
+                    "the broker dropped {count} messages that it could not keep for this or another client; \
+                     raise its max_queued_messages"
                 );
+                ("lost", message, Some(count))
             }
-            FeedEvent::Disconnected(cause) => watcher.report("disconnected", &cause, None, None),
-            FeedEvent::Reconnected => watcher.report("reconnected", "the broker is back", None, None),
-            FeedEvent::End => {}
-        }
-        Ok(())
-    }
-
-    fn emit(&mut self, progress: &dyn Progress) -> anyhow::Result<()> {
-        let records = self.watcher.take_records();
-        for (record, publisher) in records.iter().zip(self.publisher.iter().cycle()) {
-            if !publisher.publish(record.to_json().as_bytes()) {
-                self.unpublished += 1;
-                progress.remark(&format!(
-                    "the queue to the broker is full; {} records not published",
-                    self.unpublished
-                ));
+            FeedEvent::SessionLost => {
+                ("lost", "the broker has forgotten this client, and what it had kept for it".into(), None)
             }
-        }
-        if !records.is_empty() {
-            print(&records)?;
-        }
+            FeedEvent::OtherTopic(topic) => (
+                "subscription",
+                format!("passing over {topic:?} and any other topic of an earlier run"),
+                None,
+            ),
+            FeedEvent::JournalFailed(cause) => (
+                "checkpoint",
+                format!("cannot write the journal, so a crash may lose messages: {cause}"),
+                None,
+            ),
+            FeedEvent::Disconnected(cause) => ("disconnected", cause, None),
+            FeedEvent::Reconnected => ("reconnected", "the server is back".into(), None),
+        };
+        self.watcher.report(kind, &message, None, count);
         Ok(())
-    }
-
-    fn flush_publisher(&self, progress: &dyn Progress) {
-        if let Some(unsent @ 1..) =
-            self.publisher.as_ref().map(|publisher| publisher.flush(PUBLISHING_PATIENCE))
-        {
-            progress.remark(&format!("{unsent} records were printed but not published"));
-        }
-    }
-
-    /// Every record is printed before a state that is past it is written, so a crash loses none.
-    fn checkpoint_if_due(&mut self) {
-        let is_published =
-            || self.publisher.as_ref().is_none_or(|publisher| publisher.flush(Duration::ZERO) == 0);
-        let due = self.checkpoints.as_mut().filter(|checkpoints| checkpoints.is_due() && is_published());
-        if let Some(Err(cause)) = due.map(|checkpoints| checkpoints.begin(&self.watcher)) {
-            self.watcher.report("checkpoint", &cause.to_string(), None, None);
-        }
-    }
-
-    fn update_metrics(&self, feed: &Feed) {
-        let Some(server) = &self.metrics else { return };
-        let counts = self.watcher.counts();
-        server.set(&[
-            PrometheusMetric::counter(
-                "sparsense_messages_total",
-                "Messages from known sensors",
-                counts.messages,
-            ),
-            PrometheusMetric::counter("sparsense_events_total", "Alarms raised", counts.events),
-            PrometheusMetric::counter(
-                "sparsense_malformed_total",
-                "Lines that could not be read",
-                counts.malformed,
-            ),
-            PrometheusMetric::counter(
-                "sparsense_unmatched_total",
-                "Messages from unknown sensors",
-                counts.unmatched,
-            ),
-            PrometheusMetric::counter(
-                "sparsense_late_total",
-                "Messages dropped as late, repeated or too far ahead",
-                counts.dropped,
-            ),
-            PrometheusMetric::counter(
-                "sparsense_shed_total",
-                "Lines dropped because the queue was full",
-                self.shed,
-            ),
-            PrometheusMetric::counter(
-                "sparsense_unpublished_total",
-                "Records that did not fit the queue to the broker",
-                self.unpublished,
-            ),
-            PrometheusMetric::gauge(
-                "sparsense_waiting_messages",
-                "Messages held in case earlier ones come",
-                counts.waiting as f64,
-            ),
-            PrometheusMetric::gauge(
-                "sparsense_queued_bytes",
-                "Input not yet read",
-                feed.queued_bytes() as f64,
-            ),
-            PrometheusMetric::gauge(
-                "sparsense_stream_time_seconds",
-                "Unix time of the last message scored",
-                self.watcher.now().map_or(0.0, |now| now.seconds()),
-            ),
-        ]);
     }
 }

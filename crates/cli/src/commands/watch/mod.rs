@@ -1,80 +1,152 @@
 mod checkpoints;
+mod delivery;
+mod displays;
 mod follow;
 
-use std::{path::PathBuf, time::Duration};
+use std::{
+    path::PathBuf,
+    sync::{Arc, atomic::AtomicBool},
+};
 
+use anyhow::bail;
+use signal_hook::consts::{SIGINT, SIGTERM};
 use sparsense::{
     Progress, Span,
-    picks::{Watcher, WatcherState},
+    picks::{Hold, Watcher},
 };
-use sparsense_live::{Feed, MetricsServer, Mqtt};
+use sparsense_live::{Feed, Mqtt, wall_time, webhook};
 
-use self::{checkpoints::Checkpoints, follow::Follower};
+use self::{
+    checkpoints::Checkpoints,
+    delivery::{Delivery, in_brief},
+    displays::Displays,
+    follow::Follower,
+};
 use super::detect::load_model;
 use crate::globals::Globals;
 
-/// Follow a live feed of CSV or JSON lines, and print events as they happen
+/// Follow a live feed of picks, readings or waveforms, and print events as they happen
 #[derive(clap::Args)]
 pub struct Args {
     /// A model from `train`
     #[arg(long, value_name = "FILE")]
     model: PathBuf,
-    /// A newer list of sensors; those that the model lacks join without retraining
+    /// A newer list of sensors; those that the model lacks are added without retraining
     #[arg(long, visible_alias = "stations", value_name = "FILE")]
     sensors: Option<PathBuf>,
+    /// Let any sender join the network by giving its coordinates
+    #[arg(long)]
+    allow_joins: bool,
     /// Another budget than the model's, such as 1/week
     #[arg(long, value_name = "BUDGET")]
     false_alarms: Option<String>,
-    /// How late or out of order a message may come; alarms are printed this much later
+    /// Whether to train again on the feed, now and then [default: only if the model was trained without a recording]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
+    learn: Option<bool>,
+    /// How long to hold each message for earlier ones; `auto` follows the feed's disorder, from 0.1 to 3 s
     #[arg(long, value_name = "DURATION", default_value = Watcher::USUAL_LATENESS)]
-    lateness: Span,
-    /// A file to resume from, and to keep the learned noise and open events in
+    lateness: Hold,
+    /// A file to resume from, and to keep what has been learned in; with --mqtt, a journal is kept beside it
     #[arg(long, value_name = "FILE")]
     state: Option<PathBuf>,
-    /// How often to write --state [default: 5s, or 1s per 10,000 sensors]
+    /// How often to write --state [default: 5s, or longer if it is large]
     #[arg(long, value_name = "DURATION", requires = "state")]
     checkpoint_every: Option<Span>,
     /// Read mqtt[s]://HOST[:PORT][/TOPIC] in place of standard input, with any credentials in
     /// SPARSENSE_MQTT_USERNAME and SPARSENSE_MQTT_PASSWORD
     #[arg(long, value_name = "URL")]
     mqtt: Option<String>,
-    /// Also publish every record to this topic
-    #[arg(long, value_name = "TOPIC", requires = "mqtt")]
-    publish: Option<String>,
-    /// Trust the broker's certificate by this authority, in PEM, in place of the system's
-    #[arg(long, value_name = "FILE", requires = "mqtt")]
+    /// Trust a broker's certificate by this authority, in PEM, in place of the system's
+    #[arg(long, value_name = "FILE")]
     ca_file: Option<PathBuf>,
-    /// Ask the broker to keep messages under this name while sparsense is away
+    /// The name under which the broker keeps messages while sparsense is away [default: one kept with --state]
     #[arg(long, value_name = "NAME", requires = "mqtt")]
     client_id: Option<String>,
+    /// Also publish every record to mqtt[s]://HOST[:PORT]/TOPIC, or to a topic on the broker of --mqtt
+    #[arg(long, value_name = "URL|TOPIC")]
+    publish: Option<String>,
+    /// Also post every record as JSON to this URL
+    #[arg(long, value_name = "URL", env = "SPARSENSE_WEBHOOK", hide_env_values = true)]
+    webhook: Option<String>,
+    /// Post only events of at least this magnitude, and those that have none
+    #[arg(long, value_name = "MAGNITUDE", requires = "webhook", allow_negative_numbers = true)]
+    min_magnitude: Option<f64>,
+    /// Serve a live page on this port of loopback, or at HOST:PORT
+    #[arg(long, value_name = "PORT")]
+    serve: Option<String>,
     /// Serve Prometheus metrics on this port of loopback, or at HOST:PORT
     #[arg(long, value_name = "PORT")]
     metrics: Option<String>,
 }
 
-pub fn run(args: Args, globals: &Globals) -> anyhow::Result<()> {
-    let model = load_model(&args.model, args.sensors.as_deref(), args.false_alarms.as_deref(), globals)?;
-    let usual_period = (model.network().sensors.count() as f64 / 10_000.0).max(5.0);
-    let period = Duration::from_secs_f64(args.checkpoint_every.map_or(usual_period, Span::get));
-    let saved = args.state.as_ref().filter(|path| path.exists()).map(WatcherState::load).transpose()?;
-    let watcher = Watcher::new(model, args.lateness, saved)?;
-    if let Some(now) = watcher.now() {
-        globals.progress.remark(&format!("resuming from {now}"));
-    }
-    let checkpoints = args.state.map(|path| Checkpoints::start(path, period, &watcher)).transpose()?;
-    let metrics = args.metrics.as_deref().map(MetricsServer::start).transpose()?;
-    if let Some(server) = &metrics {
-        globals.progress.remark(&format!("metrics are at http://{}/metrics", server.address()));
-    }
-    let (feed, publisher) = match &args.mqtt {
-        Some(url) => {
-            let mut mqtt = Mqtt::new(url)?;
-            (mqtt.publish_topic, mqtt.ca_file, mqtt.client_id) = (args.publish, args.ca_file, args.client_id);
-            let connection = mqtt.connect()?;
-            globals.progress.remark("connected to the broker");
-            connection
+impl Args {
+    /// The brokers to read from and to publish to.
+    fn brokers(&self) -> anyhow::Result<(Option<Mqtt>, Option<Mqtt>)> {
+        let mut input = self.mqtt.as_deref().map(Mqtt::new).transpose()?;
+        let mut output = match (&self.publish, &input) {
+            (None, _) => None,
+            (Some(url), _) if url.contains("://") => Some(Mqtt::new(url)?),
+            (Some(topic), Some(input)) => Some(input.on_topic(topic)),
+            (Some(_), None) => bail!("without --mqtt, --publish needs a URL: mqtt://HOST[:PORT]/TOPIC"),
+        };
+        if let Some(input) = &mut input {
+            (input.client_id, input.follows_drops) = (self.client_id.clone(), true);
+            input.ignored_topic = output.as_ref().map(|output| output.topic.clone());
         }
-        None => (Feed::stdin(), None),
-    };
-    Follower::new(watcher, publisher, checkpoints, metrics).follow(&feed, &globals.progress)
+        if let Some((input, output)) = input.as_ref().zip(output.as_mut()) {
+            // One broker's password is never shown to another.
+            if input.broker() != output.broker() {
+                output.credentials = None;
+            }
+        }
+        let mut secure: Vec<_> =
+            input.iter_mut().chain(&mut output).filter(|broker| broker.uses_tls()).collect();
+        if secure.is_empty() && self.ca_file.is_some() {
+            bail!("a CA file is given, but no URL is mqtts://");
+        }
+        secure.iter_mut().for_each(|broker| broker.ca_file = self.ca_file.clone());
+        Ok((input, output))
+    }
+}
+
+pub fn run(args: Args, globals: &Globals) -> anyhow::Result<()> {
+    let (progress, stop) = (&globals.progress, Arc::new(AtomicBool::new(false)));
+    for signal in [SIGINT, SIGTERM] {
+        // A second signal does not wait.
+        signal_hook::flag::register_conditional_default(signal, stop.clone())?;
+        signal_hook::flag::register(signal, stop.clone())?;
+    }
+    if args.min_magnitude.is_some_and(|least| !least.is_finite()) {
+        bail!("--min-magnitude must be a finite number");
+    }
+    let (input, output) = args.brokers()?;
+    let publisher = output.map(|broker| broker.publisher(in_brief)).transpose()?;
+    let posts = args.webhook.as_deref().map(|url| webhook(url, in_brief)).transpose()?;
+    let delivery = Delivery::new(publisher, posts, args.min_magnitude);
+    let model = load_model(&args.model, args.sensors.as_deref(), args.false_alarms.as_deref(), globals)?;
+    let open = |path| Checkpoints::open(path, args.checkpoint_every, input.is_some());
+    let checkpoints = args.state.as_deref().map(open).transpose()?;
+
+    // A broker keeps little for a client that is away, so this comes before the tables are built.
+    let journal = checkpoints.as_ref().and_then(|file| file.journal.clone());
+    let connected = input.map(|broker| broker.connect(journal)).transpose()?;
+    let mut saved = checkpoints.as_ref().map(Checkpoints::load).transpose()?.flatten();
+    let mut bookmarks = saved.as_mut().map(|state| std::mem::take(&mut state.bookmarks)).unwrap_or_default();
+    let mut watcher = Watcher::new(model, args.lateness, saved)?.allowing_joins(args.allow_joins);
+    if let Some(is_learning) = args.learn {
+        watcher = watcher.learning(is_learning)?;
+    }
+    if let Some(now) = watcher.now() {
+        progress.remark(&format!("resuming from {now}"));
+    }
+    delivery.resume(std::mem::take(&mut bookmarks.undelivered), progress);
+    let displays = Displays::start(args.metrics.as_deref(), args.serve.as_deref(), &watcher, progress)?;
+    if connected.is_some() {
+        let caveat =
+            if args.state.is_some() { "" } else { "; without --state, a crash loses the last messages" };
+        progress.remark(&format!("connected to the broker{caveat}"));
+    }
+    let feed = connected.unwrap_or_else(Feed::stdin);
+    Follower { watcher, bookmarks, delivery, checkpoints, displays, heard: Some(wall_time()) }
+        .follow(&feed, &stop, progress)
 }

@@ -1,12 +1,16 @@
 //! A watcher raises the alarms of a replay, through every fault of a feed.
 
+mod clocks;
+mod day_one;
+
 use std::time::Duration;
 
 use rand::RngExt;
 use sparsense::{
-    Seed, Silent, Time,
+    Quake, Seed, Silent, Time,
+    io::model,
     models::quake::Waves,
-    picks::{self, EventRecord, Record, Training, Watcher, WatcherState},
+    picks::{self, EventRecord, Hold, Record, Training, Watcher, WatcherState},
     stream::Observation,
 };
 
@@ -19,6 +23,10 @@ fn feed() -> Vec<Observation> {
 
 fn watcher(state: Option<WatcherState>) -> Watcher {
     Watcher::new(USUAL.1.clone(), "3s".parse().unwrap(), state).unwrap()
+}
+
+fn automatic(state: Option<WatcherState>) -> Watcher {
+    Watcher::new(USUAL.1.clone(), Hold::AsNeeded, state).unwrap()
 }
 
 fn push(watcher: &mut Watcher, picks: &[Observation]) {
@@ -127,7 +135,7 @@ fn sensors_join_without_retraining_and_survive_a_restart() {
         let (x, y) = (400 + sensor % 3 * 4, 400 + sensor / 3 * 4);
         format!(r#"{{"sensor":"new{sensor}","time":"{}","x":{x},"y":{y}}}"#, at(seconds))
     };
-    let mut first = watcher(None);
+    let mut first = watcher(None).allowing_joins(true);
     (0..9).for_each(|sensor| {
         first.push_line(line(sensor, 100.0 * sensor as f64).as_bytes(), Duration::from_secs(1000)).unwrap()
     });
@@ -141,12 +149,42 @@ fn sensors_join_without_retraining_and_survive_a_restart() {
 }
 
 #[test]
+fn strangers_cannot_raise_an_alarm_unless_joins_are_allowed() {
+    let mut watcher = automatic(None);
+    for (attempt, sensor) in (0..52).flat_map(|attempt| (0..3).map(move |sensor| (attempt, sensor))) {
+        let time = at(f64::from(600 * attempt) + 0.1 * f64::from(sensor));
+        let line = format!(r#"{{"sensor":"x{sensor}","time":"{time}","x":{sensor},"y":0}}"#);
+        watcher.push_line(line.as_bytes(), Duration::ZERO).unwrap();
+    }
+    assert_eq!((watcher.counts().unmatched, watcher.model().network().sensors.count()), (156, 150));
+    let records = finish(watcher);
+    assert!(events(&records).is_empty() && records[0].to_json().contains("joins are not allowed"));
+}
+
+#[test]
+fn one_senders_ids_fill_only_its_own_room() {
+    let (mut watcher, picks) = (automatic(None), feed());
+    for number in 0..30_000 {
+        let id = "x".repeat(if number % 2 == 0 { 250 } else { 60_000 });
+        let flood = Observation { tag: number, ..pick(-100.0 + 1e-3 * number as f64, 149) };
+        watcher.push_observation(flood, Some(&id), Duration::ZERO).unwrap();
+    }
+    for (tag, pick) in (30_000..).zip(picks) {
+        watcher.push_observation(Observation { tag, ..pick }, Some("short"), Duration::ZERO).unwrap();
+    }
+    assert!(model::to_bytes("state", &watcher.state()).unwrap().len() < 5 << 20);
+    let records = finish(watcher);
+    let last = events(&records).pop().unwrap();
+    assert!(health(&records, "ids") > 0 && last.picks.len() + 1 >= last.sensors.len());
+}
+
+#[test]
 fn a_large_network_takes_on_a_sensor_while_the_stream_goes_on() {
     let scene = Scene::scattered(5100, 500.0, 10.0, Waves::default());
     let training =
         Training { detector: "wavefront:rounds=0".parse().ok(), slides: Some(2), ..Training::default() };
     let model = picks::train(scene.network.clone(), scene.picks(300.0, &[], 0), &training, &Silent).unwrap();
-    let mut watcher = Watcher::new(model, "3s".parse().unwrap(), None).unwrap();
+    let mut watcher = Watcher::new(model, "3s".parse().unwrap(), None).unwrap().allowing_joins(true);
     let hello = format!(r#"{{"sensor":"new","time":"{}","x":1,"y":2}}"#, at(0.0));
     while watcher.counts().messages == 0 {
         watcher.push_line(hello.as_bytes(), Duration::ZERO).unwrap();

@@ -20,7 +20,7 @@ pub(crate) struct ByteStream {
 impl ByteStream {
     pub fn new(name: &str, bytes: impl Read + Send + 'static) -> Result<Self> {
         let source = Self::peek(name, Box::new(bytes))?;
-        if source.starts_with(GZIP_MAGIC) {
+        if Self::is_gzip(&source.start) {
             Self::peek(name, Box::new(MultiGzDecoder::new(source.into_reader())))
         } else {
             Ok(source)
@@ -34,6 +34,33 @@ impl ByteStream {
             .read_to_end(&mut start)
             .map_err(|cause| Error::read(name, cause))?;
         Ok(Self { name: name.to_owned(), start, rest })
+    }
+
+    pub fn is_gzip(start: &[u8]) -> bool {
+        start.starts_with(GZIP_MAGIC)
+    }
+
+    /// The bytes that have been looked at.
+    pub fn start(&self) -> &[u8] {
+        &self.start
+    }
+
+    /// Looks at more bytes, as far as they can be read. A later reading meets any error again.
+    pub fn look_ahead(mut self, count: u64) -> Self {
+        self.rest.by_ref().take(count).read_to_end(&mut self.start).ok();
+        self
+    }
+
+    /// Looks no further than the first line, so that a live feed is not kept waiting.
+    pub fn look_at_line(&mut self) -> Result<&[u8]> {
+        const LONGEST: usize = 4096;
+        while !self.start.ends_with(b"\n") && self.start.len() < LONGEST {
+            let read = self.rest.by_ref().take(1).read_to_end(&mut self.start);
+            if read.map_err(|cause| Error::read(&self.name, cause))? == 0 {
+                break;
+            }
+        }
+        Ok(&self.start)
     }
 
     pub fn starts_with(&self, magic: &[u8]) -> bool {
@@ -63,6 +90,12 @@ impl ByteStream {
 
     pub fn into_reader(self) -> impl Read + Send + 'static {
         Cursor::new(self.start).chain(self.rest)
+    }
+}
+
+impl std::fmt::Debug for ByteStream {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("ByteStream").field("name", &self.name).finish_non_exhaustive()
     }
 }
 

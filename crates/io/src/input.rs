@@ -5,7 +5,7 @@ use std::{
     fs::File,
     io::{self, Seek},
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, Mutex},
 };
 
 use crate::{DataFrame, Error, Header, Result, TableReader, bytes::ByteStream, table::Lines};
@@ -18,6 +18,8 @@ pub struct Input(Location);
 enum Location {
     Path(PathBuf),
     OpenFile(PathBuf, Arc<File>),
+    /// A pipe whose start has been looked at, until it is read.
+    OpenPipe(PathBuf, Arc<Mutex<Option<ByteStream>>>),
     Memory(Arc<DataFrame>),
 }
 
@@ -66,8 +68,12 @@ impl AsInput for &Input {
 impl fmt::Display for Input {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Location::Path(path) if path == Path::new("-") => f.write_str("standard input"),
-            Location::Path(path) | Location::OpenFile(path, _) => path.display().fmt(f),
+            Location::Path(path) | Location::OpenPipe(path, _) if path == Path::new("-") => {
+                f.write_str("standard input")
+            }
+            Location::Path(path) | Location::OpenFile(path, _) | Location::OpenPipe(path, _) => {
+                path.display().fmt(f)
+            }
             Location::Memory(frame) => f.write_str(frame.name()),
         }
     }
@@ -77,7 +83,7 @@ impl Input {
     /// The path, unless it is in memory.
     pub fn path(&self) -> Option<&Path> {
         match &self.0 {
-            Location::Path(path) | Location::OpenFile(path, _) => Some(path),
+            Location::Path(path) | Location::OpenFile(path, _) | Location::OpenPipe(path, _) => Some(path),
             Location::Memory(_) => None,
         }
     }
@@ -89,12 +95,20 @@ impl Input {
         self.path().filter(is_long).map(hold).transpose().map_err(|cause| Error::read(self, cause))
     }
 
+    pub(crate) fn opened(path: &Path, bytes: ByteStream) -> Self {
+        Self(Location::OpenPipe(path.to_owned(), Arc::new(Mutex::new(Some(bytes)))))
+    }
+
     pub(crate) fn open(&self) -> Result<Contents> {
         let (name, unreadable) = (self.to_string(), |cause| Error::read(self, cause));
         Ok(Contents::Bytes(match &self.0 {
             Location::Memory(frame) => return Ok(Contents::Columns(frame.clone())),
             Location::Path(path) if path == Path::new("-") => ByteStream::new(&name, io::stdin())?,
             Location::Path(path) => ByteStream::new(&name, File::open(path).map_err(unreadable)?)?,
+            Location::OpenPipe(_, bytes) => {
+                let bytes = bytes.lock().ok().and_then(|mut bytes| bytes.take());
+                bytes.ok_or_else(|| Error::content(name, "a pipe cannot be read twice"))?
+            }
             Location::OpenFile(_, file) => {
                 file.as_ref().rewind().map_err(unreadable)?;
                 ByteStream::new(&name, file.clone())?

@@ -44,19 +44,22 @@ pub use messages::{
     Malformed, Message, MessageParser, Messages, PickFile, PickIds, for_each_message, read_messages,
     read_messages_and_sensors, read_picks, stream_messages,
 };
-pub use network::{read_network, read_stream};
+pub use network::{network_of, read_network, read_stream};
 pub use places::{PlaceColumns, SensorColumn};
 pub use scan::{
     DateRange, LongRow, LongTable, SatscanAnalysis, ScanData, ScanInputs, StudyDate, TemporalWindow,
     nearest_year, read_scan, start_of_day, year_and_month,
 };
-pub use sensors::{Inventory, Sensitivities, read_inventory, read_sensors};
+pub use sensors::{Inventory, Sensitivities, read_inventories, read_inventory, read_sensors};
 pub use snapshots::{Readings, SnapshotReader, Snapshots, read_snapshots};
 /// The sensors, graphs and other shared types that this crate takes and returns.
 pub use sparsense_core;
 pub use table::{ColumnData, DataFrame, Header, Row, TableReader, TimeColumn};
 pub use velocity::read_velocity;
-pub use waveforms::{Chunk, OpenEewParser, WaveformLayout, read_waveforms};
+pub use waveforms::{
+    Archive, Chunk, MiniSeedParser, MiniSeedWriter, OpenEewParser, OtherKind, Part, WaveformLayout,
+    read_waveforms,
+};
 pub use write::{
     CsvWriter, PickWriter, write_catalogue, write_npy, write_sensors, write_snapshots, write_snapshots_narrow,
 };

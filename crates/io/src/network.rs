@@ -15,8 +15,17 @@ pub fn read_network(
     graph: Option<&Path>,
     progress: &dyn Progress,
 ) -> Result<Network> {
+    network_of(columns, sensors.map(|path| read_sensors(path, progress)).transpose()?, graph)
+}
+
+/// As [`read_network`], with sensors that have been read.
+pub fn network_of(
+    columns: Option<(usize, Option<&[String]>)>,
+    sensors: Option<Sensors>,
+    graph: Option<&Path>,
+) -> Result<Network> {
     let graph = graph.map(read_graph).transpose()?;
-    let sensors = match (columns, sensors.map(|path| read_sensors(path, progress)).transpose()?, &graph) {
+    let sensors = match (columns, sensors, &graph) {
         (Some((count, ids)), listed, _) => Sensors::of_columns(count, ids, listed.as_ref())?,
         (None, Some(listed), _) => listed,
         (None, None, Some(graph)) => Sensors::new(graph.ids(), None)?,

@@ -46,6 +46,12 @@ pub enum Error {
     Contender { name: String, cause: Box<Error> },
     #[error("sensor {id:?} is new, and {obstacle}")]
     NewSensor { id: String, obstacle: &'static str },
+    #[error("sensor {id:?} at {rate:.2} Hz: {cause}")]
+    InWaveform { id: String, rate: f64, cause: sparsense_core::Error },
+    #[error("{name}: found no miniSEED, SAC or OpenEEW messages, and no table that can be used")]
+    NoWaveforms { name: String },
+    #[error("no waveform matches a sensor: the waveforms are of {theirs} and the sensors are {ours}")]
+    NoWaveformListed { theirs: String, ours: String },
     #[error("snapshot {row}: {cause}")]
     InSnapshot { row: usize, cause: sparsense_recover::Error },
     #[error("the times must be all dates or all numbers, with none missing")]

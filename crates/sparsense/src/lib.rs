@@ -7,6 +7,7 @@ pub mod picks;
 pub mod simulate;
 pub mod snapshots;
 pub mod tables;
+pub mod waveforms;
 
 pub use error::{Error, Result};
 pub use sparsense_basis as basis;
@@ -16,6 +17,7 @@ pub use sparsense_detect as detect;
 pub use sparsense_io as io;
 pub use sparsense_linalg as linalg;
 pub use sparsense_models as models;
+pub use sparsense_picker as picker;
 pub use sparsense_recover as recover;
 pub use sparsense_report as report;
 pub use sparsense_scan as scan;

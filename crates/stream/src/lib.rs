@@ -13,7 +13,6 @@ mod groups;
 pub mod inspect;
 mod intake;
 mod monitor;
-pub mod picker;
 mod picks;
 mod readings;
 mod recording;

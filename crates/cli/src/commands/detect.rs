@@ -3,29 +3,35 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use anyhow::anyhow;
 use sparsense::{
-    picks::{self, Record, StreamModel},
-    report::Destination,
+    Sensors,
+    io::AtomicFile,
+    picks::{Record, StreamModel},
+    report::{Destination, Format},
+    waveforms::{Bulletin, BulletinFormat, Inputs},
 };
 
 use super::{
-    train::train_on,
+    train::read_stream,
     training::{TrainingArgs, detectors_help},
 };
 use crate::globals::Globals;
 
-/// Find events in a file of picks or readings, and print them as JSON lines
+/// Find events in waveforms, picks or readings, and print them as JSON lines
 #[derive(clap::Args)]
 #[command(after_long_help = detectors_help())]
 pub struct Args {
-    /// Picks (a table with a sensor and a time) or readings, in any order
-    picks: PathBuf,
-    /// A model from `train`; without one, it trains on the picks first
+    /// Files or folders of waveforms, picks (a table with a sensor and a time) or readings, in any order
+    #[arg(value_name = "INPUT", required = true)]
+    picks: Vec<PathBuf>,
+    /// A model from `train`; without one, it trains on the input first
     #[arg(long, conflicts_with_all = ["graph", "examples", "detector", "window", "slides"])]
     model: Option<PathBuf>,
     #[command(flatten)]
     options: TrainingArgs,
-    /// Also write the events as a page (.html), a map layer (.geojson) or a table (.csv)
+    /// Also write the events as QuakeML (.xml), HypoDD phases (.pha), a page (.html), a map layer (.geojson) or a
+    /// table (.csv)
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
 }
@@ -53,21 +59,73 @@ pub fn print(records: &[Record]) -> io::Result<()> {
     output.flush()
 }
 
+/// Where `--report` goes. It is opened first, so that a path that cannot be written fails before the work.
+enum ReportFile {
+    Page(Destination),
+    Catalogue(BulletinFormat, AtomicFile),
+}
+
+impl ReportFile {
+    fn create(path: PathBuf) -> anyhow::Result<Self> {
+        if let Some(format) = BulletinFormat::of(&path) {
+            return Ok(Self::Catalogue(format, AtomicFile::create(path)?));
+        }
+        Format::of(&path)
+            .map_err(|cause| anyhow!("{cause}; for a catalogue, use .xml (QuakeML) or .pha (HypoDD)"))?;
+        Ok(Self::Page(Destination::create(path)?))
+    }
+
+    fn check(&self, sensors: &Sensors) -> sparsense::Result<()> {
+        if let Self::Catalogue(format, _) = self { format.check(sensors) } else { Ok(()) }
+    }
+
+    fn write(
+        self,
+        input: &Path,
+        model: &StreamModel,
+        records: &[Record],
+        globals: &Globals,
+    ) -> anyhow::Result<()> {
+        match self {
+            Self::Page(page) => {
+                let name = input.file_name().unwrap_or_default().display();
+                Ok(page.write(&model.report(&format!("Events in {name}"), records))?)
+            }
+            Self::Catalogue(format, mut file) => {
+                let text =
+                    Bulletin::new(records, &model.network().sensors, &globals.progress).render(format)?;
+                file.write_all(text.as_bytes()).map_err(|cause| file.error(cause))?;
+                Ok(file.commit()?)
+            }
+        }
+    }
+}
+
 pub fn run(Args { picks, model, options, report }: Args, globals: &Globals) -> anyhow::Result<()> {
-    let report = report.map(Destination::create).transpose()?;
+    let (report, progress) = (report.map(ReportFile::create).transpose()?, &globals.progress);
+    let check = |sensors: &Sensors| report.iter().try_for_each(|report| report.check(sensors));
     let (model, records) = if let Some(path) = model {
-        let model = load_model(&path, options.sensors.as_deref(), options.false_alarms.as_deref(), globals)?;
-        let records = picks::detect_file(&model, &picks, &globals.progress)?;
+        let mut model = load_model(&path, None, options.false_alarms.as_deref(), globals)?;
+        let (inputs, mut sensitivities) = (Inputs::open(&picks, progress)?, Default::default());
+        if let Some(inventory) =
+            inputs.inventory(options.sensors.as_ref().map(Into::into).as_ref(), progress)?
+        {
+            sensitivities = inventory.sensitivities;
+            if options.sensors.is_some() {
+                model = model.with_sensors(&inventory.sensors)?;
+            }
+        }
+        check(&model.network().sensors)?;
+        let records = inputs.detect(&model, &sensitivities, progress)?;
         (model, records)
     } else {
-        let (model, messages) = train_on(&picks, &options, globals)?;
-        let records = model.replay(messages, &globals.progress)?;
+        let (network, messages) = read_stream(&picks, &options, globals)?;
+        check(&network.sensors)?;
+        let model = options.train(network, &messages, globals)?;
+        let records = model.replay(messages, progress)?;
         (model, records)
     };
-    if let Some(report) = report {
-        let name = picks.file_name().unwrap_or_default().display();
-        report.write(&model.report(&format!("Events in {name}"), &records))?;
-    }
-    globals.progress.clear();
+    report.map(|report| report.write(&picks[0], &model, &records, globals)).transpose()?;
+    progress.clear();
     Ok(print(&records)?)
 }

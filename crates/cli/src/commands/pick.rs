@@ -1,21 +1,27 @@
-use std::{path::PathBuf, time::Duration};
+use std::{
+    path::PathBuf,
+    time::{Duration, UNIX_EPOCH},
+};
 
-use anyhow::anyhow;
 use sparsense::{
-    FalseAlarmRate, Phase, Progress, Span, Time,
+    FalseAlarmRate, Observation, Phase, Progress, Span, Time,
     io::{self, Chunk, OpenEewParser, PickWriter, WaveformLayout},
-    stream::picker::{PickerSettings, Pickers, Trigger},
+    picker::{PickerSettings, Trigger},
+    waveforms::{Inputs, Method, PickOptions, Picking, Routes},
 };
 use sparsense_live::{Feed, FeedEvent, Mqtt};
 
 use crate::globals::Globals;
 
-/// Turn waveforms into picks, with an STA/LTA threshold that follows a target pick rate
+/// Turn waveforms into picks with scores, amplitudes and soft P or S labels
 #[derive(clap::Args)]
 pub struct Args {
-    /// A table of samples, or OpenEEW messages one a line; `-` is standard input
-    #[arg(required_unless_present = "mqtt")]
-    waveforms: Option<PathBuf>,
+    /// Files or folders of miniSEED, SAC or OpenEEW messages, or tables of samples; `-` is standard input
+    #[arg(value_name = "INPUT", required_unless_present = "mqtt")]
+    waveforms: Vec<PathBuf>,
+    /// The sensors to pick, by their ids; StationXML also gives amplitudes their units
+    #[arg(long, visible_alias = "stations", value_name = "FILE")]
+    sensors: Option<PathBuf>,
     /// Take OpenEEW messages from a broker: mqtt://HOST[:PORT]/TOPIC, or mqtts:// for TLS
     #[arg(long, value_name = "URL", conflicts_with_all = ["waveforms", "output"])]
     mqtt: Option<String>,
@@ -25,21 +31,12 @@ pub struct Args {
     /// Where to write the picks
     #[arg(short, long, value_name = "FILE", default_value = "-")]
     output: PathBuf,
-    /// How often each sensor should pick
-    #[arg(long, value_name = "RATE", default_value = "30/hour")]
-    pick_rate: FalseAlarmRate,
-    /// Pick at this fixed ratio instead
-    #[arg(long, value_name = "RATIO", conflicts_with = "pick_rate")]
-    threshold: Option<f64>,
-    /// The short-term window
-    #[arg(long, value_name = "TIME", default_value = "0.5s")]
-    sta: Span,
-    /// The long-term window
-    #[arg(long, value_name = "TIME", default_value = "10s")]
-    lta: Span,
-    /// The corner of the high-pass filter; 0 for none
-    #[arg(long, value_name = "HZ", default_value_t = PickerSettings::default().high_pass)]
-    high_pass: f64,
+    /// The least score that makes a pick
+    #[arg(long, value_name = "SCORE", default_value_t = Method::LEAST_SCORE, conflicts_with = "StaLtaArgs")]
+    min_score: f64,
+    /// Write picks alone
+    #[arg(long)]
+    no_heartbeats: bool,
     /// The sensor's id, if there is no sensor column [default: the file's name]
     #[arg(long, value_name = "ID", help_heading = "Tables")]
     sensor: Option<String>,
@@ -52,32 +49,85 @@ pub struct Args {
     /// Take each column as a sensor, even if there are three or fewer
     #[arg(long, help_heading = "Tables")]
     column_per_sensor: bool,
+    #[command(flatten)]
+    sta_lta: Option<StaLtaArgs>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "The classic STA/LTA picker, which any of these chooses")]
+struct StaLtaArgs {
+    /// How often each sensor should pick [default: 30/hour]
+    #[arg(long, value_name = "RATE")]
+    pick_rate: Option<FalseAlarmRate>,
+    /// Pick at this fixed ratio instead
+    #[arg(long, value_name = "RATIO", conflicts_with = "pick_rate")]
+    threshold: Option<f64>,
+    /// The short-term window [default: 0.5s]
+    #[arg(long, value_name = "TIME")]
+    sta: Option<Span>,
+    /// The long-term window [default: 10s]
+    #[arg(long, value_name = "TIME")]
+    lta: Option<Span>,
+    /// The corner of the high-pass filter; 0 for none [default: 1]
+    #[arg(long, value_name = "HZ")]
+    high_pass: Option<f64>,
+}
+
+impl StaLtaArgs {
+    fn method(&self) -> Method {
+        let (usual, rate) = (PickerSettings::default(), self.pick_rate.map(|rate| Trigger::Rate(rate.get())));
+        Method::StaLta(PickerSettings {
+            short: self.sta.map_or(usual.short, Span::get),
+            long: self.lta.map_or(usual.long, Span::get),
+            high_pass: self.high_pass.unwrap_or(usual.high_pass),
+            threshold: self.threshold.map(Trigger::Fixed).or(rate).unwrap_or(usual.threshold),
+        })
+    }
 }
 
 pub fn run(args: Args, globals: &Globals) -> anyhow::Result<()> {
-    let threshold = args.threshold.map_or(Trigger::Rate(args.pick_rate.get()), Trigger::Fixed);
-    let settings =
-        PickerSettings { short: args.sta.get(), long: args.lta.get(), high_pass: args.high_pass, threshold };
-    let mut pickers = Pickers::new(settings);
-    let mut writer = PickWriter::create(&args.output, false)?;
-    let take = |chunk: Chunk<'_>| -> anyhow::Result<()> {
-        let picker = pickers.of(chunk.sensor, chunk.rate, chunk.channels);
-        let picker =
-            picker.map_err(|cause| anyhow!("sensor {:?} at {:.2} Hz: {cause}", chunk.id, chunk.rate))?;
-        for time in picker.feed(chunk.start, chunk.values) {
-            writer.write(chunk.id, time, Phase::Unknown)?;
-            writer.flush()?;
+    let (progress, is_classic) = (&globals.progress, args.sta_lta.is_some());
+    let method =
+        args.sta_lta.map_or(Method::Bands { least_score: args.min_score }, |classic| classic.method());
+    let mut options = PickOptions { method, ..PickOptions::default() };
+    if is_classic || args.no_heartbeats {
+        options.heartbeat = f64::INFINITY;
+    }
+    let mut writer = if is_classic {
+        PickWriter::create(&args.output, false)
+    } else {
+        PickWriter::create_marked(&args.output)
+    }?;
+    let mut write = |ids: &[String], messages: Vec<Observation>| -> anyhow::Result<()> {
+        for message in &messages {
+            let id = &ids[message.sensor as usize];
+            if is_classic {
+                writer.write(id, message.time, Phase::Unknown)
+            } else {
+                writer.write_message(id, message)
+            }?;
         }
-        Ok(())
+        Ok(writer.flush()?)
     };
+    let inputs = Inputs::open(&args.waveforms, progress)?;
+    let inventory = inputs.inventory(args.sensors.map(Into::into).as_ref(), progress)?;
+    let mut routes = Routes::new(inventory.as_ref().map(|inventory| &inventory.sensors));
+    let sensitivities = inventory.map(|inventory| inventory.sensitivities).unwrap_or_default();
     if let Some(url) = &args.mqtt {
-        let mut broker = Mqtt::new(url)?;
+        let (mut broker, mut picking) = (Mqtt::new(url)?, Picking::new(options, sensitivities));
         broker.ca_file = args.ca_file;
-        listen(&broker.connect(None)?, &globals.progress, take)?;
-    } else if let Some(path) = &args.waveforms {
+        listen(&broker.connect(None)?, progress, |chunk| {
+            let mut messages = Vec::new();
+            routes
+                .sensor_of(chunk.id)
+                .map(|sensor| picking.feed(sensor, &chunk, &mut messages))
+                .transpose()?;
+            write(routes.ids(), messages)
+        })?;
+    } else {
         let Args { sensor, sample_rate: rate, start, column_per_sensor, .. } = args;
         let layout = WaveformLayout { sensor, rate, start: start.unwrap_or_default(), column_per_sensor };
-        io::read_waveforms(path, &layout, &globals.progress, take)?;
+        inputs.pick((&mut routes, &sensitivities), options, Some(&layout), progress, write)?;
     }
     Ok(writer.commit()?)
 }
@@ -91,7 +141,10 @@ fn listen(
     loop {
         match feed.receive(Duration::from_secs(60))? {
             FeedEvent::Lines(batch) => {
-                batch.lines().try_for_each(|line| parser.parse(line, progress).map_or(Ok(()), &mut take))?;
+                let now = Time::from_seconds(UNIX_EPOCH.elapsed()?.as_secs_f64())?;
+                batch.lines().try_for_each(|line| {
+                    parser.parse_received(line, now, progress).map_or(Ok(()), &mut take)
+                })?;
             }
             FeedEvent::Disconnected(cause) => progress.remark(&format!("lost the broker: {cause}")),
             FeedEvent::Reconnected => progress.remark("the broker is back"),

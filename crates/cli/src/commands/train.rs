@@ -4,8 +4,9 @@ use sparsense::{
     catalogue::{self, FitInput},
     io,
     models::noise::Noise,
-    picks::{self, Messages, StreamModel},
+    picks::{Messages, Network},
     snapshots::SnapshotModel,
+    waveforms::Inputs,
 };
 
 use super::training::{TrainingArgs, detectors_help};
@@ -15,9 +16,9 @@ use crate::globals::Globals;
 #[derive(clap::Args)]
 #[command(after_long_help = detectors_help())]
 pub struct Args {
-    /// Picks (a table with a sensor and a time) or readings to learn from; no labels are needed
-    #[arg(required_unless_present = "examples")]
-    picks: Option<PathBuf>,
+    /// Files or folders of waveforms, picks (a table with a sensor and a time) or readings; no labels are needed
+    #[arg(value_name = "INPUT", required_unless_present = "examples")]
+    picks: Vec<PathBuf>,
     /// With --examples, what quiet sensors read: binary:PI, gaussian:SIGMA or poisson:RATE
     #[arg(long, conflicts_with = "picks")]
     noise: Option<Noise>,
@@ -28,15 +29,18 @@ pub struct Args {
     output: PathBuf,
 }
 
-/// Reads a stream and trains on it.
-pub fn train_on(
-    path: &Path,
+/// Reads a network and the messages to train on.
+pub fn read_stream(
+    paths: &[PathBuf],
     options: &TrainingArgs,
     globals: &Globals,
-) -> anyhow::Result<(StreamModel, Messages)> {
-    let (network, messages) =
-        picks::read_stream(path, options.sensors.as_deref(), options.graph.as_deref(), &globals.progress)?;
-    Ok((options.train(network, &messages, globals)?, messages))
+) -> anyhow::Result<(Network, Messages)> {
+    let sensors = options.sensors.as_ref().map(Into::into);
+    Ok(Inputs::open(paths, &globals.progress)?.read_stream(
+        sensors.as_ref(),
+        options.graph.as_deref(),
+        &globals.progress,
+    )?)
 }
 
 fn train_on_examples(
@@ -67,9 +71,12 @@ fn train_on_examples(
 pub fn run(Args { picks, noise, options, output }: Args, globals: &Globals) -> anyhow::Result<()> {
     // A path that cannot be written should fail before the work, not after.
     drop(io::AtomicFile::create(&output)?);
-    match options.examples.clone().filter(|_| picks.is_none()) {
+    match options.examples.clone().filter(|_| picks.is_empty()) {
         Some(path) => train_on_examples(&path, noise.as_ref(), options, globals)?.save(output)?,
-        None => train_on(&picks.unwrap_or_default(), &options, globals)?.0.save(output)?,
+        None => {
+            let (network, messages) = read_stream(&picks, &options, globals)?;
+            options.train(network, &messages, globals)?.save(output)?;
+        }
     }
     Ok(())
 }

@@ -74,6 +74,26 @@ impl From<Messages> for PickFile {
 }
 
 impl Messages {
+    /// Adds those of another input, whose tags go on from these.
+    pub fn append(&mut self, mut other: Self) {
+        if *self == Self::default() {
+            return *self = other;
+        }
+        let first = self
+            .observations
+            .iter()
+            .map(|message| message.tag + 1)
+            .max()
+            .unwrap_or(0)
+            .max(self.ids.ends.len() as u64);
+        for tag in 0..other.ids.ends.len() as u64 {
+            other.ids.get(tag).inspect(|id| self.ids.push(first + tag, id));
+        }
+        other.observations.iter_mut().for_each(|message| message.tag += first);
+        self.observations.append(&mut other.observations);
+        self.unmatched.append(&mut other.unmatched);
+    }
+
     #[inline]
     fn push(&mut self, message: Observation, id: Option<&str>, file: &str) -> Result<bool> {
         if self.observations.len() == limits::PICKS {

@@ -37,16 +37,20 @@ fn table(name: &str, names: &[impl AsRef<str>], rows: Vec<Vec<String>>) -> Resul
 }
 
 /// A row for each channel, or for a station that lists none.
-pub(super) fn station_xml(source: ByteStream) -> Result<TableReader> {
-    let (name, mut rows) = (source.name.clone(), Vec::new());
-    xml::for_each_grandchild(source, ("StationXML", "FDSNStationXML"), |network, station| {
-        let before = rows.len();
-        rows.extend(station.all("Channel").map(|channel| row(network, &station, channel)));
-        if rows.len() == before && station.name == "Station" {
-            rows.push(row(network, &station, &Element::default()));
-        }
-        Ok(())
-    })?;
+pub(super) fn station_xml(sources: impl Iterator<Item = Result<ByteStream>>) -> Result<TableReader> {
+    let (mut name, mut rows) = (String::new(), Vec::new());
+    for source in sources {
+        let source = source?;
+        name = if name.is_empty() { source.name.clone() } else { "the StationXML files".to_owned() };
+        xml::for_each_grandchild(source, ("StationXML", "FDSNStationXML"), |network, station| {
+            let before = rows.len();
+            rows.extend(station.all("Channel").map(|channel| row(network, &station, channel)));
+            if rows.len() == before && station.name == "Station" {
+                rows.push(row(network, &station, &Element::default()));
+            }
+            Ok(())
+        })?;
+    }
     table(&name, &COLUMNS, rows)
 }
 

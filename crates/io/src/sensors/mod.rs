@@ -11,7 +11,8 @@ use sensitivities::SensitivityColumns;
 use sparsense_core::{Positions, Progress, Sensors, memory, robust};
 
 use crate::{
-    AsInput, Header, PlaceColumns, Result, Row, SensorColumn, TableReader, columns,
+    Archive, AsInput, Error, Header, Input, OtherKind, PlaceColumns, Result, Row, SensorColumn, TableReader,
+    columns,
     error::{TOO_LARGE, quoted},
     ids::{IdSet, index_of, to_strings},
     input::Contents,
@@ -40,7 +41,7 @@ pub struct Inventory {
 }
 
 /// Reads sensors: an id each, with latitude and longitude, x and y, or no position, and perhaps an elevation and
-/// a depth. The input is a table, StationXML, or a JSON list of objects.
+/// a depth. The input is a table, StationXML or a folder of it, or a JSON list of objects.
 ///
 /// Of a station's several epochs the latest counts, and its channels become one sensor if they stand together.
 pub fn read_sensors(input: impl AsInput, progress: &dyn Progress) -> Result<Sensors> {
@@ -49,11 +50,30 @@ pub fn read_sensors(input: impl AsInput, progress: &dyn Progress) -> Result<Sens
 
 /// As [`read_sensors`], with the sensitivities in StationXML or in the FDSN's table of channels.
 pub fn read_inventory(input: impl AsInput, progress: &dyn Progress) -> Result<Inventory> {
-    let table = match input.as_input().open()? {
-        Contents::Bytes(bytes) if bytes.is_xml() => documents::station_xml(bytes)?,
+    let input = input.as_input();
+    if let Some(folder) = input.path().filter(|path| path.is_dir()) {
+        let files = Archive::scan(&[folder.to_owned()], progress)?;
+        let lists = files.others().iter().filter(|(_, kind)| *kind == OtherKind::StationXml);
+        let lists: Vec<_> = lists.map(|(input, _)| input.clone()).collect();
+        if lists.is_empty() {
+            return Err(Error::content(input, "the folder holds no StationXML"));
+        }
+        return read_inventories(&lists, progress);
+    }
+    let table = match input.open()? {
+        Contents::Bytes(bytes) if bytes.is_xml() => documents::station_xml([Ok(bytes)].into_iter())?,
         Contents::Bytes(bytes) if bytes.is_json() || bytes.is_json_list() => documents::json(bytes)?,
         table => table.table(Header::Naming(&NAMES))?,
     };
+    inventory_in(table, progress)
+}
+
+/// Reads several files of StationXML as one.
+pub fn read_inventories(inputs: &[Input], progress: &dyn Progress) -> Result<Inventory> {
+    inventory_in(documents::station_xml(inputs.iter().map(Input::bytes))?, progress)
+}
+
+fn inventory_in(table: TableReader, progress: &dyn Progress) -> Result<Inventory> {
     let (columns, mut sensitivities) = (SensitivityColumns::of(&table)?, Sensitivities::default());
     let used = columns.as_ref().map_or_else(Vec::new, SensitivityColumns::used);
     let mut add = |row: &Row<'_>| columns.iter().for_each(|columns| columns.add(row, &mut sensitivities));

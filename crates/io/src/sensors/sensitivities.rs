@@ -1,5 +1,7 @@
 //! What a channel's counts mean.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 use sparsense_core::{Motion, Time};
 
@@ -18,7 +20,7 @@ struct Epoch {
 
 /// The ground motion in one count of each channel that a list of sensors describes.
 #[derive(Clone, Debug, Default)]
-pub struct Sensitivities(FxHashMap<String, Vec<Epoch>>);
+pub struct Sensitivities(Arc<FxHashMap<String, Vec<Epoch>>>);
 
 impl Sensitivities {
     /// The metres a second, or metres a second squared, in one count of a channel such as `CI.CCC..HHZ`.
@@ -72,7 +74,7 @@ impl SensitivityColumns {
             let is_whole = sensor.matches('.').count() == 3;
             let id =
                 if is_whole { sensor.into_owned() } else { format!("{sensor}.{}", self.details.code(row)) };
-            sensitivities.0.entry(id).or_default().push(Epoch {
+            Arc::make_mut(&mut sensitivities.0).entry(id).or_default().push(Epoch {
                 since,
                 until,
                 per_count: (factor / scale, motion),

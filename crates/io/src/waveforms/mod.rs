@@ -1,15 +1,23 @@
-//! Waveforms, from a table or from OpenEEW messages, handed on as they are read.
+//! Waveforms, from miniSEED, SAC, OpenEEW messages or a table, handed on as they are read.
 
+mod archive;
 mod chunk;
+mod miniseed;
 mod openeew;
+mod sac;
 mod table;
 
+pub use archive::{Archive, OtherKind, Part};
 pub use chunk::Chunk;
+pub use miniseed::{MiniSeedParser, MiniSeedWriter};
 pub use openeew::OpenEewParser;
 use sparsense_core::Progress;
 pub use table::WaveformLayout;
 
 use crate::{AsInput, Error, Header, bytes::RawLines, input::Contents};
+
+/// Samples a second.
+const RATES: std::ops::RangeInclusive<f64> = 1e-3..=1e6;
 
 /// Reads a table of samples or a file of OpenEEW messages, one a line, and hands each chunk to `take`.
 pub fn read_waveforms<E: From<Error>>(

@@ -11,6 +11,7 @@ use crate::{
 };
 
 const MOST_CHANNELS: usize = 3;
+const MOST_COMPONENTS: usize = 26;
 /// A step this many times the usual one is a gap.
 const GAP_STEPS: f64 = 2.5;
 
@@ -64,6 +65,18 @@ pub(super) fn read<E: From<Error>>(
         index_of(&mut sensors, layout.sensor.as_deref().unwrap_or(&stem.to_string_lossy()));
     }
 
+    // Only a name says that a channel is vertical.
+    let is_vertical =
+        |&column: &usize| table.names().get(column).is_some_and(|name| name.ends_with(['z', 'Z']));
+    let components: String = match samples.iter().position(is_vertical).filter(|_| channels == MOST_CHANNELS)
+    {
+        Some(vertical) => ["Z12", "1Z2", "12Z"][vertical].into(),
+        None if channels > MOST_COMPONENTS => {
+            return Err(table.error("a sensor has too many columns of samples").into());
+        }
+        None => ('a'..).take(channels).collect(),
+    };
+    let (components, jitter) = (components.as_str(), if time.is_some() { GAP_STEPS / rate } else { 0.0 });
     let (mut values, mut rows_of) = (vec![0.0; samples.len()], Vec::new());
     while let Some(row) = table.next_row()? {
         for (value, &column) in values.iter_mut().zip(&samples) {
@@ -78,7 +91,19 @@ pub(super) fn read<E: From<Error>>(
             layout.start.plus((rows_of[first] - 1.0) / rate)
         };
         for (sensor, values) in (first..).zip(values.chunks(channels)) {
-            take(Chunk { sensor, id: &sensors[sensor], start, rate, channels, values })?;
+            let id = &sensors[sensor];
+            take(Chunk {
+                sensor,
+                id,
+                instrument: "",
+                components,
+                start,
+                jitter,
+                rate,
+                channels,
+                values,
+                unit: None,
+            })?;
         }
     }
     Ok(())

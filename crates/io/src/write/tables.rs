@@ -2,7 +2,7 @@
 
 use std::{io::Write, path::Path};
 
-use sparsense_core::{Frame, Phase, Positions, Quake, Sensors, Time};
+use sparsense_core::{Frame, Motion, Observation, Phase, Positions, Quake, Sensors, Signal, Time};
 
 use crate::{AtomicFile, CsvWriter, Result, write_atomically};
 
@@ -60,6 +60,50 @@ impl PickWriter {
         let names = ["sensor", "time"].into_iter().chain(has_phases.then_some("phase"));
         csv.header(names).map_err(|cause| csv.get_mut().error(cause))?;
         Ok(Self { csv, has_phases })
+    }
+
+    /// Starts a table for [`write_message`](Self::write_message): with a type, and a column for each mark.
+    pub fn create_marked(path: impl AsRef<Path>) -> Result<Self> {
+        let mut csv = CsvWriter::new(AtomicFile::create(path)?);
+        let names = [
+            "sensor",
+            "time",
+            "type",
+            "score",
+            "amplitude",
+            "acceleration",
+            "amplitude_counts",
+            "p_probability",
+        ];
+        csv.header(names).map_err(|cause| csv.get_mut().error(cause))?;
+        Ok(Self { csv, has_phases: false })
+    }
+
+    /// Adds a pick with its marks, or a heartbeat, to a table that [`create_marked`](Self::create_marked) started.
+    pub fn write_message(
+        &mut self,
+        sensor: &str,
+        &Observation { time, signal, marks, .. }: &Observation,
+    ) -> Result<()> {
+        let amplitude = |kind| marks.amplitude().filter(|&(_, motion)| motion == kind).map(|(size, _)| size);
+        let [velocity, acceleration, counts] =
+            [Motion::Velocity, Motion::Acceleration, Motion::Counts].map(amplitude);
+        let mut write = || {
+            self.csv.text(sensor)?.value(time)?.text(if signal == Signal::Heartbeat {
+                "heartbeat"
+            } else {
+                "pick"
+            })?;
+            for mark in [marks.score(), velocity, acceleration, counts, marks.p_probability()] {
+                // Marks are held in single precision, and these digits read back to the same.
+                match mark {
+                    Some(mark) => self.csv.value(format_args!("{:?}", mark as f32))?,
+                    None => self.csv.text("")?,
+                };
+            }
+            self.csv.end_row()
+        };
+        write().map_err(|cause| self.csv.get_mut().error(cause))
     }
 
     /// Adds a pick.

@@ -1,4 +1,4 @@
-//! The sensor's side: a streaming STA/LTA picker (Allen, 1978) whose threshold follows a target pick rate.
+//! A streaming STA/LTA picker (Allen, 1978) whose threshold follows a target pick rate.
 //!
 //! Each channel passes a one-pole high-pass filter, and the sum `e` of their squares feeds a short-
 //! and a long-term average, `a += (e - a) / n` for a window of `n` samples. A pick is made when the
@@ -12,7 +12,7 @@
 //!
 //! ```
 //! use sparsense_core::Time;
-//! use sparsense_stream::picker::{Picker, PickerSettings};
+//! use sparsense_picker::{Picker, PickerSettings};
 //!
 //! let wave = |at: i32| f64::from(at).sin() * if at < 3000 { 1.0 } else { 9.0 };
 //! let samples: Vec<_> = (0..4000).map(wave).collect();
@@ -33,8 +33,6 @@ const FIRST_EXCESS: f64 = 2.0;
 const LEAST_EXCESS: f64 = 0.05;
 const FIRST_STEP: f64 = 0.5;
 const SETTLED_STEP: f64 = 0.02;
-/// Sample rates closer than this share are the same rate, measured twice.
-const RATE_TOLERANCE: f64 = 0.05;
 
 /// When to pick.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -91,7 +89,7 @@ impl PickerSettings {
     }
 }
 
-/// The picker of one sensor.
+/// The classic STA/LTA picker, for samples that are already in step.
 #[derive(Clone, Debug)]
 pub struct Picker {
     settings: PickerSettings,
@@ -122,7 +120,9 @@ impl Picker {
     pub fn new(settings: PickerSettings, sample_rate: f64, channels: usize) -> Result<Self> {
         settings.check(sample_rate)?;
         Error::check_any("channels", channels)?;
-        let windows = [settings.short, settings.long].map(|seconds| (seconds * sample_rate).round() as u64);
+        // ObsPy's users truncate. A rate that was measured from rounded times may fall just short of a whole number.
+        let windows =
+            [settings.short, settings.long].map(|seconds| (seconds * sample_rate * (1.0 + 1e-6)) as u64);
         Ok(Self {
             settings,
             sample_rate,
@@ -143,6 +143,13 @@ impl Picker {
     /// The ratio that would make a pick now.
     pub fn threshold(&self) -> f64 {
         1.0 + self.excess
+    }
+
+    /// Starts afresh if the number of channels has changed.
+    pub(crate) fn set_channels(&mut self, channels: usize) {
+        if channels != self.filters.len() {
+            (self.filters, self.seen) = (vec![[0.0; 2]; channels], 0);
+        }
     }
 
     /// Takes consecutive samples, one value per channel each, and gives the times of the picks in them.
@@ -212,37 +219,6 @@ impl Picker {
         let greatest = (self.settings.long / self.settings.short - 1.0) * 0.75;
         self.excess =
             (self.excess * (step * (f64::from(is_pick) - wanted)).exp()).clamp(LEAST_EXCESS, greatest);
-    }
-}
-
-/// A picker for each sensor of a network, made when the sensor first reports.
-#[derive(Clone, Debug)]
-pub struct Pickers {
-    settings: PickerSettings,
-    pickers: Vec<Option<Picker>>,
-}
-
-impl Pickers {
-    /// All the pickers share these settings.
-    pub fn new(settings: PickerSettings) -> Self {
-        Self { settings, pickers: Vec::new() }
-    }
-
-    /// The picker of a sensor. It starts afresh if the sample rate or the channels have changed.
-    #[inline]
-    pub fn of(&mut self, sensor: usize, sample_rate: f64, channels: usize) -> Result<&mut Picker> {
-        if sensor >= self.pickers.len() {
-            self.pickers.resize(sensor + 1, None);
-        }
-        let slot = &mut self.pickers[sensor];
-        slot.take_if(|picker| {
-            picker.filters.len() != channels
-                || (picker.sample_rate - sample_rate).abs() > RATE_TOLERANCE * sample_rate
-        });
-        match slot {
-            Some(picker) => Ok(picker),
-            None => Ok(slot.insert(Picker::new(self.settings, sample_rate, channels)?)),
-        }
     }
 }
 

@@ -1,0 +1,182 @@
+//! Finds onsets with no band or window from the user.
+//!
+//! Each channel passes a bank of eight octave filters (Lomax, Satriano and Vassallo, 2012). Every eight samples, the
+//! energy of each band in the last 16 and 48 samples is tested against what came before. The score is the sum of
+//! these log likelihood ratios over bands and channels, and each of its peaks is an onset, timed by Akaike's
+//! criterion (Maeda, 1985) on the bands that rose.
+//!
+//! Every length is a number of samples, and nothing is remembered for longer than 600 of them.
+
+mod bands;
+mod channel;
+mod measure;
+
+use std::ops::Range;
+
+use channel::{BANK, Channel, Rise, SCALES};
+use sparsense_core::{Marks, vectorised};
+
+use crate::align::Lane;
+
+/// The samples that are taken at a time.
+pub(crate) const FRAME: usize = 8;
+/// No onset is placed more than this many samples in the past.
+pub(crate) const LOOK_BACK: usize = 128;
+/// Onsets no more than this many samples apart are one.
+pub(crate) const SAME_ONSET: i64 = 16;
+/// A pick is made this many samples after its onset, and its marks come from those.
+const HOLD: i64 = 48;
+/// An onset replaces a weak one just before it if it scores this many times more.
+const MUCH_STRONGER: f32 = 3.0;
+
+/// An onset that has been timed.
+#[derive(Clone, Debug)]
+struct Onset {
+    index: i64,
+    score: f32,
+    /// For each channel.
+    rises: Vec<Rise>,
+}
+
+/// Follows the score at one scale.
+#[derive(Clone, Debug, Default)]
+struct Peak {
+    score: f32,
+    /// The rises behind that score, if it was a high one and the score has not fallen since.
+    rises: Vec<Rise>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct OnsetFinder {
+    least_score: f32,
+    rate: f64,
+    channels: Vec<Channel>,
+    peaks: [Peak; SCALES.len()],
+    /// In order of time.
+    pending: Vec<Onset>,
+    last_pick: i64,
+    /// The index of the next sample.
+    now: i64,
+}
+
+impl OnsetFinder {
+    pub fn new(least_score: f64, rate: f64) -> Self {
+        let (channels, peaks, pending) = Default::default();
+        Self {
+            least_score: least_score as f32,
+            rate,
+            channels,
+            peaks,
+            pending,
+            last_pick: i64::MIN / 2,
+            now: 0,
+        }
+    }
+
+    /// Takes frames from the start of a range of the lanes, whose first sample has index `first`, for as long as it
+    /// stays live or not. Returns the number of samples taken, and which it was.
+    pub fn advance(
+        &mut self,
+        lanes: &[Lane],
+        range: Range<usize>,
+        first: i64,
+        report: &mut dyn FnMut(i64, Marks),
+    ) -> (usize, bool) {
+        self.channels.resize_with(lanes.len(), Channel::new);
+        self.now = first;
+        let (bank, was_live) = (&*BANK, self.channels.iter().any(Channel::is_live));
+        vectorised!(|| {
+            for at in range.step_by(FRAME) {
+                let (mut scores, mut is_live) = ([0.0; SCALES.len()], false);
+                for (channel, lane) in self.channels.iter_mut().zip(lanes) {
+                    channel.take(bank, lane.values[at..].first_chunk().expect("frames are whole"), self.now);
+                    scores[0] += channel.rise(bank, 0).evidence.sum();
+                    scores[1] += channel.rise(bank, 1).evidence.sum();
+                    is_live |= channel.is_live();
+                }
+                self.now += FRAME as i64;
+                for (scale, score) in scores.into_iter().enumerate() {
+                    if score >= self.least_score || !self.peaks[scale].rises.is_empty() {
+                        self.follow(scale, score);
+                    }
+                    self.peaks[scale].score = score;
+                }
+                while self.pending.first().is_some_and(|onset| onset.index + HOLD <= self.now) {
+                    self.pick(lanes, report);
+                }
+                if is_live != was_live {
+                    break;
+                }
+            }
+        });
+        ((self.now - first) as usize, was_live)
+    }
+
+    /// Makes the picks that are under way at the end of the samples.
+    pub fn finish(&mut self, lanes: &[Lane], report: &mut dyn FnMut(i64, Marks)) {
+        (0..SCALES.len()).for_each(|scale| self.follow(scale, 0.0));
+        while !self.pending.is_empty() {
+            self.pick(lanes, report);
+        }
+    }
+
+    /// Notes a rising score, and times the onset once it falls.
+    #[inline(never)]
+    fn follow(&mut self, scale: usize, score: f32) {
+        let peak = &mut self.peaks[scale];
+        if score > peak.score {
+            peak.rises.clear();
+            vectorised!(|| for channel in &self.channels {
+                peak.rises.push(channel.rise(&BANK, scale));
+            });
+        } else if !peak.rises.is_empty() {
+            let (score, rises) = (peak.score, std::mem::take(&mut peak.rises));
+            let after = (SCALES[scale].0 + 1) * FRAME;
+            let index = measure::onset(&self.channels, &rises, self.now, after);
+            self.consider(Onset { index, score, rises }, after as i64);
+        }
+    }
+
+    /// Keeps an onset that was found in a window of `span` samples, unless one that is known explains it.
+    fn consider(&mut self, onset: Onset, span: i64) {
+        let reach = SAME_ONSET.max(span / 2);
+        if onset.index <= self.last_pick + reach {
+            return;
+        }
+        match self.pending.iter_mut().find(|known| (known.index - onset.index).abs() <= reach) {
+            Some(known)
+                if known.score < 2.0 * self.least_score && onset.score > MUCH_STRONGER * known.score =>
+            {
+                *known = onset
+            }
+            Some(known) if onset.score > known.score => *known = Onset { index: known.index, ..onset },
+            Some(_) => {}
+            None => self.pending.push(onset),
+        }
+        self.pending.sort_by_key(|onset| onset.index);
+    }
+
+    #[inline(never)]
+    fn pick(&mut self, lanes: &[Lane], report: &mut dyn FnMut(i64, Marks)) {
+        let mut onset = self.pending.remove(0);
+        // The long window has had no time to pass its peak.
+        let long = &self.peaks[SCALES.len() - 1];
+        if !long.rises.is_empty() && self.pending.is_empty() && long.score < MUCH_STRONGER * onset.score {
+            onset.score = onset.score.max(long.score);
+        }
+        let window = onset.index..self.now.min(onset.index + HOLD);
+        if onset.index > self.last_pick + SAME_ONSET
+            && !measure::is_glitch(&self.channels, &onset.rises, &window)
+        {
+            let mut marks = Marks::default().with_score(onset.score.into());
+            if let Some((amplitude, motion)) = measure::amplitude(&self.channels, lanes, &window, self.rate) {
+                marks = marks.with_amplitude(amplitude, motion);
+            }
+            if let Some(probability) = measure::p_probability(&self.channels, lanes, &onset.rises, &window) {
+                marks = marks.with_p_probability(probability);
+            }
+            self.last_pick = onset.index;
+            report(onset.index, marks);
+        }
+    }
+}

@@ -23,6 +23,7 @@ use sparsense_models::{
     quake::{Prior, Scenario, Simulator, Waves},
 };
 
+pub use crate::waveforms::simulate::{Recorder, scatter_stations, write_waveforms};
 use crate::{CoreError, Error, Result};
 
 const PROGRESS_STEPS: u64 = 1000;
@@ -54,7 +55,7 @@ pub fn simulator(
     Ok(Simulator::new(positions, waves, prior)?)
 }
 
-fn positions_of(sensors: &Sensors) -> Result<&Positions> {
+pub(crate) fn positions_of(sensors: &Sensors) -> Result<&Positions> {
     let needs = "each sensor's latitude and longitude, or x and y";
     sensors.positions().ok_or(Error::Needs { what: "simulating quakes", needs })
 }

@@ -24,11 +24,13 @@
 //! ```
 
 mod prior;
+mod seismogram;
 mod simulator;
 mod stream;
 #[cfg(test)]
 mod tests;
 
 pub use prior::Prior;
+pub use seismogram::Seismogram;
 pub use simulator::{Simulator, Waves};
 pub use stream::{PickStream, Scenario};

@@ -141,6 +141,17 @@ impl Simulator {
         sensors
     }
 
+    /// The kilometres from a quake to a sensor at some height, and the quake's magnitude.
+    pub(super) fn path(&self, sensor: usize, height: f64, quake: &Quake) -> Option<(f64, f64)> {
+        let across = distance(self.points[sensor], self.frame.point(quake.epicentre?));
+        let path = across.hypot(quake.depth.unwrap_or(USUAL_DEPTH_KM) + height);
+        Some((path, quake.magnitude.unwrap_or(REFERENCE_MAGNITUDE)))
+    }
+
+    pub(super) fn speeds(&self) -> [f64; 2] {
+        [self.waves.p_speed, self.waves.s_speed]
+    }
+
     fn is_in_reach(&self, quake: &Quake) -> bool {
         let nearest = quake.epicentre.and_then(|place| self.index.nearest(self.frame.point(place)).next());
         nearest.is_some_and(|(_, distance)| distance <= self.waves.reach_of(quake))

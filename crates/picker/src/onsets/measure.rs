@@ -2,12 +2,12 @@
 
 use std::{f64::consts::TAU, ops::Range};
 
-use sparsense_core::{Motion, vectorised};
+use sparsense_core::{Marks, Motion, simd::Simd, vectorised};
 
 use super::{
-    FRAME, LOOK_BACK,
-    bands::{Bands, ln},
-    channel::{Channel, KEPT_SAMPLES, Rise},
+    FRAME, HOLD, LOOK_BACK,
+    cells::{BANDS, CELLS, CHANNELS, Cells, Vector},
+    triad::{Channel, KEPT_SAMPLES, Rise, Triad},
 };
 use crate::align::Lane;
 
@@ -19,135 +19,208 @@ const MARGIN: usize = 4;
 const GLITCH_SHARE: f64 = 0.35;
 /// Amplitudes are high-passed at this many cycles a sample, or at 1 Hz if that is lower.
 const AMPLITUDE_CORNER: f64 = 0.01;
-/// The samples over which that filter settles.
-const SETTLING: i64 = 64;
-/// A peak that is held for this many samples, and is this many times the least step, is clipped.
-const CLIPPED: (usize, f64) = (3, 64.0);
+/// The samples before an onset over which that filter settles.
+const SETTLING: usize = 32;
+/// A peak that is reached this many times, and is this many times the least step, is clipped.
+const CLIPPED: (usize, f64) = (3, 256.0);
 /// The direction of motion is judged on this many samples, before scattered waves blur it.
 const FIRST_MOTION: i64 = 24;
 
-impl Channel {
-    fn sample(&self, index: i64) -> f64 {
-        self.raw[index as usize % KEPT_SAMPLES]
+/// The sample, in or shortly before the last `after`, that best splits the bands that rose into quiet and loud.
+pub(super) fn onset(triads: &[Triad], rises: &[Rise], now: i64, after: usize) -> i64 {
+    let count = after + LEAD;
+    let first = now - count as i64;
+    vectorised!(|simd| {
+        let mut energies = [0.0; LOOK_BACK];
+        for (triad, rise) in triads.iter().zip(rises) {
+            // These are the weights of the best detector of such a rise.
+            let weights =
+                ((rise.ratio.on(simd) - 1.0) / rise.ratio / rise.background).only_where(rise.evidence);
+            for (total, index) in energies[..count].iter_mut().zip(first..) {
+                *total += (weights * triad.energies[index as usize % LOOK_BACK]).sum();
+            }
+        }
+        let (mut before, mut since, mut sums) = ([1.0; LOOK_BACK], [1.0; LOOK_BACK], [1e-20; 2]);
+        for (at, back) in (0..count).zip((0..count).rev()) {
+            before[at] = sums[0];
+            sums = [sums[0] + energies[at], sums[1] + energies[back]];
+            since[back] = sums[1];
+        }
+        // A vector now holds sixteen samples in a row, each with what a split there gains.
+        let (mut gains, mut most) = ([Cells::default(); LOOK_BACK / CELLS], Vector::all(simd, 0.0));
+        let mut quiet = Cells(std::array::from_fn(|at| at as f32)).on(simd);
+        let (overall, sums) = (
+            Vector::all(simd, sums[0] / count as f32).ln(),
+            before.as_chunks().0.iter().zip(since.as_chunks().0),
+        );
+        for (gain, (&before, &since)) in gains.iter_mut().zip(sums).take(count.div_ceil(CELLS)) {
+            let loud = Vector::all(simd, count as f32) - quiet;
+            let (low, high) =
+                (Cells(before).on(simd) / quiet.max(1.0), Cells(since).on(simd) / loud.max(1.0));
+            let is_rise = (high - low).min(quiet.min(loud) - MARGIN as f32);
+            *gain = (quiet * (overall - low.ln()) + loud * (overall - high.ln())).only_where(is_rise).cells;
+            (most, quiet) = (most.max(*gain), quiet + CELLS as f32);
+        }
+        let most = most.cells.0.into_iter().fold(f32::MIN_POSITIVE, f32::max);
+        first + gains.iter().flat_map(|gains| &gains.0).position(|&gain| gain == most).unwrap_or(LEAD) as i64
+    })
+}
+
+/// The amplitude and soft label in a window from an onset, or `None` if it is a glitch.
+pub(super) fn marks(
+    triads: &[Triad],
+    lanes: &[Lane],
+    rises: &[Rise],
+    window: &Range<i64>,
+    rate: f64,
+) -> Option<Marks> {
+    vectorised!(|simd| {
+        if is_glitch(triads, rises, window) {
+            return None;
+        }
+        let (size, motion) = amplitude(triads, lanes, window, rate).unwrap_or_default();
+        let probability = p_probability(simd, triads, lanes, rises, window).unwrap_or(f64::NAN);
+        Some(Marks::default().with_amplitude(size, motion).with_p_probability(probability))
+    })
+}
+
+/// The samples of one channel from a little before an onset, and the steps to them, with 0 for those missing.
+struct Excerpt {
+    samples: [f64; SETTLING + HOLD as usize],
+    steps: [f64; SETTLING + HOLD as usize],
+}
+
+impl Excerpt {
+    #[inline(always)]
+    fn of(channel: &Channel, window: &Range<i64>) -> Self {
+        let (mut samples, mut steps) = ([f64::NAN; _], [0.0; _]);
+        let (first, count) = (
+            (window.start as usize).wrapping_sub(SETTLING) % KEPT_SAMPLES,
+            SETTLING + (window.end - window.start) as usize,
+        );
+        let unwrapped = count.min(KEPT_SAMPLES - first);
+        samples[..unwrapped].copy_from_slice(&channel.raw[first..][..unwrapped]);
+        samples[unwrapped..count].copy_from_slice(&channel.raw[..count - unwrapped]);
+        for at in 1..samples.len() {
+            let step = samples[at] - samples[at - 1];
+            steps[at] = if step.is_finite() { step } else { 0.0 };
+        }
+        Self { samples, steps }
     }
 
     #[inline(always)]
-    fn energy(&self, index: i64) -> Bands {
-        self.energies[index as usize % LOOK_BACK]
+    fn is_glitch(&self) -> bool {
+        let steps = &self.steps[SETTLING - FRAME..];
+        let largest = steps.iter().fold(0.0, |largest, step| step.abs().max(largest));
+        steps.iter().filter(|step| step.abs() >= GLITCH_SHARE * largest).count() < 3
     }
 
-    /// The differences from one sample to the next, with 0 for those that are missing.
-    fn steps(&self, window: Range<i64>) -> impl Iterator<Item = f64> {
-        window
-            .map(|index| self.sample(index) - self.sample(index - 1))
-            .map(|step| if step.is_finite() { step } else { 0.0 })
+    #[inline(always)]
+    fn is_clipped(&self) -> bool {
+        let samples = &self.samples[SETTLING..];
+        let (low, high) = (
+            samples.iter().copied().fold(f64::MAX, f64::min),
+            samples.iter().copied().fold(f64::MIN, f64::max),
+        );
+        let is_held = |rail: f64| samples.iter().filter(|&&value| value == rail).count() >= CLIPPED.0;
+        let steps = self.steps.iter().map(|step| step.abs()).filter(|&step| step > 0.0);
+        (is_held(low) || is_held(high)) && high - low > CLIPPED.1 * steps.fold(f64::MAX, f64::min)
     }
 }
 
-/// The sample, in or shortly before the last `after`, that best splits the bands that rose into quiet and loud.
-pub(super) fn onset(channels: &[Channel], rises: &[Rise], now: i64, after: usize) -> i64 {
-    let count = after + LEAD;
-    let first = now - count as i64;
-    vectorised!(|| {
-        let mut weighted = [Bands::default(); LOOK_BACK];
-        for (channel, rise) in channels.iter().zip(rises) {
-            // These are the weights of the best detector of such a rise.
-            let weights = (rise.ratio - 1.0) / (rise.ratio * rise.background);
-            let weights =
-                weights.zip(rise.evidence, |weight, evidence| if evidence > 0.0 { weight } else { 0.0 });
-            for (total, index) in weighted[..count].iter_mut().zip(first..) {
-                *total = *total + weights * channel.energy(index);
-            }
-        }
-        let (mut before, mut since) = ([1e-20; LOOK_BACK + 1], [1e-20; LOOK_BACK + 1]);
-        for at in 0..count {
-            before[at + 1] = before[at] + weighted[at].sum();
-            since[count - at - 1] = since[count - at] + weighted[count - at - 1].sum();
-        }
-        let mut costs = [f32::INFINITY; LOOK_BACK];
-        for at in MARGIN..count - MARGIN {
-            let (quiet, loud) = (at as i32 as f32, (count - at) as i32 as f32);
-            let (low, high) = (before[at] / quiet, since[at] / loud);
-            costs[at] = if high > low { quiet * ln(low) + loud * ln(high) } else { f32::INFINITY };
-        }
-        let best = (0..count).fold(LEAD, |best, at| if costs[at] < costs[best] { at } else { best });
-        first + best as i64
-    })
+/// An onset's channels, each with its triad, its place there, and its rise.
+fn each_channel<'a>(
+    triads: &'a [Triad],
+    rises: &'a [Rise],
+) -> impl Iterator<Item = (&'a Triad, usize, &'a Rise)> {
+    triads
+        .iter()
+        .zip(rises)
+        .flat_map(|(triad, rise)| (0..CHANNELS).map(move |channel| (triad, channel, rise)))
 }
 
 /// Whether the channel that rose most shows only a spike or a step, which no filtered ground motion does.
-pub(super) fn is_glitch(channels: &[Channel], rises: &[Rise], window: &Range<i64>) -> bool {
-    let loudest = channels.iter().zip(rises).max_by(|a, b| a.1.evidence.sum().total_cmp(&b.1.evidence.sum()));
-    loudest.is_some_and(|(channel, _)| {
-        let mut largest = [0.0_f64; 3];
-        for step in channel.steps(window.start - FRAME as i64..window.end).map(f64::abs) {
-            if step > largest[2] {
-                largest = [largest[0].max(step), largest[1].max(step.min(largest[0])), step.min(largest[1])];
-            }
-        }
-        largest[2] < GLITCH_SHARE * largest[0]
-    })
+#[inline(always)]
+fn is_glitch(triads: &[Triad], rises: &[Rise], window: &Range<i64>) -> bool {
+    let channels = each_channel(triads, rises)
+        .map(|(triad, at, rise)| (&triad.channels[at], rise.evidence.of(at).iter().sum::<f32>()));
+    channels
+        .max_by(|a, b| a.1.total_cmp(&b.1))
+        .is_some_and(|(loudest, _)| Excerpt::of(loudest, window).is_glitch())
 }
 
 /// The largest motion on any channel, unless that one is clipped.
-pub(super) fn amplitude(
-    channels: &[Channel],
-    lanes: &[Lane],
-    window: &Range<i64>,
-    rate: f64,
-) -> Option<(f64, Motion)> {
+#[inline(always)]
+fn amplitude(triads: &[Triad], lanes: &[Lane], window: &Range<i64>, rate: f64) -> Option<(f64, Motion)> {
     let pole = 1.0 - TAU * AMPLITUDE_CORNER.min(rate.recip());
-    let is_calibrated = lanes.iter().any(|lane| lane.unit.is_some());
-    let peaks = channels.iter().zip(lanes).filter_map(|(channel, lane)| {
-        let (factor, motion) = if is_calibrated { lane.unit? } else { (1.0, Motion::Counts) };
-        let mut level = 0.0;
-        let filtered = channel.steps(window.start - SETTLING..window.end).map(|step| {
-            level = pole * level + step;
-            level.abs()
+    let (is_calibrated, mut largest) = (lanes.iter().any(|lane| lane.unit.is_some()), (0.0, None));
+    for (triad, lanes) in triads.iter().zip(lanes.chunks(CHANNELS)) {
+        let excerpts = [
+            Excerpt::of(&triad.channels[0], window),
+            Excerpt::of(&triad.channels[1], window),
+            Excerpt::of(&triad.channels[2], window),
+        ];
+        let (mut levels, mut peaks) = ([0.0; CHANNELS], [0.0; CHANNELS]);
+        for at in 0..SETTLING + HOLD as usize {
+            for channel in 0..CHANNELS {
+                levels[channel] = pole * levels[channel] + excerpts[channel].steps[at];
+                let size = if at < SETTLING { 0.0 } else { f64::abs(levels[channel]) };
+                peaks[channel] = if size > peaks[channel] { size } else { peaks[channel] };
+            }
+        }
+        let sizes = lanes.iter().zip(peaks).zip(&excerpts).filter_map(|((lane, peak), excerpt)| {
+            let (factor, motion) = if is_calibrated { lane.unit? } else { (1.0, Motion::Counts) };
+            Some((factor * peak * (1.0 + pole) / 2.0, motion, excerpt))
         });
-        let peak = filtered.skip(SETTLING as usize).fold(0.0, f64::max) * (1.0 + pole) / 2.0;
-        Some((factor * peak, motion, channel))
-    });
-    let (peak, motion, channel) = peaks.max_by(|a, b| a.0.total_cmp(&b.0))?;
-    (!is_clipped(channel, window)).then_some((peak, motion))
-}
-
-fn is_clipped(channel: &Channel, window: &Range<i64>) -> bool {
-    let samples = window.clone().map(|index| channel.sample(index));
-    let (low, high) =
-        samples.clone().fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
-    let is_held = |rail: f64| samples.clone().filter(|&value| value == rail).count() >= CLIPPED.0;
-    let steps = channel.steps(window.start - SETTLING..window.end).map(f64::abs).filter(|&step| step > 0.0);
-    (is_held(low) || is_held(high)) && high - low > CLIPPED.1 * steps.fold(f64::MAX, f64::min)
+        if let Some((size, motion, excerpt)) =
+            sizes.filter(|peak| peak.0 > largest.0).max_by(|a, b| a.0.total_cmp(&b.0))
+        {
+            largest = (size, (!excerpt.is_clipped()).then_some((size, motion)));
+        }
+    }
+    largest.1
 }
 
 /// The probability of P rather than S, from how much of the new motion is vertical.
 ///
 /// Rays bend towards the vertical as they rise, and P moves along the ray while S moves across it.
-pub(super) fn p_probability(
-    channels: &[Channel],
+#[inline(always)]
+fn p_probability<S: Simd>(
+    simd: S,
+    triads: &[Triad],
     lanes: &[Lane],
     rises: &[Rise],
     window: &Range<i64>,
 ) -> Option<f64> {
     let window = window.start..window.end.min(window.start + FIRST_MOTION);
     let frames = (window.end - window.start) as f32 / FRAME as f32;
-    let (mut weights, mut sums) = (Bands::default(), [(Bands::default(), 0.0); 2]);
-    for ((channel, lane), rise) in
-        channels.iter().zip(lanes).zip(rises).filter(|(_, rise)| rise.ratio.0[0] > 0.0)
-    {
-        let (sum, count) = match lane.component {
-            b'Z' => &mut sums[0],
-            b'N' | b'E' | b'R' | b'T' | b'1' | b'2' => &mut sums[1],
-            _ => return None,
-        };
-        let energy = window.clone().fold(Bands::default(), |sum, index| sum + channel.energy(index)) / frames;
-        let gain =
-            channel.gain / channels[0].gain * lanes[0].unit.zip(lane.unit).map_or(1.0, |(a, b)| a.0 / b.0);
-        *sum = *sum + (energy - rise.background * 0.5).max(rise.background * 0.5) / (gain * gain) as f32;
-        (weights, *count) = (weights + rise.evidence, *count + 1.0);
+    let (mut weights, mut sums, mut counts) = ([0.0; BANDS], [[0.0; BANDS]; 2], [0.0; 2]);
+    let is_calibrated = lanes.iter().all(|lane| lane.unit.is_some());
+    for ((triad, rise), lanes) in triads.iter().zip(rises).zip(lanes.chunks(CHANNELS)) {
+        let mut energy = Vector::all(simd, 0.0);
+        for index in window.clone() {
+            energy = energy + triad.energies[index as usize % LOOK_BACK];
+        }
+        let half = rise.background.on(simd) * 0.5;
+        let fresh = (energy / frames - half).max(half).cells;
+        for (at, (lane, channel)) in
+            lanes.iter().zip(&triad.channels).enumerate().filter(|(_, (_, channel))| channel.is_present())
+        {
+            let direction = match lane.component {
+                b'Z' => 0,
+                b'N' | b'E' | b'R' | b'T' | b'1' | b'2' => 1,
+                _ => return None,
+            };
+            let unit = lane.unit.filter(|_| is_calibrated).map_or(1.0, |(factor, _)| factor) / channel.gain;
+            counts[direction] += 1.0;
+            for band in 0..BANDS {
+                sums[direction][band] += f64::from(fresh.of(at)[band]) * unit * unit;
+                weights[band] += f64::from(rise.evidence.of(at)[band]);
+            }
+        }
     }
-    let [vertical, horizontal] = sums.map(|(sum, count)| (count > 0.0).then(|| (sum / count).ln()));
-    let steepness = f64::from((weights * (vertical? - horizontal?)).sum() / weights.sum());
-    Some(1.0 / (1.0 + (-steepness).exp()))
+    let contrast = |band: usize| f64::ln(sums[0][band] * counts[1] / (sums[1][band] * counts[0]));
+    let steepness =
+        (0..BANDS).map(|band| weights[band] * contrast(band)).sum::<f64>() / weights.iter().sum::<f64>();
+    (counts[0] * counts[1] > 0.0).then(|| 1.0 / (1.0 + (-steepness).exp()))
 }

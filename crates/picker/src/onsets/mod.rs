@@ -1,20 +1,21 @@
 //! Finds onsets with no band or window from the user.
 //!
-//! Each channel passes a bank of eight octave filters (Lomax, Satriano and Vassallo, 2012). Every eight samples, the
+//! Each channel passes a bank of five filters, each a little over an octave wide (Lomax, Satriano and Vassallo, 2012). Every eight samples, the
 //! energy of each band in the last 16 and 48 samples is tested against what came before. The score is the sum of
 //! these log likelihood ratios over bands and channels, and each of its peaks is an onset, timed by Akaike's
 //! criterion (Maeda, 1985) on the bands that rose.
 //!
 //! Every length is a number of samples, and nothing is remembered for longer than 600 of them.
 
-mod bands;
-mod channel;
+mod cells;
 mod measure;
+mod triad;
 
 use std::ops::Range;
 
-use channel::{BANK, Channel, Rise, SCALES};
+use cells::CHANNELS;
 use sparsense_core::{Marks, vectorised};
+use triad::{BANK, Rise, SCALES, Triad};
 
 use crate::align::Lane;
 
@@ -26,6 +27,9 @@ pub(crate) const LOOK_BACK: usize = 128;
 pub(crate) const SAME_ONSET: i64 = 16;
 /// A pick is made this many samples after its onset, and its marks come from those.
 const HOLD: i64 = 48;
+/// A wave may go on growing for about this many samples. A pick so soon after another must score as much as that did,
+/// and the bar falls quickly afterwards.
+const ECHO: f32 = 40.0;
 /// An onset replaces a weak one just before it if it scores this many times more.
 const MUCH_STRONGER: f32 = 3.0;
 
@@ -34,7 +38,7 @@ const MUCH_STRONGER: f32 = 3.0;
 struct Onset {
     index: i64,
     score: f32,
-    /// For each channel.
+    /// For each triad.
     rises: Vec<Rise>,
 }
 
@@ -50,25 +54,27 @@ struct Peak {
 pub(crate) struct OnsetFinder {
     least_score: f32,
     rate: f64,
-    channels: Vec<Channel>,
+    triads: Vec<Triad>,
     peaks: [Peak; SCALES.len()],
     /// In order of time.
     pending: Vec<Onset>,
     last_pick: i64,
+    last_score: f32,
     /// The index of the next sample.
     now: i64,
 }
 
 impl OnsetFinder {
     pub fn new(least_score: f64, rate: f64) -> Self {
-        let (channels, peaks, pending) = Default::default();
+        let (triads, peaks, pending) = Default::default();
         Self {
             least_score: least_score as f32,
             rate,
-            channels,
+            triads,
             peaks,
             pending,
             last_pick: i64::MIN / 2,
+            last_score: 0.0,
             now: 0,
         }
     }
@@ -82,17 +88,23 @@ impl OnsetFinder {
         first: i64,
         report: &mut dyn FnMut(i64, Marks),
     ) -> (usize, bool) {
-        self.channels.resize_with(lanes.len(), Channel::new);
+        self.triads.resize_with(lanes.len().div_ceil(CHANNELS), Triad::new);
         self.now = first;
-        let (bank, was_live) = (&*BANK, self.channels.iter().any(Channel::is_live));
-        vectorised!(|| {
+        let (bank, was_live) = (&*BANK, self.triads.iter().any(Triad::is_live));
+        vectorised!(|simd| {
             for at in range.step_by(FRAME) {
                 let (mut scores, mut is_live) = ([0.0; SCALES.len()], false);
-                for (channel, lane) in self.channels.iter_mut().zip(lanes) {
-                    channel.take(bank, lane.values[at..].first_chunk().expect("frames are whole"), self.now);
-                    scores[0] += channel.rise(bank, 0).evidence.sum();
-                    scores[1] += channel.rise(bank, 1).evidence.sum();
-                    is_live |= channel.is_live();
+                for (triad, lanes) in self.triads.iter_mut().zip(lanes.chunks(CHANNELS)) {
+                    let frame = |channel: usize| {
+                        lanes
+                            .get(channel)
+                            .and_then(|lane| lane.values[at..].first_chunk())
+                            .unwrap_or(&[f64::NAN; FRAME])
+                    };
+                    triad.take(simd, bank, [frame(0), frame(1), frame(2)], self.now);
+                    scores[0] += triad.rise(simd, bank, 0).evidence.on(simd).sum();
+                    scores[1] += triad.rise(simd, bank, 1).evidence.on(simd).sum();
+                    is_live |= triad.is_live();
                 }
                 self.now += FRAME as i64;
                 for (scale, score) in scores.into_iter().enumerate() {
@@ -126,13 +138,13 @@ impl OnsetFinder {
         let peak = &mut self.peaks[scale];
         if score > peak.score {
             peak.rises.clear();
-            vectorised!(|| for channel in &self.channels {
-                peak.rises.push(channel.rise(&BANK, scale));
+            vectorised!(|simd| for triad in &self.triads {
+                peak.rises.push(triad.rise(simd, &BANK, scale));
             });
         } else if !peak.rises.is_empty() {
             let (score, rises) = (peak.score, std::mem::take(&mut peak.rises));
             let after = (SCALES[scale].0 + 1) * FRAME;
-            let index = measure::onset(&self.channels, &rises, self.now, after);
+            let index = measure::onset(&self.triads, &rises, self.now, after);
             self.consider(Onset { index, score, rises }, after as i64);
         }
     }
@@ -165,18 +177,14 @@ impl OnsetFinder {
             onset.score = onset.score.max(long.score);
         }
         let window = onset.index..self.now.min(onset.index + HOLD);
-        if onset.index > self.last_pick + SAME_ONSET
-            && !measure::is_glitch(&self.channels, &onset.rises, &window)
+        let since = onset.index - self.last_pick;
+        let echo = self.last_score * (ECHO / since as f32).powi(4).min(2.0);
+        if since > SAME_ONSET
+            && onset.score > echo
+            && let Some(marks) = measure::marks(&self.triads, lanes, &onset.rises, &window, self.rate)
         {
-            let mut marks = Marks::default().with_score(onset.score.into());
-            if let Some((amplitude, motion)) = measure::amplitude(&self.channels, lanes, &window, self.rate) {
-                marks = marks.with_amplitude(amplitude, motion);
-            }
-            if let Some(probability) = measure::p_probability(&self.channels, lanes, &onset.rises, &window) {
-                marks = marks.with_p_probability(probability);
-            }
-            self.last_pick = onset.index;
-            report(onset.index, marks);
+            (self.last_pick, self.last_score) = (onset.index, onset.score);
+            report(onset.index, marks.with_score(onset.score.into()));
         }
     }
 }

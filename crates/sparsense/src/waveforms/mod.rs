@@ -10,6 +10,7 @@ mod picking;
 mod plan;
 mod quakeml;
 mod routes;
+pub(crate) mod simulate;
 
 pub use catalogue::{Bulletin, BulletinFormat};
 pub use inputs::Inputs;

@@ -36,7 +36,9 @@ impl MiniSeedWriter {
             [network, station, location, channel] => format!("{station:5}{location:2}{channel:3}{network:2}"),
             _ => String::new(),
         };
-        if codes.len() != 12 || !codes.is_ascii() {
+        if codes.len() != 12
+            || !codes.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" -_".contains(&byte))
+        {
             let cause = "miniSEED takes a network of up to 2 letters or digits and a station of up to 5";
             return Err(Error::Mismatch(format!("cannot write the channel {}: {cause}", quoted(id))));
         }

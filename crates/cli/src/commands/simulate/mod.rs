@@ -1,20 +1,18 @@
+mod recordings;
+
 use std::path::PathBuf;
 
 use clap::Parser;
+use recordings::{NetworkArgs, PickArgs, WaveformArgs};
 use sparsense::{
-    Progress, Sensors, Span, Time, io,
-    models::{
-        cascade::Cascade,
-        latent_tree::LatentTree,
-        noise::Noise,
-        quake::{Scenario, Simulator, Waves},
-    },
+    Span, io,
+    models::{cascade::Cascade, latent_tree::LatentTree, noise::Noise},
     simulate::{self, Events},
 };
 
 use crate::globals::Globals;
 
-/// Make a recording of picks with its true catalogue, or snapshots of events
+/// Make a recording of picks or waveforms with its true catalogue, or snapshots of events
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
@@ -27,6 +25,13 @@ pub struct Args {
 enum Simulation {
     /// False picks and quakes on a network: picks.csv, sensors.csv and catalog.csv [default]
     Picks(PickArgs),
+    /// Noise and quakes as miniSEED: waveforms/, stations.xml, sensors.csv and catalog.csv
+    #[command(
+        mut_arg("sensors", |sensors| sensors.default_value("12")),
+        mut_arg("reliability", |unused| unused.hide(true)),
+        mut_arg("timing_error", |unused| unused.hide(true))
+    )]
+    Waveforms(WaveformArgs),
     /// Snapshots of the sensors that have picked a quake
     Quake {
         #[command(flatten)]
@@ -85,74 +90,6 @@ enum Simulation {
     },
 }
 
-#[derive(clap::Parser, PartialEq)]
-struct PickArgs {
-    /// The folder to write to
-    #[arg(short, long, value_name = "FOLDER", default_value = "simulated")]
-    output: PathBuf,
-    /// How long the recording lasts
-    #[arg(long, value_name = "TIME", default_value = "1day")]
-    duration: Span,
-    /// When it starts
-    #[arg(long, value_name = "TIME", value_parser = io::parse_time, default_value_t = Scenario::default().start)]
-    start: Time,
-    /// The mean rate of quakes
-    #[arg(long, value_name = "COUNT", default_value_t = Scenario::default().quakes_per_day)]
-    quakes_per_day: f64,
-    /// Each sensor's mean rate of false picks
-    #[arg(long, value_name = "COUNT", default_value_t = Scenario::default().false_picks_per_hour[0])]
-    false_picks_per_hour: f64,
-    /// How many times more false picks there are at noon than at midnight
-    #[arg(long, value_name = "RATIO", default_value_t = Scenario::default().daily_cycle)]
-    daily_cycle: f64,
-    /// Leave out the P and S labels
-    #[arg(long)]
-    no_phases: bool,
-    #[command(flatten)]
-    network: NetworkArgs,
-}
-
-#[derive(clap::Args, PartialEq)]
-#[command(next_help_heading = "Network and quakes")]
-struct NetworkArgs {
-    /// A table of sensors with positions, or how many to scatter
-    #[arg(long, value_name = "FILE|COUNT", default_value = "100")]
-    sensors: PathBuf,
-    /// The mean distance between scattered sensors
-    #[arg(long, value_name = "KM", default_value_t = 8.0)]
-    spacing: f64,
-    /// Draw sources from this catalogue [default: anywhere near the network]
-    #[arg(long, alias = "catalogue", value_name = "FILE")]
-    catalog: Option<PathBuf>,
-    /// The least magnitude
-    #[arg(
-        long,
-        value_name = "M",
-        default_value_t = 2.5,
-        conflicts_with = "catalog",
-        allow_negative_numbers = true
-    )]
-    min_magnitude: f64,
-    /// The greatest magnitude
-    #[arg(
-        long,
-        value_name = "M",
-        default_value_t = 5.0,
-        conflicts_with = "catalog",
-        allow_negative_numbers = true
-    )]
-    max_magnitude: f64,
-    /// The distance at which a magnitude 3 quake is picked half as often as at its source
-    #[arg(long, value_name = "KM", default_value_t = Waves::default().reach)]
-    reach: f64,
-    /// The chance that a sensor at the source picks the P wave
-    #[arg(long, value_name = "CHANCE", default_value_t = Waves::default().reliability)]
-    reliability: f64,
-    /// The standard deviation of pick times
-    #[arg(long, value_name = "SECONDS", default_value_t = Waves::default().timing_error)]
-    timing_error: f64,
-}
-
 #[derive(clap::Args)]
 struct SnapshotArgs {
     /// A .npy or CSV file; `-` is standard output
@@ -175,8 +112,9 @@ pub fn run(args: Args, globals: &Globals) -> anyhow::Result<()> {
     anyhow::ensure!(!is_misplaced, "the options of `simulate` go after the kind to simulate");
     match args.kind.unwrap_or(Simulation::Picks(args.picks)) {
         Simulation::Picks(picks) => picks.write(globals),
+        Simulation::Waveforms(waveforms) => waveforms.write(globals),
         Simulation::Quake { output, after, sensors_output, network } => {
-            let (sensors, simulator) = network.build(globals)?;
+            let (sensors, simulator) = network.build(simulate::scatter, globals)?;
             output.write(
                 &Events::Quake { simulator: &simulator, seconds: after.get() },
                 Some(sensors.ids()),
@@ -194,47 +132,6 @@ pub fn run(args: Args, globals: &Globals) -> anyhow::Result<()> {
             output.write(&Events::Cascade { model, vertices: graph.vertices() }, Some(&file.ids()), globals)
         }
         Simulation::Noise { output, sensors } => output.write(&Events::Quiet(sensors), None, globals),
-    }
-}
-
-impl PickArgs {
-    fn write(self, globals: &Globals) -> anyhow::Result<()> {
-        let (sensors, simulator) = self.network.build(globals)?;
-        let recording = Scenario {
-            start: self.start,
-            duration: self.duration.get(),
-            quakes_per_day: self.quakes_per_day,
-            false_picks_per_hour: vec![self.false_picks_per_hour],
-            daily_cycle: self.daily_cycle,
-            labelled: !self.no_phases,
-        };
-        let Globals { seed, progress } = globals;
-        let written =
-            simulate::write_recording(&self.output, &sensors, &simulator, &recording, *seed, progress)?;
-        progress.remark(&format!(
-            "wrote picks.csv ({}), sensors.csv ({}) and catalog.csv ({}) to {}",
-            written.picks,
-            sensors.count(),
-            written.quakes,
-            self.output.display()
-        ));
-        Ok(())
-    }
-}
-
-impl NetworkArgs {
-    fn build(&self, globals: &Globals) -> anyhow::Result<(Sensors, Simulator)> {
-        let sensors = match self.sensors.to_str().and_then(|count| count.parse().ok()) {
-            Some(count) => simulate::scatter(count, self.spacing, globals.seed)?,
-            None => io::read_sensors(&self.sensors, &globals.progress)?,
-        };
-        let catalogue =
-            self.catalog.as_ref().map(|path| io::read_catalogue(path, &globals.progress)).transpose()?;
-        let &Self { reach, reliability, timing_error, .. } = self;
-        let waves = Waves { reach, reliability, timing_error, ..Waves::default() };
-        let simulator =
-            simulate::simulator(&sensors, waves, catalogue, [self.min_magnitude, self.max_magnitude])?;
-        Ok((sensors, simulator))
     }
 }
 

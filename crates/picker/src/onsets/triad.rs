@@ -1,0 +1,259 @@
+//! The bands of up to three channels, and the evidence that their energy has just risen.
+
+use std::{f32::consts::TAU, sync::LazyLock};
+
+use sparsense_core::simd::Simd;
+
+use super::{
+    FRAME, LOOK_BACK,
+    cells::{CHANNELS, Cells, Vector},
+};
+
+/// The centre of the highest band, in cycles a sample, and the ratio from each band to the next.
+const TOP_BAND: f32 = 0.32;
+const SPACING: f32 = 2.3;
+/// The quality factor of a resonator that wide.
+const QUALITY: f32 = 1.2;
+/// Two such resonators in a row pass this many independent values a cycle.
+const FREEDOM_PER_CYCLE: f32 = 2.5 / QUALITY;
+/// A band rings for this many cycles after a break in the samples.
+const RINGING_CYCLES: f32 = 2.0;
+/// What a band must show before it counts, so that the many quiet ones do not drown the few that have risen.
+const ALLOWANCE: f32 = 1.0;
+/// Keep the energies within the range of `f32`.
+const LOUDEST: f32 = 1e11;
+const QUIETEST: f32 = 1e-12;
+/// After this many missing frames the background is learned afresh.
+const LONGEST_BRIDGE: u32 = 32;
+/// Sums are kept over 1, 2, 4 and so on to 64 frames.
+const LEVELS: usize = 7;
+const KEPT_FRAMES: usize = 32;
+pub(super) const KEPT_SAMPLES: usize = 2 * LOOK_BACK;
+
+/// The frames after a supposed onset, and the levels of the near and the far background before it.
+pub(super) const SCALES: [(usize, usize, usize); 2] = [(2, 3, 5), (6, 4, 6)];
+
+pub(super) struct Bank {
+    feedback: [Cells; 2],
+    /// Half the independent values in a frame.
+    freedom: Cells,
+    /// In frames.
+    ringing: Cells,
+}
+
+pub(super) static BANK: LazyLock<Bank> = LazyLock::new(|| {
+    let each =
+        |of: &dyn Fn(f32) -> f32| Cells::by_band(|band| of(TAU * TOP_BAND / SPACING.powi(band as i32)));
+    let damping = |angle: f32| angle.sin() / (2.0 * QUALITY);
+    Bank {
+        feedback: [
+            each(&|angle| 2.0 * angle.cos() / (1.0 + damping(angle))),
+            each(&|angle| (damping(angle) - 1.0) / (1.0 + damping(angle))),
+        ],
+        freedom: each(&|angle| 0.5 * FREEDOM_PER_CYCLE * FRAME as f32 * angle.sin() / TAU),
+        ringing: each(&|angle| RINGING_CYCLES * TAU / angle / FRAME as f32),
+    }
+});
+
+/// How each band's energy compares with what came before.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Rise {
+    /// The logarithm of the likelihood ratio, less the allowance.
+    pub evidence: Cells,
+    /// The energy of a frame before.
+    pub background: Cells,
+    /// The energy since, as a multiple of that.
+    pub ratio: Cells,
+}
+
+/// One channel's last samples.
+#[derive(Clone, Debug)]
+pub(super) struct Channel {
+    /// By their index; NaN where they were missing.
+    pub raw: [f64; KEPT_SAMPLES],
+    /// What they are multiplied by.
+    pub gain: f64,
+    inputs: [f64; 4],
+    /// Frames since the last sample.
+    missing: u32,
+}
+
+impl Channel {
+    pub fn is_present(&self) -> bool {
+        self.missing == 0
+    }
+
+    /// The frame through the zeros that all the resonators have in common, which remove any offset exactly.
+    #[inline(always)]
+    fn bends(&mut self, frame: &[f64; FRAME]) -> [f32; FRAME] {
+        let [a, b, c, d] = self.inputs;
+        let two_ago = [c, d, frame[0], frame[1], frame[2], frame[3], frame[4], frame[5]];
+        let four_ago = [a, b, c, d, frame[0], frame[1], frame[2], frame[3]];
+        self.inputs = [frame[4], frame[5], frame[6], frame[7]];
+        let mut bends = [0.0; FRAME];
+        for at in 0..FRAME {
+            let bend = (self.gain * ((frame[at] - two_ago[at]) - (two_ago[at] - four_ago[at]))) as f32;
+            let bend = if bend < LOUDEST { bend } else { LOUDEST };
+            bends[at] = if bend > -LOUDEST { bend } else { -LOUDEST };
+        }
+        bends
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Triad {
+    pub channels: [Channel; CHANNELS],
+    /// Each band's energy in the last samples, by their index.
+    pub energies: [Cells; LOOK_BACK],
+    /// The last two outputs of each resonator.
+    outputs: [Cells; 4],
+    /// Sliding sums that double, since a running sum would never forget a large quake's rounding errors.
+    sums: [[Cells; LEVELS]; KEPT_FRAMES],
+    frames: usize,
+    /// Frames since the background was begun, and since the last break. They stop growing at 2^24.
+    age: Cells,
+    unbroken: Cells,
+}
+
+impl Triad {
+    pub fn new() -> Self {
+        let silent = Channel {
+            raw: [f64::NAN; KEPT_SAMPLES],
+            gain: 1.0,
+            inputs: [0.0; 4],
+            missing: LONGEST_BRIDGE + 1,
+        };
+        Self {
+            channels: [silent.clone(), silent.clone(), silent],
+            energies: [Cells::default(); LOOK_BACK],
+            outputs: Default::default(),
+            sums: Default::default(),
+            frames: 0,
+            age: Cells::default(),
+            unbroken: Cells::default(),
+        }
+    }
+
+    /// Whether a channel could pick now, or is only bridging a short gap.
+    #[inline(always)]
+    pub fn is_live(&self) -> bool {
+        let (after, near, _) = SCALES[0];
+        (0..CHANNELS).any(|channel| self.age.of(channel)[0] >= (after + (1 << near)) as f32)
+    }
+
+    /// Takes each channel's frame that starts at sample `first`.
+    #[inline(always)]
+    pub fn take<S: Simd>(&mut self, simd: S, bank: &Bank, frames: [&[f64; FRAME]; CHANNELS], first: i64) {
+        let (slot, mut drives, mut is_whole) =
+            (first as usize / FRAME * FRAME, [[0.0; FRAME]; CHANNELS], true);
+        for (index, frame) in frames.into_iter().enumerate() {
+            self.channels[index].raw[slot % KEPT_SAMPLES..][..FRAME].copy_from_slice(frame);
+            let [a, b, c, d, e, f, g, h] = *frame;
+            if (((a + e) + (c + g)) + ((b + f) + (d + h))).is_finite() {
+                if self.channels[index].missing > 0 {
+                    self.resume(index, frame);
+                }
+                drives[index] = self.channels[index].bends(frame);
+            } else {
+                is_whole &= self.channels[index].missing > LONGEST_BRIDGE;
+                self.miss(index);
+            }
+        }
+        let ([last, earlier], [a, b, c, d]) = (bank.feedback, self.outputs);
+        let (mut a, mut b, mut c, mut d) = (a.on(simd), b.on(simd), c.on(simd), d.on(simd));
+        let mut total = Vector::all(simd, QUIETEST);
+        for (at, energy) in self.energies[slot % LOOK_BACK..][..FRAME].iter_mut().enumerate() {
+            (a, b) = (
+                b * earlier
+                    + Vector::by_channel(simd, [drives[0][at], drives[1][at], drives[2][at]])
+                    + a * last,
+                a,
+            );
+            (c, d) = (d * earlier + a + c * last, c);
+            *energy = (c * c).cells;
+            total = total + *energy;
+        }
+        self.outputs = [a.cells, b.cells, c.cells, d.cells];
+        if !is_whole {
+            total = total + self.bridge(simd, slot);
+        }
+        self.frames += 1;
+        (self.age, self.unbroken) = ((self.age.on(simd) + 1.0).cells, (self.unbroken.on(simd) + 1.0).cells);
+        for level in 0..LEVELS {
+            let earlier = self.sum(level, 1 << level);
+            self.sums[self.frames % KEPT_FRAMES][level] = total.cells;
+            total = total + earlier;
+        }
+    }
+
+    /// The energy in `2^level` frames that ended some frames ago.
+    #[inline(always)]
+    fn sum(&self, level: usize, ago: usize) -> Cells {
+        self.sums[self.frames.wrapping_sub(ago) % KEPT_FRAMES][level]
+    }
+
+    #[inline(never)]
+    fn miss(&mut self, channel: usize) {
+        let missing = &mut self.channels[channel].missing;
+        *missing = missing.saturating_add(1);
+        if *missing == 1 {
+            self.outputs.iter_mut().for_each(|output| output.clear(channel));
+        } else if *missing > LONGEST_BRIDGE {
+            self.age.clear(channel);
+        }
+        self.unbroken.clear(channel);
+    }
+
+    /// Lets the background stand in for the energy of the channels that are missing.
+    #[inline(always)]
+    fn bridge<S: Simd>(&mut self, simd: S, slot: usize) -> Vector<S> {
+        const LEVEL: usize = SCALES[0].1;
+        let usual = self.sum(LEVEL, 0).on(simd) / self.age.on(simd).max(1.0).min((1 << LEVEL) as f32);
+        let usual = usual
+            .only_where(Cells::by_channel(self.channels.each_ref().map(|channel| channel.missing as f32)));
+        for energy in &mut self.energies[slot % LOOK_BACK..][..FRAME] {
+            *energy = (usual / FRAME as f32 + *energy).cells;
+        }
+        usual
+    }
+
+    #[cold]
+    fn resume(&mut self, index: usize, frame: &[f64; FRAME]) {
+        let channel = &mut self.channels[index];
+        if channel.missing > LONGEST_BRIDGE {
+            let spread = frame.iter().map(|value| (value - frame[0]).abs()).fold(0.0, f64::max);
+            // A power of two changes no rounding.
+            let unit = if spread > 0.0 { spread } else { frame[0].abs().min(1.0) };
+            channel.gain = Some((-unit.log2().round()).exp2()).filter(|gain| gain.is_normal()).unwrap_or(1.0);
+            let held =
+                self.sums.as_flattened_mut().iter_mut().chain(&mut self.energies).chain([&mut self.age]);
+            held.for_each(|cells| cells.clear(index));
+        }
+        (channel.inputs, channel.missing) = ([frame[0]; 4], 0);
+    }
+
+    /// Tests the last frames against those before them, as two samples of Gaussian noise.
+    ///
+    /// The louder of two backgrounds counts, so that a coda is not taken for one new onset after another.
+    #[inline(always)]
+    pub fn rise<S: Simd>(&self, simd: S, bank: &Bank, scale: usize) -> Rise {
+        let (after, near, far) = SCALES[scale];
+        let (span, near_span, far_span) = (after as f32, (1 << near) as f32, (1 << far) as f32);
+        let sum = |level, ago| self.sum(level, ago).on(simd);
+        let before = (self.age.on(simd) - span).min(far_span).max(1.0);
+        // Each is half a number of degrees of freedom, of which even a slow band has nearly one.
+        let (new, old) = (bank.freedom.on(simd) * span + 0.4, before * bank.freedom + 0.4);
+        // These do not wait for the newest frame, so their slow divisions overlap its filtering.
+        let background = (sum(near, after) * near_span.recip()).max(sum(far, after) / before) + QUIETEST;
+        let (per_energy, share) = (Vector::all(simd, span.recip()) / background, new / (new + old));
+        let recent = if after == 2 { sum(1, 0) } else { sum(2, 0) + sum(1, 4) };
+        let ratio = (recent * per_energy).max(1.0);
+        let evidence = (new + old) * ((ratio - 1.0) * share + 1.0).ln() - new * ratio.ln() - ALLOWANCE;
+        let is_ready = (before - (near_span - 0.5)).min(self.unbroken.on(simd) - span - bank.ringing);
+        Rise {
+            evidence: evidence.only_where(is_ready.min(evidence)).cells,
+            background: background.cells,
+            ratio: ratio.cells,
+        }
+    }
+}

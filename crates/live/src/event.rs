@@ -1,9 +1,11 @@
-//! What a feed delivers: lines, and changes in their source.
+//! What a feed delivers: lines or records, and changes in their source.
 
 use std::{
     sync::LazyLock,
     time::{Duration, Instant, SystemTime},
 };
+
+use crate::SeedLinkPacket;
 
 /// The time since 1970. It is read from the system once, so it never steps back.
 pub fn wall_time() -> Duration {
@@ -17,6 +19,8 @@ pub fn wall_time() -> Duration {
 pub enum FeedEvent {
     /// Whole lines have come.
     Lines(LineBatch),
+    /// A record of waveforms has come.
+    Packet(SeedLinkPacket),
     /// The server is gone, for this reason; the feed keeps trying to reach it.
     Disconnected(String),
     /// The server is back, and the subscription with it.

@@ -39,7 +39,11 @@ impl QueueContents {
 }
 
 fn cost(event: &Result<FeedEvent>) -> usize {
-    ENTRY_BYTES + if let Ok(FeedEvent::Lines(batch)) = event { batch.bytes.len() } else { 0 }
+    match event {
+        Ok(FeedEvent::Lines(batch)) => ENTRY_BYTES + batch.bytes.len(),
+        Ok(FeedEvent::Packet(packet)) => ENTRY_BYTES + packet.record.len(),
+        _ => ENTRY_BYTES,
+    }
 }
 
 impl Queue {

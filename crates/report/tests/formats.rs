@@ -3,7 +3,7 @@
 use std::{fs, process::Command};
 
 use sparsense_core::{Edge, Frame, Graph, Moment, Positions, Sensors};
-use sparsense_report::{Destination, Feature, Format, Layer, Report, Tone};
+use sparsense_report::{Destination, Feature, Format, Grid, Layer, Report, Tone};
 
 const FORMULA: &str = "=SUM(A1:A9)";
 const TAG: &str = "</script><img src=x onerror=\"document.title='broken'\"><!--";
@@ -74,9 +74,15 @@ fn a_bad_report_or_name_leaves_the_old_file() {
 
 /// The page's elements after its script has run, up to its data.
 fn in_chromium(report: &Report<'_>) -> String {
+    after_script(report, "")
+}
+
+/// The same, after a reader has done what `script` does.
+fn after_script(report: &Report<'_>, script: &str) -> String {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("report.html");
-    Destination::create(&path).unwrap().write(report).unwrap();
+    let page = report.render(Format::Html).unwrap();
+    fs::write(&path, page.replace("</body>", &format!("<script>{script}</script></body>"))).unwrap();
     let is_root = Command::new("id").arg("-u").output().is_ok_and(|output| output.stdout == b"0\n");
     let output = Command::new("chromium")
         .args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"])
@@ -111,4 +117,47 @@ fn a_graph_is_drawn_and_an_empty_page_has_no_map() {
             .contains("<section id=\"map-panel\">")
     );
     assert!(in_chromium(&Report::new("Nothing")).contains("<section id=\"map-panel\" hidden"));
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_chosen_quake_keeps_its_epicentre_and_its_details_in_view_and_leaves_the_keys_alone() {
+    const READER: &str = r#"
+        const [row, map] = [document.querySelectorAll("tbody tr")[80], document.getElementById("map")];
+        const press = (key) => row.dispatchEvent(new KeyboardEvent("keydown", { key, cancelable: true }));
+        const texts = [];
+        CanvasRenderingContext2D.prototype.fillText = function (text, x, y) { texts.push({ text, x, y, on: this.canvas }); };
+        const keysPass = ["Tab", "F5", "Enter"].every(press);
+        const name = texts.findLast(({ text, on }) => text === "quake 80" && on === map);
+        const [red] = map.getContext("2d").getImageData(name.x, name.y + 13, 1, 1).data;
+        const details = document.getElementById("selected").getBoundingClientRect();
+        const isOnEpicentre = red < 60 && name.x > 0.6 * map.clientWidth;
+        document.title = [keysPass, isOnEpicentre, details.top >= 0 && details.bottom <= innerHeight].join();
+    "#;
+    let quake = |number| Feature {
+        sensors: vec![0, 1],
+        centre: Some([40.0, 0.5]),
+        details: vec![("magnitude", 3.0.into()), ("false_alarm_interval_s", 1e30.into())],
+        ..Feature::new(format!("quake {number}"))
+    };
+    let (sensors, layers) =
+        (network(3), vec![Layer::new("Quakes", Tone::Alert, (0..100).map(quake).collect())]);
+    let page = after_script(&Report { sensors: Some(&sensors), layers, ..Report::new("") }, READER);
+    assert!(page.contains("<title>true,true,true</title>"), "{}", &page[..600]);
+    assert!(page.contains("over 1000 years"));
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_grid_has_a_key_and_is_exported() {
+    let cell = |(east, value): (f64, f64)| Feature {
+        centre: Some([east, 0.0]),
+        details: vec![("magnitude", value.into())],
+        ..Feature::new("")
+    };
+    let cells = Layer::new("Cells", Tone::Good, [(0.0, 2.05), (1.0, 2.95), (2.0, f64::NAN)].map(cell).into());
+    let report = Report { grid: Some(Grid { size: [1.0; 2], cells }), ..Report::new("") };
+    let page = in_chromium(&report);
+    assert!(page.contains(">2</span>") && page.contains(">2.9</span>") && page.contains("blank: none"));
+    assert!(report.render(Format::Csv).unwrap().contains("Cells,,2.95,1,0\n"));
 }

@@ -4,7 +4,7 @@ use sparsense::{
     catalogue::{self, FitInput},
     io,
     models::noise::Noise,
-    picks::{Messages, Network},
+    picks::{self, Messages, Network, PickRate, StreamModel, Training},
     snapshots::SnapshotModel,
     waveforms::Inputs,
 };
@@ -17,8 +17,11 @@ use crate::globals::Globals;
 #[command(after_long_help = detectors_help())]
 pub struct Args {
     /// Files or folders of waveforms, picks (a table with a sensor and a time) or readings; no labels are needed
-    #[arg(value_name = "INPUT", required_unless_present = "examples")]
+    #[arg(value_name = "INPUT", required_unless_present_any = ["examples", "pick_rate"])]
     picks: Vec<PathBuf>,
+    /// With no recording yet: how often each sensor picks by chance, such as 30/hour
+    #[arg(long, value_name = "RATE", requires = "sensors", conflicts_with_all = ["picks", "examples", "noise"])]
+    pick_rate: Option<PickRate>,
     /// With --examples, what quiet sensors read: binary:PI, gaussian:SIGMA or poisson:RATE
     #[arg(long, conflicts_with = "picks")]
     noise: Option<Noise>,
@@ -41,6 +44,25 @@ pub fn read_stream(
         options.graph.as_deref(),
         &globals.progress,
     )?)
+}
+
+fn train_without_recording(
+    rate: PickRate,
+    options: &TrainingArgs,
+    globals: &Globals,
+) -> anyhow::Result<StreamModel> {
+    let network =
+        io::read_network(None, options.sensors.as_deref(), options.graph.as_deref(), &globals.progress)?;
+    let default = Training::default();
+    let training = Training {
+        detector: options.detector.clone(),
+        budget: options.false_alarms.as_deref().map_or(Ok(default.budget), str::parse)?,
+        window: options.window,
+        slides: options.slides,
+        seed: globals.seed,
+        ..default
+    };
+    Ok(picks::train_without_recording(network, rate, &training, &globals.progress)?)
 }
 
 fn train_on_examples(
@@ -68,9 +90,12 @@ fn train_on_examples(
     Ok(SnapshotModel::train(&options.detector.unwrap_or_else(catalogue::default_detector), &input, budget)?)
 }
 
-pub fn run(Args { picks, noise, options, output }: Args, globals: &Globals) -> anyhow::Result<()> {
+pub fn run(Args { picks, pick_rate, noise, options, output }: Args, globals: &Globals) -> anyhow::Result<()> {
     // A path that cannot be written should fail before the work, not after.
     drop(io::AtomicFile::create(&output)?);
+    if let Some(rate) = pick_rate {
+        return Ok(train_without_recording(rate, &options, globals)?.save(output)?);
+    }
     match options.examples.clone().filter(|_| picks.is_empty()) {
         Some(path) => train_on_examples(&path, noise.as_ref(), options, globals)?.save(output)?,
         None => {

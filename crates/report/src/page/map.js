@@ -193,7 +193,7 @@
     const sensor = nearest(places.keys(), (index) => pixel(places[index]), event);
     const value = (values[sensor] ?? null) === null ? "" : `: ${formatNumber(values[sensor])}`;
     const [x, y] = [view.x + (event.offsetX - halfWidth) / view.scale, view.y - (event.offsetY - halfHeight) / view.scale];
-    const holds = ([east, up]) => Math.abs(east - x) <= (grid.size[0] * squeeze) / 2 && Math.abs(up - y) <= grid.size[1] / 2;
+    const holds = ([east, up]) => Math.abs(east - x) <= 0.501 * grid.size[0] * squeeze && Math.abs(up - y) <= 0.501 * grid.size[1];
     const cell = grid?.centres.findIndex((centre) => holds(flatten(centre))) ?? -1;
     const facts = [sensor === null ? "" : report.ids[sensor] + value, cell < 0 ? "" : grid.describe(cell)];
     byId("pointed").textContent = facts.filter(Boolean).join(" · ");

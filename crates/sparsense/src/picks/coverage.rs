@@ -246,7 +246,7 @@ impl Coverage {
         let best = self.cells.iter().filter_map(|cell| cell.magnitude).reduce(f64::min);
         let (sensors, Survey { trigger, depth_km, .. }) = (&model.network().sensors, self.survey);
         let figures = [
-            ("Smallest magnitude", best.map_or("none".into(), |best| format!("{best:.1}"))),
+            ("Smallest magnitude", best.map_or("none".into(), |best| best.to_string())),
             ("Sensors", sensors.count().to_string()),
             ("False-alarm budget", model.budget().to_string()),
             ("Trigger level", format!("{trigger} m/s")),

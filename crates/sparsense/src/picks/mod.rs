@@ -3,6 +3,7 @@
 //! [`train`] makes a [`StreamModel`] from a recording and a false-alarm budget, with no labels.
 //! [`StreamModel::detect`] replays messages through it, and a [`Watcher`] follows a live feed.
 
+mod backlog;
 mod comparison;
 mod coverage;
 mod day_one;
@@ -11,6 +12,7 @@ mod evaluate;
 mod health;
 mod joining;
 mod learning;
+mod live_picking;
 mod model;
 mod newcomers;
 mod pick_ids;

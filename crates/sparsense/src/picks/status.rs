@@ -27,6 +27,9 @@ pub(super) struct Recent {
     events: VecDeque<(Time, Arc<EventRecord>)>,
     #[serde(skip)]
     notes: VecDeque<String>,
+    /// Why nothing has come since this time of the stream.
+    #[serde(skip)]
+    outage: Option<(Option<Time>, String)>,
     /// The last trouble of each sensor.
     #[serde(skip)]
     troubles: BTreeMap<String, (Option<Time>, String)>,
@@ -50,6 +53,9 @@ impl Recent {
                     self.troubles.insert(sensor.clone(), (now, health.message.clone()));
                 }
                 _ => {
+                    if ["stall", "disconnected"].contains(&health.kind) {
+                        self.outage = Some((now, format!("The feed is down: {}", health.message)));
+                    }
                     let parts = [&health.time, &health.sensor].into_iter().flatten().chain([&health.message]);
                     self.notes.push_front(parts.map(String::as_str).collect::<Vec<_>>().join(": "));
                 }
@@ -114,11 +120,12 @@ impl Status {
             ("Dropped", (self.counts.dropped + self.counts.malformed + self.counts.unmatched).to_string()),
             ("Hold", format!("{:.1} s", self.hold_seconds)),
         ];
+        let outage = self.recent.outage.as_ref().filter(|outage| outage.0 == self.now);
         let budget =
             "The budget used counts the alarms that stayed weak enough to be chance. Some may be real.";
         Report {
             figures: figures.map(|(what, value)| (what.into(), value)).into(),
-            notes: vec![budget.into()],
+            notes: outage.map(|outage| outage.1.clone()).into_iter().chain([budget.into()]).collect(),
             footnotes: self.recent.notes.iter().cloned().collect(),
             sensors: Some(sensors),
             graph: self.model.network().graph.as_ref(),

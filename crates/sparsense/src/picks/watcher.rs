@@ -6,13 +6,14 @@ use std::{
 };
 
 use sparsense_core::{Progress, Time};
-use sparsense_io::{AsInput, Matcher, Message, MessageParser, columns, for_each_message};
+use sparsense_io::{AsInput, Matcher, Message, MessageParser, Sensitivities, columns, for_each_message};
 use sparsense_stream::{Finding, Hold, Monitor, Observation, Signal};
 
 use super::{
     HealthRecord, Record, StreamModel, WatcherState,
     joining::Joining,
     learning::{Learner, Successor},
+    live_picking::{LivePicking, Unusable, has_samples},
     newcomers,
     pick_ids::{LONGEST_ID_BYTES, PickIds},
     status::{Recent, Status},
@@ -55,6 +56,7 @@ pub struct Watcher {
     matcher: Matcher,
     parser: MessageParser,
     header: Option<String>,
+    picking: LivePicking,
     next_tag: u64,
     ids: PickIds,
     joining: Option<Joining>,
@@ -103,6 +105,7 @@ impl Watcher {
             origin,
             parser: MessageParser::default(),
             header: None,
+            picking: LivePicking::new(Sensitivities::default()),
             next_tag,
             ids: PickIds::from_saved(ids),
             joining: None,
@@ -128,13 +131,22 @@ impl Watcher {
         Ok(Self { is_learning, ..self })
     }
 
+    /// Gives the picks from miniSEED their amplitudes in ground motion, and not in counts.
+    pub fn with_sensitivities(self, sensitivities: Sensitivities) -> Self {
+        Self { picking: LivePicking::new(sensitivities), ..self }
+    }
+
     /// The model as it now is, with the sensors that have joined and what it has learned.
     pub fn model(&self) -> &StreamModel {
         &self.model
     }
 
-    /// Takes a line of CSV or JSON. One that cannot be read is counted and reported.
+    /// Takes a line of CSV or JSON, which may hold an OpenEEW device's samples. One that cannot be read is counted and reported.
     pub fn push_line(&mut self, line: &[u8], wall: Duration) -> Result<()> {
+        if has_samples(line) && !self.model.takes_readings() {
+            let outcome = self.picking.push_message(line, &mut self.matcher, self.monitor.now(), wall);
+            return self.after_samples(outcome, wall);
+        }
         let mut parser = std::mem::take(&mut self.parser);
         let outcome = match parser.parse(line) {
             Ok(messages) if messages.is_empty() => {
@@ -153,6 +165,52 @@ impl Watcher {
         };
         self.parser = parser;
         outcome
+    }
+
+    /// Takes a miniSEED record, and picks it. One that cannot be read is counted and reported.
+    pub fn push_record(&mut self, record: &[u8], wall: Duration) -> Result<()> {
+        if self.model.takes_readings() {
+            return Err(Error::Needs {
+                what: "watching waveforms",
+                needs: "a model of picks, not of readings",
+            });
+        }
+        let outcome = self.picking.push_record(record, &mut self.matcher, self.monitor.now(), wall);
+        self.after_samples(outcome, wall)
+    }
+
+    fn after_samples(&mut self, outcome: Result<(), Unusable>, wall: Duration) -> Result<()> {
+        match outcome {
+            Ok(()) => {}
+            Err(Unusable::Malformed(cause)) => self.reject(&cause),
+            Err(Unusable::Unmatched(id)) => self.turn_away(&id, ""),
+        }
+        for remark in self.picking.take_remarks() {
+            self.report("waveform", &remark, None, None);
+        }
+        self.push_picked(Some(wall), wall)
+    }
+
+    fn push_picked(&mut self, due: Option<Duration>, wall: Duration) -> Result<()> {
+        let mut messages = self.picking.take_messages(self.heard.len(), due).into_iter();
+        messages.try_for_each(|message| {
+            self.push_observation(Observation { tag: self.next_tag, ..message }, None, wall)
+        })
+    }
+
+    /// Whether it has picked waveforms. The pickers are not in its state, so a watcher that carries on from that
+    /// should be given the last minute or so again.
+    pub fn is_picking(&self) -> bool {
+        self.picking.has_begun()
+    }
+
+    fn turn_away(&mut self, id: &str, reason: &str) {
+        self.counts.unmatched += 1;
+        let (id, cause) = (
+            &id[..id.floor_char_boundary(LONGEST_ID_BYTES)],
+            format!("not among the model's sensors{reason}"),
+        );
+        self.report_counted("unmatched", &cause, Some(id), self.counts.unmatched);
     }
 
     /// The last header among the lines. Push it to a watcher that carries on with the same feed.
@@ -193,13 +251,8 @@ impl Watcher {
         }
         self.admit_newcomers(wall)?;
         let Some(sensor) = self.matcher.resolve(&message.sensor) else {
-            self.counts.unmatched += 1;
-            let cause = match is_stranger && self.joining.is_none() {
-                true => "not among the model's sensors, and joins are not allowed",
-                false => "not among the model's sensors",
-            };
-            let id = &message.sensor[..message.sensor.floor_char_boundary(LONGEST_ID_BYTES)];
-            self.report_counted("unmatched", cause, Some(id), self.counts.unmatched);
+            let is_barred = is_stranger && self.joining.is_none();
+            self.turn_away(&message.sensor, if is_barred { ", and joins are not allowed" } else { "" });
             return Ok(());
         };
         let Message { time, signal, id, marks, .. } = message;
@@ -273,6 +326,7 @@ impl Watcher {
     /// Scores the messages that have waited long enough. Call it by [`next_due`](Self::next_due).
     pub fn wake(&mut self, wall: Duration) -> Result<()> {
         self.admit_newcomers(wall)?;
+        self.push_picked(Some(wall), wall)?;
         self.monitor.wake(wall, &mut self.findings)?;
         self.follow_up()
     }
@@ -284,12 +338,15 @@ impl Watcher {
 
     /// Scores the waiting messages, because no more will come for now.
     pub fn drain(&mut self) -> Result<()> {
+        self.push_picked(None, Duration::ZERO)?;
         self.monitor.drain(&mut self.findings)?;
         self.follow_up()
     }
 
     /// Drains, and ends the open events.
     pub fn finish(&mut self) -> Result<()> {
+        self.picking.finish();
+        self.push_picked(None, Duration::ZERO)?;
         self.monitor.finish(&mut self.findings)?;
         self.follow_up()
     }

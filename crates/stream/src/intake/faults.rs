@@ -9,6 +9,13 @@ use crate::{Finding, Observation, OrderKey, Trouble};
 
 /// Unless the wall clock can tell, a message is set aside when it is this far ahead of those that follow it.
 const FAR_AHEAD_S: f64 = 60.0;
+/// A smaller error shows against this many neighbours in the order of arrival. It counts past these seconds ahead
+/// or behind, besides the hold. A slow link looks like a clock that is behind, so that side has more room.
+const NEIGHBOURS: usize = 7;
+const STEADY_ERROR_S: [f64; 2] = [15.0, 30.0];
+/// Each message with such an error counts one up, to the second of these, and each without counts one down.
+/// From the first the sensor is set aside.
+const STEADY_COUNTS: (u8, u8) = (4, 6);
 /// A sensor that ran ahead is doubted for this many messages, and one is reported after this many far behind.
 const STRIKES: u8 = 3;
 /// Each kind of trouble is reported in batches, one in this many seconds of the stream.
@@ -20,6 +27,8 @@ struct Conduct {
     doubts: u8,
     has_been_in_order: bool,
     times_behind: u8,
+    /// How steadily it has been ahead, and behind.
+    errors: [u8; 2],
     is_ahead: bool,
     is_reported: bool,
 }
@@ -44,6 +53,8 @@ struct Throttle {
 pub(super) struct Faults {
     conduct: Vec<Conduct>,
     suspects: VecDeque<Suspect>,
+    /// The number of the last vote that was compared with those after it.
+    last_compared: u64,
     /// For messages that were late, and shed.
     throttles: [Throttle; 2],
     /// What is reported without delay.
@@ -76,6 +87,41 @@ impl Faults {
         *has_been_in_order |= earlier == 0;
     }
 
+    /// Compares the newest vote with those before it, and an older one with those after it.
+    pub fn check_steadiness(&mut self, clock: &Clock, hold: f64, now: Option<Time>) {
+        let Some((&newest, &older)) = clock.votes().next().zip(clock.votes().nth(NEIGHBOURS)) else { return };
+        // The error that most of the neighbours show. Those that may be wrong themselves show none.
+        let error = |first: usize, shown_by: &dyn Fn(Time) -> f64| {
+            let mut errors = [0.0; NEIGHBOURS];
+            for (error, vote) in errors.iter_mut().zip(clock.votes().skip(first)) {
+                if self.conduct[vote.sensor as usize].errors.iter().all(|&count| count < STEADY_COUNTS.0 / 2)
+                {
+                    *error = shown_by(vote.time);
+                }
+            }
+            *errors.select_nth_unstable_by(NEIGHBOURS / 2, f64::total_cmp).1
+        };
+        // In real time the wall clock tells who is ahead, and a quick link must not pass for that.
+        let is_real_time = clock.majority().is_some_and(|majority| majority.is_real_time);
+        let is_new = std::mem::replace(&mut self.last_compared, older.number) != older.number;
+        let lead = if is_real_time { 0.0 } else { error(0, &|later| older.time.since(later)) };
+        let lag = error(1, &|earlier| earlier.since(newest.time));
+        let sides = [(0, older.sensor, lead), (1, newest.sensor, lag)];
+        for (side, sensor, seconds) in sides.into_iter().skip(usize::from(!is_new)) {
+            let count = &mut self.conduct[sensor as usize].errors[side];
+            if seconds <= STEADY_ERROR_S[side] + hold {
+                *count = count.saturating_sub(1);
+                continue;
+            }
+            *count = (*count + 1).min(STEADY_COUNTS.1);
+            if *count >= STEADY_COUNTS.0 {
+                let troubles =
+                    [Trouble::ClockAhead { sensor, seconds }, Trouble::ClockBehind { sensor, seconds }];
+                self.name(sensor, troubles[side], now);
+            }
+        }
+    }
+
     /// How far ahead a message is, if that is too far.
     fn lead(clock: &Clock, time: Time, wall: Time) -> Option<f64> {
         let majority = clock.majority()?;
@@ -86,11 +132,16 @@ impl Faults {
         }
     }
 
-    /// Takes note of a message in time to be scored. False if its clock is already known to be ahead.
+    /// Takes note of a message in time to be scored. False if its clock is already known to be wrong.
     pub fn admits(&mut self, clock: &Clock, message: &Observation, number: u64, wall: Time) -> bool {
         let (conduct, majority) = (&mut self.conduct[message.sensor as usize], clock.majority());
+        if conduct.errors.iter().any(|&count| count >= STEADY_COUNTS.0) {
+            self.dropped += 1;
+            return false;
+        }
         if majority.is_some() && Self::lead(clock, message.time, wall).is_none() {
-            (conduct.times_behind, conduct.is_ahead, conduct.is_reported) = (0, false, false);
+            (conduct.times_behind, conduct.is_ahead) = (0, false);
+            conduct.is_reported &= conduct.errors != [0; 2];
             return true;
         }
         if conduct.is_ahead && conduct.is_reported && majority.is_some_and(|majority| majority.is_real_time) {

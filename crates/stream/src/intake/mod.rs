@@ -25,7 +25,7 @@ use self::{
     hold::Disorder,
     past::{Past, Standing},
 };
-use crate::{Finding, Observation, OrderKey};
+use crate::{Finding, Observation, OrderKey, Signal};
 
 // These limits are round numbers, set by hand.
 /// Messages that may wait, which bounds memory at about 500 MB. Past it the farthest ahead are shed.
@@ -163,6 +163,17 @@ impl Intake {
             }
             self.clock.cast(Vote { sensor, number: self.arrivals, time, wall, is_behind });
             self.faults.check_order(&self.clock);
+            self.faults.check_steadiness(&self.clock, self.hold_s, now);
+        }
+        if let Some(now) =
+            now.filter(|_| standing == Standing::Late && message.signal == Signal::Heartbeat && !is_behind)
+        {
+            // A late heartbeat still shows that its sensor is alive.
+            let beat = Observation { time: now, ..message };
+            if self.past.standing(beat.key()) == Standing::Timely {
+                self.queue(beat, wall);
+            }
+            return false;
         }
         let is_usable = self.consumer.takes_late_picks && message.phase().is_some() && !is_behind;
         if standing == Standing::Spent || standing == Standing::Late && !is_usable {

@@ -9,12 +9,13 @@ use sparsense::{
     Progress, Span,
     picks::{Bookmarks, Watcher, WatcherState},
 };
-use sparsense_live::{Feed, FeedEvent, LineBatch, wall_time};
+use sparsense_live::{Feed, FeedEvent, LineBatch, ResumeTime, wall_time};
 
 use super::{
     checkpoints::{Checkpoints, JOURNAL},
     delivery::Delivery,
     displays::Displays,
+    trail::{OVERLAP_S, Trail},
 };
 
 /// The longest wait before signals and checkpoints are looked at.
@@ -23,10 +24,14 @@ const LONGEST_WAIT: Duration = Duration::from_millis(100);
 const DELIVERY_PATIENCE: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(5));
 /// The name of the broker's count of dropped messages among a state's bookmarks.
 const BROKER_DROPS: &str = "broker drops";
+/// What starts the name of a station's last packet among them.
+pub const SEEDLINK: &str = "seedlink ";
 
 pub struct Follower {
     pub watcher: Watcher,
     pub bookmarks: Bookmarks,
+    pub trail: Trail,
+    pub resume_time: ResumeTime,
     pub delivery: Delivery,
     pub checkpoints: Option<Checkpoints>,
     pub displays: Displays,
@@ -107,6 +112,11 @@ impl Follower {
 
     fn begin_checkpoint(&mut self, mut state: WatcherState) -> anyhow::Result<()> {
         state.bookmarks = Bookmarks { undelivered: self.delivery.undelivered(), ..self.bookmarks.clone() };
+        if self.watcher.is_picking() {
+            let drops = state.bookmarks.positions.remove_entry(BROKER_DROPS);
+            state.bookmarks.positions = self.trail.start().clone();
+            state.bookmarks.positions.extend(drops);
+        }
         self.checkpoints.as_mut().map_or(Ok(()), |file| file.begin(state))
     }
 
@@ -124,7 +134,15 @@ impl Follower {
             self.bookmarks.positions.insert(JOURNAL.into(), position);
             self.bookmarks.header = self.watcher.header().map(str::to_owned);
         }
+        self.leave_trail();
         Ok(())
+    }
+
+    fn leave_trail(&mut self) {
+        if let Some(now) = self.watcher.now() {
+            self.trail.note(now, &self.bookmarks.positions);
+            self.resume_time.set(Some(now.plus(-OVERLAP_S).seconds() as i64));
+        }
     }
 
     fn handle(&mut self, event: FeedEvent) -> anyhow::Result<()> {
@@ -132,6 +150,13 @@ impl Follower {
             FeedEvent::Lines(batch) => {
                 self.heard = Some(batch.received());
                 return self.read(&batch);
+            }
+            FeedEvent::Packet(packet) => {
+                self.heard = Some(packet.received);
+                self.watcher.push_record(&packet.record, packet.received)?;
+                self.bookmarks.positions.insert(format!("{SEEDLINK}{}", packet.station), packet.sequence);
+                self.leave_trail();
+                return Ok(());
             }
             FeedEvent::Idle | FeedEvent::End => {
                 let (now, patience) = (wall_time(), self.watcher.model().gap_seconds());

@@ -2,6 +2,7 @@ mod checkpoints;
 mod delivery;
 mod displays;
 mod follow;
+mod trail;
 
 use std::{
     path::PathBuf,
@@ -11,16 +12,17 @@ use std::{
 use anyhow::bail;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use sparsense::{
-    Progress, Span,
-    picks::{Hold, Watcher},
+    Progress, Span, Time, io,
+    picks::{Bookmarks, Hold, Watcher},
 };
-use sparsense_live::{Feed, Mqtt, wall_time, webhook};
+use sparsense_live::{Feed, Mqtt, ResumeTime, SeedLink, wall_time, webhook};
 
 use self::{
     checkpoints::Checkpoints,
     delivery::{Delivery, in_brief},
     displays::Displays,
-    follow::Follower,
+    follow::{Follower, SEEDLINK},
+    trail::{OVERLAP_S, Trail},
 };
 use super::detect::load_model;
 use crate::globals::Globals;
@@ -31,7 +33,8 @@ pub struct Args {
     /// A model from `train`
     #[arg(long, value_name = "FILE")]
     model: PathBuf,
-    /// A newer list of sensors; those that the model lacks are added without retraining
+    /// A newer list of sensors; those that the model lacks are added without retraining. StationXML also gives
+    /// waveforms their units
     #[arg(long, visible_alias = "stations", value_name = "FILE")]
     sensors: Option<PathBuf>,
     /// Let any sender join the network by giving its coordinates
@@ -56,6 +59,15 @@ pub struct Args {
     /// SPARSENSE_MQTT_USERNAME and SPARSENSE_MQTT_PASSWORD
     #[arg(long, value_name = "URL")]
     mqtt: Option<String>,
+    /// Pick the waveforms of the model's stations from the SeedLink server at HOST[:PORT], in place of standard input
+    #[arg(long, value_name = "SERVER", conflicts_with = "mqtt")]
+    seedlink: Option<String>,
+    /// The channels to ask it for, such as HH?,EHZ [default: all]
+    #[arg(long, value_name = "CODES", requires = "seedlink", value_delimiter = ',')]
+    channels: Vec<String>,
+    /// The time to ask it to start from, if there is no state to resume [default: now]
+    #[arg(long, value_name = "TIME", requires = "seedlink", value_parser = io::parse_time)]
+    since: Option<Time>,
     /// Trust a broker's certificate by this authority, in PEM, in place of the system's
     #[arg(long, value_name = "FILE")]
     ca_file: Option<PathBuf>,
@@ -107,6 +119,33 @@ impl Args {
         secure.iter_mut().for_each(|broker| broker.ca_file = self.ca_file.clone());
         Ok((input, output))
     }
+
+    fn seedlink(
+        &self,
+        watcher: &Watcher,
+        bookmarks: &Bookmarks,
+        since: ResumeTime,
+        progress: &dyn Progress,
+    ) -> anyhow::Result<Option<Feed>> {
+        let Some(server) = self.seedlink.clone() else { return Ok(None) };
+        since.set(
+            watcher.now().map(|now| now.plus(-OVERLAP_S)).or(self.since).map(|time| time.seconds() as i64),
+        );
+        let of_station =
+            |(name, &last): (&String, &u64)| Some((name.strip_prefix(SEEDLINK)?.to_owned(), last));
+        let sequences = bookmarks.positions.iter().filter_map(of_station).collect();
+        let stations = watcher.model().network().sensors.ids().to_vec();
+        let (feed, refused) =
+            SeedLink { server, stations, channels: self.channels.clone(), sequences, since }.connect()?;
+        if let Some(first) = refused.first() {
+            progress.remark(&format!(
+                "the server does not serve {} of the sensors, such as {first:?}",
+                refused.len()
+            ));
+        }
+        progress.remark("connected to the SeedLink server");
+        Ok(Some(feed))
+    }
 }
 
 pub fn run(args: Args, globals: &Globals) -> anyhow::Result<()> {
@@ -136,6 +175,9 @@ pub fn run(args: Args, globals: &Globals) -> anyhow::Result<()> {
     if let Some(is_learning) = args.learn {
         watcher = watcher.learning(is_learning)?;
     }
+    if let Some(path) = args.sensors.as_ref().filter(|_| args.seedlink.is_some()) {
+        watcher = watcher.with_sensitivities(io::read_inventory(path, &sparsense::Silent)?.sensitivities);
+    }
     if let Some(now) = watcher.now() {
         progress.remark(&format!("resuming from {now}"));
     }
@@ -146,7 +188,19 @@ pub fn run(args: Args, globals: &Globals) -> anyhow::Result<()> {
             if args.state.is_some() { "" } else { "; without --state, a crash loses the last messages" };
         progress.remark(&format!("connected to the broker{caveat}"));
     }
-    let feed = connected.unwrap_or_else(Feed::stdin);
-    Follower { watcher, bookmarks, delivery, checkpoints, displays, heard: Some(wall_time()) }
-        .follow(&feed, &stop, progress)
+    let (trail, resume_time) =
+        (Trail::new(watcher.now(), bookmarks.positions.clone()), ResumeTime::default());
+    let waveforms = args.seedlink(&watcher, &bookmarks, resume_time.clone(), progress)?;
+    let feed = connected.or(waveforms).unwrap_or_else(Feed::stdin);
+    Follower {
+        watcher,
+        bookmarks,
+        trail,
+        resume_time,
+        delivery,
+        checkpoints,
+        displays,
+        heard: Some(wall_time()),
+    }
+    .follow(&feed, &stop, progress)
 }

@@ -5,6 +5,7 @@
 mod broker;
 mod delivery;
 mod mqtt;
+mod waveforms;
 
 use std::{
     collections::BTreeSet,

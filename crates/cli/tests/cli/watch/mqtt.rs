@@ -7,13 +7,13 @@ use super::{broker::Broker, *};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
-fn broker() -> (Broker, String) {
+pub fn broker() -> (Broker, String) {
     let broker = Broker::start("allow_anonymous true", |_| ());
     let url = format!("mqtt://127.0.0.1:{}", broker.port);
     (broker, url)
 }
 
-fn publisher(url: &str) -> Outbox {
+pub fn publisher(url: &str) -> Outbox {
     Mqtt::new(url).unwrap().publisher(str::to_owned).unwrap()
 }
 

@@ -43,6 +43,14 @@ fn found(records: &[Record], origins: &[f64]) -> usize {
     origins.iter().filter(is_found).count()
 }
 
+fn named_clocks(records: &[Record]) -> Vec<u32> {
+    let number = |record: &Record| match record {
+        Record::Health(health) if health.kind == "clock" => health.sensor.as_ref()?[1..].parse().ok(),
+        _ => None,
+    };
+    records.iter().filter_map(number).collect()
+}
+
 #[test]
 fn a_quarter_of_the_clocks_wrong_by_any_amount_hide_no_quake() {
     let (picks, origins) = long_feed();
@@ -61,8 +69,16 @@ fn a_quarter_of_the_clocks_wrong_by_any_amount_hide_no_quake() {
                 pace.send(&mut watcher, &picks, error);
                 let records = finish(watcher);
                 assert_eq!(found(&records, &origins), origins.len(), "{pace:?} {size} {kind}");
-                if size >= HOUR || pace == Pace::RealTime && size > 5.0 && kind == 0 {
-                    assert!((30..=38).contains(&health(&records, "clock")), "{pace:?} {size} {kind}");
+                if size >= HOUR
+                    || size > 50.0 && kind < 3
+                    || pace == Pace::RealTime && size > 5.0 && kind == 0
+                {
+                    let named = named_clocks(&records);
+                    assert!((30..=38).contains(&named.len()), "{pace:?} {size} {kind}: {named:?}");
+                    assert!(
+                        named.iter().all(|sensor| sensor.is_multiple_of(4)),
+                        "{pace:?} {size} {kind}: {named:?}"
+                    );
                 }
             }
         }

@@ -19,7 +19,9 @@ const UNKNOWN: Unit = (1.0, Motion::Counts);
 /// A name's key, and the unit that it states if it names an amplitude.
 pub(super) fn split_unit(name: &str) -> (String, Option<Unit>) {
     let (key, unit) = units::split(name, units::of_motion);
-    if MARK_ALIASES[AMPLITUDES].iter().any(|aliases| aliases.contains(&key.as_str())) {
+    let is_amplitude = |key: &str| MARK_ALIASES[AMPLITUDES].iter().any(|aliases| aliases.contains(&key));
+    // `amplitude_counts` is a name of its own.
+    if is_amplitude(&key) && (key == columns::key(name) || !is_amplitude(&columns::key(name))) {
         (key, unit.or(units::bracketed(name).map(|_| UNKNOWN)))
     } else {
         (columns::key(name), None)

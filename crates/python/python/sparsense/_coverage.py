@@ -40,7 +40,7 @@ class Coverage:
 
     cells: pd.DataFrame
     model: StreamModel
-    _native: _native.Coverage = field(repr=False)
+    _native: "_native.Coverage" = field(repr=False)
 
     def report(self, path: Path, title: str = "Coverage") -> None:
         """Writes a page (`.html`), a map layer (`.geojson`) or a table (`.csv`)."""

@@ -129,6 +129,7 @@ class Coverage:
 def train_without_recording(
     sensors: Sensors, pick_rate: str, false_alarms: str, seed: int
 ) -> StreamModel: ...
+
 @final
 class Monitor:
     def __new__(

@@ -11,11 +11,9 @@ use sparsense::{
         graphs,
         quake::{Scenario, Waves},
     },
+    picker::{PickOptions, Samples, StationPicker},
     simulate,
-    stream::{
-        inspect::inspect,
-        picker::{Picker, PickerSettings},
-    },
+    stream::inspect::inspect,
 };
 
 pub fn benches(criterion: &mut Criterion) {
@@ -62,7 +60,9 @@ pub fn benches(criterion: &mut Criterion) {
     let samples = readings.as_slice().unwrap();
     group.bench_function("pick a million samples", |bench| {
         bench.iter(|| {
-            Picker::new(PickerSettings::default(), 100.0, 1).unwrap().feed(Time(0), samples).count()
+            let (mut picker, mut messages) = (StationPicker::new(0, PickOptions::default()), Vec::new());
+            picker.feed(&Samples::new(Time(0), 100.0, "Z", samples), &mut messages).unwrap();
+            messages.len()
         });
     });
     group.finish();

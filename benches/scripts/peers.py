@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness import THREADS, TITLE, WORDS
 
-MODULES = ["stream", "readings", "bases", "detectors", "graphs", "scan", "files"]
+MODULES = ["stream", "readings", "bases", "detectors", "graphs", "scan", "files", "waveforms"]
 
 
 def main() -> None:

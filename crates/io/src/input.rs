@@ -20,6 +20,7 @@ enum Location {
     OpenFile(PathBuf, Arc<File>),
     /// A pipe whose start has been looked at, until it is read.
     OpenPipe(PathBuf, Arc<Mutex<Option<ByteStream>>>),
+    Bytes(String, Arc<[u8]>),
     Memory(Arc<DataFrame>),
 }
 
@@ -74,17 +75,23 @@ impl fmt::Display for Input {
             Location::Path(path) | Location::OpenFile(path, _) | Location::OpenPipe(path, _) => {
                 path.display().fmt(f)
             }
+            Location::Bytes(name, _) => f.write_str(name),
             Location::Memory(frame) => f.write_str(frame.name()),
         }
     }
 }
 
 impl Input {
+    /// The contents of a file, which errors call `name`.
+    pub fn of_bytes(name: &str, bytes: &[u8]) -> Self {
+        Self(Location::Bytes(name.to_owned(), bytes.into()))
+    }
+
     /// The path, unless it is in memory.
     pub fn path(&self) -> Option<&Path> {
         match &self.0 {
             Location::Path(path) | Location::OpenFile(path, _) | Location::OpenPipe(path, _) => Some(path),
-            Location::Memory(_) => None,
+            Location::Bytes(..) | Location::Memory(_) => None,
         }
     }
 
@@ -105,6 +112,7 @@ impl Input {
             Location::Memory(frame) => return Ok(Contents::Columns(frame.clone())),
             Location::Path(path) if path == Path::new("-") => ByteStream::new(&name, io::stdin())?,
             Location::Path(path) => ByteStream::new(&name, File::open(path).map_err(unreadable)?)?,
+            Location::Bytes(_, bytes) => ByteStream::new(&name, io::Cursor::new(bytes.clone()))?,
             Location::OpenPipe(_, bytes) => {
                 let bytes = bytes.lock().ok().and_then(|mut bytes| bytes.take());
                 bytes.ok_or_else(|| Error::content(name, "a pipe cannot be read twice"))?

@@ -81,6 +81,7 @@ pub(crate) struct Aligner {
     longest: i64,
     /// Whether every channel has had its chance to report.
     has_all_channels: bool,
+    has_begun: bool,
 }
 
 impl Aligner {
@@ -95,6 +96,7 @@ impl Aligner {
             anchor: (index, start),
             patience: (patience * rate).min(MOST_PATIENCE) as i64,
             longest: 0,
+            has_begun: false,
             has_all_channels: samples.instrument.is_empty(),
         }
     }
@@ -127,14 +129,12 @@ impl Aligner {
         for (channel, component) in samples.components.bytes().enumerate() {
             let known = self.lanes.iter().position(|lane| lane.component == component);
             let lane = known.unwrap_or_else(|| {
-                self.lanes.push(Lane {
-                    component,
-                    unit: None,
-                    values: Vec::new(),
-                    end: i64::MIN,
-                    run: (f64::NAN, 0),
-                });
-                self.lanes.len() - 1
+                // Until samples are used, channels keep one order, so that not even rounding depends on which came first.
+                let is_before = |lane: &Lane| self.has_begun || lane.component < component;
+                let (place, run) = (self.lanes.partition_point(is_before), (f64::NAN, 0));
+                self.lanes
+                    .insert(place, Lane { component, unit: None, values: Vec::new(), end: i64::MIN, run });
+                place
             });
             self.has_all_channels |= known.is_some() || self.lanes.len() >= USUAL_CHANNELS;
             let lane = &mut self.lanes[lane];
@@ -181,6 +181,7 @@ impl Aligner {
     /// Lets go of samples that were [`ready`](Self::ready).
     pub fn consume(&mut self, count: usize) {
         self.next += count as i64;
+        self.has_begun |= count > 0;
         self.lanes.iter_mut().for_each(|lane| drop(lane.values.drain(..count)));
     }
 }

@@ -1,10 +1,12 @@
 //! One stretch of one instrument's recording, from samples to onsets and heartbeats.
 
+use std::ops::Range;
+
 use sparsense_core::{Marks, Result, Time};
 
 use crate::{
     Method, PickOptions, Picker, Samples,
-    align::Aligner,
+    align::{Aligner, Lane},
     onsets::{self, OnsetFinder},
 };
 
@@ -95,18 +97,16 @@ impl Instrument {
                     finder.advance(&aligner.lanes, done..count, first, &mut report)
                 }
                 Engine::StaLta(picker, held) => {
-                    let (time, mut is_live) = (aligner.time_of(first), false);
-                    held.resize(aligner.lanes.len(), 0.0);
-                    for (held, lane) in
-                        held.iter_mut().zip(&aligner.lanes).filter(|(_, lane)| lane.values[done].is_finite())
-                    {
-                        (*held, is_live) = (lane.values[done], true);
-                    }
+                    let is_present = |at: usize| aligner.lanes.iter().any(|lane| lane.values[at].is_finite());
+                    let is_live = is_present(done);
+                    let end = (done..count).find(|&at| is_present(at) != is_live).unwrap_or(count);
                     if is_live {
+                        let values = interleaved(&aligner.lanes, done..end, held);
                         picker.set_channels(held.len());
-                        reports.extend(picker.feed(time, held).map(|time| (time, Some(Marks::default()))));
+                        let picks = picker.feed(aligner.time_of(first), &values);
+                        reports.extend(picks.map(|time| (time, Some(Marks::default()))));
                     }
-                    (1, is_live)
+                    (end - done, is_live)
                 }
             };
             done += taken;
@@ -130,7 +130,7 @@ impl Instrument {
         if self.options.heartbeat.is_infinite() {
             return;
         }
-        let interval = Time(0).plus(self.options.heartbeat).0.max(1);
+        let interval = Time(0).plus(self.options.heartbeat.max(onsets::FRAME as f64 / self.rate())).0;
         let (mut due, now) =
             (self.due.unwrap_or_else(|| self.aligner.time_of(first)), self.aligner.time_of(last));
         while due <= now {
@@ -144,4 +144,17 @@ impl Instrument {
         reports.extend(self.unreported.take().map(|last| (self.aligner.time_of(last), None)));
         self.due = None;
     }
+}
+
+/// A range of the lanes, one sample after another, with each lane's last value `held` in place of any that is missing.
+fn interleaved(lanes: &[Lane], range: Range<usize>, held: &mut Vec<f64>) -> Vec<f64> {
+    let mut values = vec![0.0; range.len() * lanes.len()];
+    held.resize(lanes.len(), 0.0);
+    for (channel, (lane, held)) in lanes.iter().zip(held).enumerate() {
+        for (sample, &value) in values.chunks_exact_mut(lanes.len()).zip(&lane.values[range.clone()]) {
+            *held = if value.is_finite() { value } else { *held };
+            sample[channel] = *held;
+        }
+    }
+    values
 }

@@ -24,6 +24,8 @@ mod options;
 mod samples;
 mod sta_lta;
 mod station;
+#[cfg(test)]
+mod tests;
 
 pub use options::{Method, PickOptions};
 pub use samples::Samples;

@@ -4,6 +4,9 @@ use sparsense_core::{Error, Result};
 
 use crate::PickerSettings;
 
+/// In samples a second.
+pub(crate) const FASTEST_RATE: f64 = 1e6;
+
 /// How onsets are found.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Method {
@@ -17,7 +20,7 @@ pub enum Method {
 }
 
 impl Method {
-    /// Steady noise reaches this score about once in 2,000 samples of three channels.
+    /// Steady noise reaches this score about once in 3,500 samples of three channels.
     pub const LEAST_SCORE: f64 = 6.0;
 }
 
@@ -56,7 +59,7 @@ impl PickOptions {
                 "from 1 to 1e6",
                 least_score,
             ),
-            Method::StaLta(_) => Ok(()),
+            Method::StaLta(settings) => settings.check(FASTEST_RATE),
         }
     }
 }

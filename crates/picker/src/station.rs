@@ -6,6 +6,7 @@ use crate::{
     PickOptions, Samples,
     instrument::{Instrument, Report},
     onsets,
+    options::FASTEST_RATE,
 };
 
 /// An instrument that samples this many times more slowly than another at its station adds nothing to it.
@@ -60,11 +61,12 @@ impl StationPicker {
     /// Each channel's samples should come in order. Those that have come before are dropped.
     pub fn feed(&mut self, samples: &Samples<'_>, messages: &mut Vec<Observation>) -> Result<()> {
         Error::check_range(
-            (1e-6..=1e6).contains(&samples.rate),
+            (1e-6..=FASTEST_RATE).contains(&samples.rate),
             "the sample rate",
             "from 1e-6 to 1e6",
             samples.rate,
         )?;
+        Time::from_seconds(samples.start.seconds())?;
         Error::check_any("channels", samples.components.len())?;
         let is_ground_motion = samples.is_ground_motion();
         let is_better = |other: &Member| {

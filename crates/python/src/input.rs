@@ -42,6 +42,11 @@ impl Input {
         Self(path.into())
     }
 
+    #[staticmethod]
+    fn of_bytes(name: &str, bytes: &[u8]) -> Self {
+        Self(io::Input::of_bytes(name, bytes))
+    }
+
     /// `name` is what errors call the table.
     #[new]
     fn new(name: &str, columns: Vec<(String, NumpyColumn<'_>)>) -> Result<Self> {

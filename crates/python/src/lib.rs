@@ -14,6 +14,7 @@ mod scan;
 mod simulate;
 mod snapshots;
 mod streams;
+mod waveforms;
 
 use pyo3::prelude::*;
 
@@ -34,8 +35,11 @@ mod _native {
         simulate::{Quakes, add_noise, cascades, latent_tree, scatter},
         snapshots::{Inputs, SnapshotModel, estimate_noise, methods, model_kind},
         streams::{Background, Messages, StreamModel, evaluate},
+        waveforms::{Archive, bulletin},
     };
 
+    #[pymodule_export]
+    const LEAST_SCORE: f64 = sparsense::waveforms::Method::LEAST_SCORE;
     #[pymodule_export]
     const USUAL_LATENESS: &str = sparsense::picks::Watcher::USUAL_LATENESS;
     #[pymodule_export]

@@ -13,3 +13,4 @@ mod stored;
 mod streams;
 mod surveillance;
 mod watch;
+mod waveforms;

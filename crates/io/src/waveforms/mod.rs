@@ -24,15 +24,20 @@ pub fn read_waveforms<E: From<Error>>(
     input: impl AsInput,
     layout: &WaveformLayout,
     progress: &dyn Progress,
-    mut take: impl FnMut(Chunk<'_>) -> Result<(), E>,
+    take: impl FnMut(Chunk<'_>) -> Result<(), E>,
 ) -> Result<(), E> {
-    let source = match input.as_input().open()? {
-        Contents::Bytes(bytes) if bytes.is_json() => bytes,
-        samples => return table::read(samples.table(Header::Detect)?, layout, take),
-    };
-    let (mut lines, mut parser) = (RawLines::new(source), OpenEewParser::default());
-    while let Some(line) = lines.next()? {
-        parser.parse(line, progress).map_or(Ok(()), &mut take)?;
-    }
-    Ok(parser.finish(progress).map_err(|cause| Error::content(&lines.name, cause))?)
+    until_failure(take, |take| match input.as_input().open()? {
+        Contents::Bytes(bytes) if bytes.is_json() => openeew::read(RawLines::new(bytes), progress, take),
+        samples => table::read(samples.table(Header::Detect)?, layout, take),
+    })
+}
+
+/// Runs a reader until `take` fails. Readers are not generic, so that they are compiled and optimised once, here.
+fn until_failure<E: From<Error>>(
+    mut take: impl FnMut(Chunk<'_>) -> Result<(), E>,
+    read: impl FnOnce(&mut dyn FnMut(Chunk<'_>) -> bool) -> Result<(), Error>,
+) -> Result<(), E> {
+    let mut failure = None;
+    read(&mut |chunk| take(chunk).map_err(|cause| failure = Some(cause)).is_ok())?;
+    failure.map_or(Ok(()), Err)
 }

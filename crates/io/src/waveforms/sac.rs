@@ -33,9 +33,10 @@ impl SacHeader {
         };
         let orders = [false, true].map(|is_big_endian| Fields { bytes, is_big_endian });
         let fields = orders.into_iter().find(|&fields| matches!(integer(fields, 6), 6 | 7))?;
+        let real = |index: usize| fields.at(4 * index).map(f32::from_be_bytes);
+        let begin = real(5).filter(|&begin| begin != UNDEFINED as f32).map_or(0.0, f64::from);
         // The shortest decimal is what was meant: 0.01, not 0.00999999978.
-        let real = |index: usize| f32::from_be_bytes(fields.at(4 * index)?).to_string().parse::<f64>().ok();
-        let (step, begin) = (real(0)?, real(5).filter(|&begin| begin != f64::from(UNDEFINED)).unwrap_or(0.0));
+        let step: f64 = real(0)?.to_string().parse().ok()?;
         let round = (1e3 / step).round() / 1e3;
         let rate = if (round * step - 1.0).abs() < 3e-7 { round } else { step.recip() };
         let [kind, is_even, count] = [15, 35, 9].map(|index| integer(fields, index));

@@ -6,7 +6,7 @@ use sparsense_core::Time;
 
 use super::chunk::Chunk;
 use crate::{
-    Error, Result, SensorColumn, TableReader, TimeColumn, columns,
+    Result, SensorColumn, TableReader, TimeColumn, columns,
     ids::{IdSet, index_of},
 };
 
@@ -14,6 +14,19 @@ const MOST_CHANNELS: usize = 3;
 const MOST_COMPONENTS: usize = 26;
 /// A step this many times the usual one is a gap.
 const GAP_STEPS: f64 = 2.5;
+
+/// A sensor's rows are handed on so many at a time, but soon enough for a live feed.
+const BATCH_ROWS: usize = 256;
+const BATCH_SECONDS: f64 = 0.5;
+/// A row that is this many steps from where the rate puts it starts a batch of its own.
+const OFF_STEP: f64 = 0.25;
+
+/// Consecutive rows of one sensor.
+#[derive(Default)]
+struct Batch {
+    start: Time,
+    values: Vec<f64>,
+}
 
 /// What a table of waveforms does not say itself.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -28,13 +41,14 @@ pub struct WaveformLayout {
     pub column_per_sensor: bool,
 }
 
-pub(super) fn read<E: From<Error>>(
+/// Stops when `take` returns false.
+pub(super) fn read(
     mut table: TableReader,
     layout: &WaveformLayout,
-    mut take: impl FnMut(Chunk<'_>) -> Result<(), E>,
-) -> Result<(), E> {
+    take: &mut dyn FnMut(Chunk<'_>) -> bool,
+) -> Result<()> {
     if table.preview().len() == 0 {
-        return Err(table.error("the file has a header but no samples").into());
+        return Err(table.error("the file has a header but no samples"));
     }
     let time = table.column(columns::TIME)?.map(|_| table.time_column(columns::TIME)).transpose()?;
     let sensor = table.column(columns::SENSOR)?.map(|_| SensorColumn::of(&table)).transpose()?;
@@ -46,7 +60,7 @@ pub(super) fn read<E: From<Error>>(
     };
     let samples: Vec<_> = (0..table.width()).filter(is_sample).collect();
     if samples.is_empty() {
-        return Err(table.error("the table has no column of samples").into());
+        return Err(table.error("the table has no column of samples"));
     }
     let rate = layout.rate.map_or_else(|| rate_of(&table, time, sensor), Ok)?;
 
@@ -58,7 +72,7 @@ pub(super) fn read<E: From<Error>>(
             |&column: &usize| table.names().get(column).cloned().unwrap_or_else(|| format!("s{column}"));
         sensors = samples.iter().map(name).map(Into::into).collect();
         if sensors.len() < samples.len() {
-            return Err(table.error("two columns are for the same sensor").into());
+            return Err(table.error("two columns are for the same sensor"));
         }
     } else if sensor.is_none() {
         let stem = Path::new(table.name().trim_end_matches(".gz")).file_stem().unwrap_or_default();
@@ -72,13 +86,31 @@ pub(super) fn read<E: From<Error>>(
     {
         Some(vertical) => ["Z12", "1Z2", "12Z"][vertical].into(),
         None if channels > MOST_COMPONENTS => {
-            return Err(table.error("a sensor has too many columns of samples").into());
+            return Err(table.error("a sensor has too many columns of samples"));
         }
         None => ('a'..).take(channels).collect(),
     };
     let (components, jitter) = (components.as_str(), if time.is_some() { GAP_STEPS / rate } else { 0.0 });
-    let (mut values, mut rows_of) = (vec![0.0; samples.len()], Vec::new());
-    while let Some(row) = table.next_row()? {
+    let mut hand_on = |sensor: usize, id: &str, Batch { start, values }: &mut Batch| {
+        let chunk = Chunk {
+            sensor,
+            id,
+            instrument: "",
+            components,
+            start: *start,
+            jitter,
+            rate,
+            channels,
+            values,
+            unit: None,
+        };
+        let is_wanted = values.is_empty() || take(chunk);
+        values.clear();
+        is_wanted
+    };
+    let (mut values, mut rows_of, mut batches) = (vec![0.0; samples.len()], Vec::new(), Vec::new());
+    let mut is_wanted = true;
+    while is_wanted && let Some(row) = table.next_row()? {
         for (value, &column) in values.iter_mut().zip(&samples) {
             *value = row.optional_number(column)?.unwrap_or(f64::NAN);
         }
@@ -90,21 +122,22 @@ pub(super) fn read<E: From<Error>>(
             rows_of[first] += 1.0;
             layout.start.plus((rows_of[first] - 1.0) / rate)
         };
+        batches.resize_with(sensors.len(), Batch::default);
         for (sensor, values) in (first..).zip(values.chunks(channels)) {
-            let id = &sensors[sensor];
-            take(Chunk {
-                sensor,
-                id,
-                instrument: "",
-                components,
-                start,
-                jitter,
-                rate,
-                channels,
-                values,
-                unit: None,
-            })?;
+            let batch = &mut batches[sensor];
+            let held = (batch.values.len() / channels) as f64;
+            if held == 0.0 || (start.since(batch.start) * rate - held).abs() > OFF_STEP {
+                is_wanted = is_wanted && hand_on(sensor, &sensors[sensor], batch);
+                batch.start = start;
+            }
+            batch.values.extend_from_slice(values);
+            if batch.values.len() >= BATCH_ROWS.min((BATCH_SECONDS * rate) as usize) * channels {
+                is_wanted = is_wanted && hand_on(sensor, &sensors[sensor], batch);
+            }
         }
+    }
+    for (sensor, batch) in batches.iter_mut().enumerate() {
+        is_wanted = is_wanted && hand_on(sensor, &sensors[sensor], batch);
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! Files as users bring them.
 
+mod archives;
 mod frames;
 mod fuzz;
 mod graphs;

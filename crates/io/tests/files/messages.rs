@@ -119,7 +119,7 @@ fn waveform_tables_may_be_long_wide_or_bare() {
         ("2\n4\n", &bare),
     ] {
         let last = chunks(text, layout, &Remarks::default()).unwrap().pop();
-        assert_eq!(last, Some(("b".to_owned(), EPOCH.plus(0.02), 50.0, vec![4.0])), "{text}");
+        assert_eq!(last, Some(("b".to_owned(), EPOCH, 50.0, vec![2.0, 4.0])), "{text}");
     }
     assert_refused(chunks("z\n1\n2\n", &usual, &Remarks::default()), "give the sample rate");
 }

@@ -6,7 +6,7 @@ use sparsense_core::simd::Simd;
 
 pub(super) const BANDS: usize = 5;
 pub(super) const CHANNELS: usize = 3;
-/// The last is spare, and never has a signal.
+/// The last is spare, and never counts.
 pub(super) const CELLS: usize = 16;
 
 /// The coefficients of a polynomial that is within 0.0002 of `ln(1 + x) / x` from 0 to 1, highest first.
@@ -42,7 +42,7 @@ impl Cells {
     }
 }
 
-/// Cells with the instructions that work on them. No operation is fused, so results do not depend on the processor.
+/// Cells with the instructions that work on them. Results do not depend on the processor.
 #[derive(Clone, Copy)]
 pub(super) struct Vector<S> {
     simd: S,
@@ -62,24 +62,52 @@ impl<S: Simd> Vector<S> {
 
     #[inline(always)]
     pub fn by_channel(simd: S, [a, b, c]: [f32; CHANNELS]) -> Self {
-        let [first, second, third] = const {
-            [
-                Cells::by_channel([1.0, 0.0, 0.0]),
-                Cells::by_channel([0.0, 1.0, 0.0]),
-                Cells::by_channel([0.0, 0.0, 1.0]),
-            ]
-        };
-        first.on(simd) * a + second.on(simd) * b + third.on(simd) * c
+        let [from_second, third] =
+            const { [Cells::by_channel([0.0, 1.0, 1.0]), Cells::by_channel([0.0, 0.0, 1.0])] };
+        Self::all(simd, c).or_unless(Self::all(simd, b).or_unless(a, from_second), third)
     }
 
     #[inline(always)]
-    fn zip(mut self, other: Self, combine: impl Fn(S, S::f32s, S::f32s) -> S::f32s) -> Self {
-        for (own, other) in
-            S::as_mut_simd_f32s(&mut self.cells.0).0.iter_mut().zip(S::as_simd_f32s(&other.cells.0).0)
-        {
-            *own = combine(self.simd, *own, *other);
+    fn zip3(mut self, second: Self, third: Self, combine: impl Fn(S, [S::f32s; 3]) -> S::f32s) -> Self {
+        let others = S::as_simd_f32s(&second.cells.0).0.iter().zip(S::as_simd_f32s(&third.cells.0).0);
+        for (own, (second, third)) in S::as_mut_simd_f32s(&mut self.cells.0).0.iter_mut().zip(others) {
+            *own = combine(self.simd, [*own, *second, *third]);
         }
         self
+    }
+
+    /// `self * factor + term`, rounded once on every processor.
+    #[inline(always)]
+    pub fn mul_add(self, factor: impl Operand<S>, term: impl Operand<S>) -> Self {
+        self.zip3(
+            factor.on(self.simd),
+            term.on(self.simd),
+            #[inline(always)]
+            |simd, [a, b, c]| simd.mul_add_f32s(a, b, c),
+        )
+    }
+
+    /// Itself where the condition is above zero, and the other elsewhere.
+    #[inline(always)]
+    pub fn or_unless(self, other: impl Operand<S>, condition: impl Operand<S>) -> Self {
+        self.zip3(
+            other.on(self.simd),
+            condition.on(self.simd),
+            #[inline(always)]
+            |simd, [own, other, condition]| {
+                simd.select_f32s(simd.greater_than_f32s(condition, simd.splat_f32s(0.0)), own, other)
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn zip(self, other: Self, combine: impl Fn(S, S::f32s, S::f32s) -> S::f32s) -> Self {
+        self.zip3(
+            other,
+            other,
+            #[inline(always)]
+            |simd, [own, other, _]| combine(simd, own, other),
+        )
     }
 
     #[inline(always)]
@@ -103,14 +131,7 @@ impl<S: Simd> Vector<S> {
     /// Zero wherever the condition is not above zero.
     #[inline(always)]
     pub fn only_where(self, condition: impl Operand<S>) -> Self {
-        self.zip(
-            condition.on(self.simd),
-            #[inline(always)]
-            |simd, value, condition| {
-                let zero = simd.splat_f32s(0.0);
-                simd.select_f32s(simd.greater_than_f32s(condition, zero), value, zero)
-            },
-        )
+        self.or_unless(0.0, condition)
     }
 
     /// The natural logarithms of positive, normal numbers, to within 0.0002.
@@ -136,7 +157,7 @@ impl<S: Simd> Vector<S> {
             },
         ) - 1.0;
         let [a, b, c, d] = LOGARITHM;
-        exponent * std::f32::consts::LN_2 + (((x * a + b) * x + c) * x + d) * x
+        x.mul_add(a, b).mul_add(x, c).mul_add(x, d).mul_add(x, exponent * std::f32::consts::LN_2)
     }
 
     #[inline(always)]

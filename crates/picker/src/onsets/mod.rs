@@ -102,8 +102,8 @@ impl OnsetFinder {
                             .unwrap_or(&[f64::NAN; FRAME])
                     };
                     triad.take(simd, bank, [frame(0), frame(1), frame(2)], self.now);
-                    scores[0] += triad.rise(simd, bank, 0).evidence.on(simd).sum();
-                    scores[1] += triad.rise(simd, bank, 1).evidence.on(simd).sum();
+                    scores[0] += triad.rise(simd, 0).evidence.on(simd).sum();
+                    scores[1] += triad.rise(simd, 1).evidence.on(simd).sum();
                     is_live |= triad.is_live();
                 }
                 self.now += FRAME as i64;
@@ -139,7 +139,7 @@ impl OnsetFinder {
         if score > peak.score {
             peak.rises.clear();
             vectorised!(|simd| for triad in &self.triads {
-                peak.rises.push(triad.rise(simd, &BANK, scale));
+                peak.rises.push(triad.rise(simd, scale));
             });
         } else if !peak.rises.is_empty() {
             let (score, rises) = (peak.score, std::mem::take(&mut peak.rises));

@@ -27,7 +27,10 @@ const QUIETEST: f32 = 1e-12;
 const LONGEST_BRIDGE: u32 = 32;
 /// Sums are kept over 1, 2, 4 and so on to 64 frames.
 const LEVELS: usize = 7;
-const KEPT_FRAMES: usize = 32;
+/// How many of each level's sums are kept, and where they start. Keeping no more leaves a triad in the fastest cache.
+const KEPT_SUMS: [(usize, usize); LEVELS] = [(1, 0), (8, 1), (4, 9), (8, 13), (16, 21), (32, 37), (8, 69)];
+/// A break is forgotten after this many frames.
+const SETTLING_FRAMES: usize = 72;
 pub(super) const KEPT_SAMPLES: usize = 2 * LOOK_BACK;
 
 /// The frames after a supposed onset, and the levels of the near and the far background before it.
@@ -64,6 +67,19 @@ pub(super) struct Rise {
     pub background: Cells,
     /// The energy since, as a multiple of that.
     pub ratio: Cells,
+}
+
+/// What a test at one scale depends on besides the energies.
+#[derive(Clone, Copy, Debug, Default)]
+struct Test {
+    /// One over the frames in the far background.
+    per_frame: Cells,
+    /// Half the degrees of freedom after the onset, half of those on both sides, and the one's share of the other.
+    new: Cells,
+    both: Cells,
+    share: Cells,
+    /// Infinite for a band that is not ready.
+    allowance: Cells,
 }
 
 /// One channel's last samples.
@@ -108,11 +124,14 @@ pub(super) struct Triad {
     /// The last two outputs of each resonator.
     outputs: [Cells; 4],
     /// Sliding sums that double, since a running sum would never forget a large quake's rounding errors.
-    sums: [[Cells; LEVELS]; KEPT_FRAMES],
+    sums: [Cells; KEPT_SUMS[LEVELS - 1].0 + KEPT_SUMS[LEVELS - 1].1],
     frames: usize,
-    /// Frames since the background was begun, and since the last break. They stop growing at 2^24.
+    /// Frames since the background was begun, and since the last break. They are counted only while `settling`.
     age: Cells,
     unbroken: Cells,
+    /// The frames for which the `tests` may still change.
+    settling: usize,
+    tests: [Test; SCALES.len()],
 }
 
 impl Triad {
@@ -127,10 +146,12 @@ impl Triad {
             channels: [silent.clone(), silent.clone(), silent],
             energies: [Cells::default(); LOOK_BACK],
             outputs: Default::default(),
-            sums: Default::default(),
+            sums: [Cells::default(); _],
             frames: 0,
             age: Cells::default(),
             unbroken: Cells::default(),
+            settling: 0,
+            tests: Default::default(),
         }
     }
 
@@ -154,22 +175,18 @@ impl Triad {
                     self.resume(index, frame);
                 }
                 drives[index] = self.channels[index].bends(frame);
-            } else {
-                is_whole &= self.channels[index].missing > LONGEST_BRIDGE;
+            } else if self.channels[index].missing <= LONGEST_BRIDGE {
                 self.miss(index);
+                is_whole = false;
             }
         }
         let ([last, earlier], [a, b, c, d]) = (bank.feedback, self.outputs);
         let (mut a, mut b, mut c, mut d) = (a.on(simd), b.on(simd), c.on(simd), d.on(simd));
         let mut total = Vector::all(simd, QUIETEST);
         for (at, energy) in self.energies[slot % LOOK_BACK..][..FRAME].iter_mut().enumerate() {
-            (a, b) = (
-                b * earlier
-                    + Vector::by_channel(simd, [drives[0][at], drives[1][at], drives[2][at]])
-                    + a * last,
-                a,
-            );
-            (c, d) = (d * earlier + a + c * last, c);
+            let drive = Vector::by_channel(simd, [drives[0][at], drives[1][at], drives[2][at]]);
+            (a, b) = (a.mul_add(last, b.mul_add(earlier, drive)), a);
+            (c, d) = (c.mul_add(last, d.mul_add(earlier, a)), c);
             *energy = (c * c).cells;
             total = total + *energy;
         }
@@ -178,10 +195,12 @@ impl Triad {
             total = total + self.bridge(simd, slot);
         }
         self.frames += 1;
-        (self.age, self.unbroken) = ((self.age.on(simd) + 1.0).cells, (self.unbroken.on(simd) + 1.0).cells);
+        if self.settling > 0 {
+            self.settle(simd, bank);
+        }
         for level in 0..LEVELS {
             let earlier = self.sum(level, 1 << level);
-            self.sums[self.frames % KEPT_FRAMES][level] = total.cells;
+            self.sums[self.place(level, 0)] = total.cells;
             total = total + earlier;
         }
     }
@@ -189,19 +208,44 @@ impl Triad {
     /// The energy in `2^level` frames that ended some frames ago.
     #[inline(always)]
     fn sum(&self, level: usize, ago: usize) -> Cells {
-        self.sums[self.frames.wrapping_sub(ago) % KEPT_FRAMES][level]
+        self.sums[self.place(level, ago)]
     }
 
-    #[inline(never)]
-    fn miss(&mut self, channel: usize) {
-        let missing = &mut self.channels[channel].missing;
-        *missing = missing.saturating_add(1);
-        if *missing == 1 {
-            self.outputs.iter_mut().for_each(|output| output.clear(channel));
-        } else if *missing > LONGEST_BRIDGE {
-            self.age.clear(channel);
+    #[inline(always)]
+    fn place(&self, level: usize, ago: usize) -> usize {
+        let (kept, first) = KEPT_SUMS[level];
+        first + self.frames.wrapping_sub(ago) % kept
+    }
+
+    /// Counts a frame, and works out the tests that the channels are ready for.
+    #[inline(always)]
+    fn settle<S: Simd>(&mut self, simd: S, bank: &Bank) {
+        let is_kept = self.channels.each_ref().map(|channel| f32::from(channel.missing <= LONGEST_BRIDGE));
+        let age = (self.age.on(simd) + 1.0).only_where(Cells::by_channel(is_kept));
+        (self.age, self.unbroken) = (age.cells, (self.unbroken.on(simd) + 1.0).cells);
+        for (test, (after, near, far)) in self.tests.iter_mut().zip(SCALES) {
+            let before = (age - after as f32).min((1 << far) as f32).max(1.0);
+            // Even a slow band has nearly one degree of freedom.
+            let (new, old) = (bank.freedom.on(simd) * after as f32 + 0.4, before * bank.freedom + 0.4);
+            let is_ready = (before - ((1 << near) as f32 - 0.5))
+                .min(self.unbroken.on(simd) - after as f32 - bank.ringing);
+            *test = Test {
+                per_frame: (Vector::all(simd, 1.0) / before).cells,
+                new: new.cells,
+                both: (new + old).cells,
+                share: (new / (new + old)).cells,
+                allowance: Vector::all(simd, ALLOWANCE).or_unless(f32::INFINITY, is_ready).cells,
+            };
         }
+        self.settling -= 1;
+    }
+
+    #[cold]
+    fn miss(&mut self, channel: usize) {
+        self.channels[channel].missing += 1;
+        self.outputs.iter_mut().for_each(|output| output.clear(channel));
         self.unbroken.clear(channel);
+        self.settling = SETTLING_FRAMES;
     }
 
     /// Lets the background stand in for the energy of the channels that are missing.
@@ -226,34 +270,28 @@ impl Triad {
             let unit = if spread > 0.0 { spread } else { frame[0].abs().min(1.0) };
             channel.gain = Some((-unit.log2().round()).exp2()).filter(|gain| gain.is_normal()).unwrap_or(1.0);
             let held =
-                self.sums.as_flattened_mut().iter_mut().chain(&mut self.energies).chain([&mut self.age]);
+                self.sums.iter_mut().chain(&mut self.energies).chain([&mut self.age, &mut self.unbroken]);
             held.for_each(|cells| cells.clear(index));
         }
-        (channel.inputs, channel.missing) = ([frame[0]; 4], 0);
+        (channel.inputs, channel.missing, self.settling) = ([frame[0]; 4], 0, SETTLING_FRAMES);
     }
 
     /// Tests the last frames against those before them, as two samples of Gaussian noise.
     ///
     /// The louder of two backgrounds counts, so that a coda is not taken for one new onset after another.
     #[inline(always)]
-    pub fn rise<S: Simd>(&self, simd: S, bank: &Bank, scale: usize) -> Rise {
-        let (after, near, far) = SCALES[scale];
-        let (span, near_span, far_span) = (after as f32, (1 << near) as f32, (1 << far) as f32);
+    pub fn rise<S: Simd>(&self, simd: S, scale: usize) -> Rise {
+        let ((after, near, far), test) = (SCALES[scale], &self.tests[scale]);
         let sum = |level, ago| self.sum(level, ago).on(simd);
-        let before = (self.age.on(simd) - span).min(far_span).max(1.0);
-        // Each is half a number of degrees of freedom, of which even a slow band has nearly one.
-        let (new, old) = (bank.freedom.on(simd) * span + 0.4, before * bank.freedom + 0.4);
-        // These do not wait for the newest frame, so their slow divisions overlap its filtering.
-        let background = (sum(near, after) * near_span.recip()).max(sum(far, after) / before) + QUIETEST;
-        let (per_energy, share) = (Vector::all(simd, span.recip()) / background, new / (new + old));
+        let background = (sum(near, after) * (1.0 / (1 << near) as f32))
+            .max(sum(far, after) * test.per_frame)
+            .max(QUIETEST);
+        // This does not wait for the newest frame, so its slow division overlaps the filtering.
+        let per_energy = Vector::all(simd, 1.0 / after as f32) / background;
         let recent = if after == 2 { sum(1, 0) } else { sum(2, 0) + sum(1, 4) };
         let ratio = (recent * per_energy).max(1.0);
-        let evidence = (new + old) * ((ratio - 1.0) * share + 1.0).ln() - new * ratio.ln() - ALLOWANCE;
-        let is_ready = (before - (near_span - 0.5)).min(self.unbroken.on(simd) - span - bank.ringing);
-        Rise {
-            evidence: evidence.only_where(is_ready.min(evidence)).cells,
-            background: background.cells,
-            ratio: ratio.cells,
-        }
+        let evidence = (ratio - 1.0).mul_add(test.share, 1.0).ln() * test.both
+            - ratio.ln().mul_add(test.new, test.allowance);
+        Rise { evidence: evidence.max(0.0).cells, background: background.cells, ratio: ratio.cells }
     }
 }

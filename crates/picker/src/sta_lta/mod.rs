@@ -63,7 +63,7 @@ impl Default for PickerSettings {
 }
 
 impl PickerSettings {
-    fn check(&self, sample_rate: f64) -> Result<()> {
+    pub(crate) fn check(&self, sample_rate: f64) -> Result<()> {
         let require = Error::check_range;
         let &Self { short, long, high_pass, threshold } = self;
         Positive::new("the sample rate", sample_rate)?;

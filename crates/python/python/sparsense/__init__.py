@@ -1,11 +1,12 @@
 """Finds weak, spread-out events in large networks of noisy sensors, at a stated false-alarm budget.
 
-`detect` goes from picks to events, and `Detector` scores snapshots. Long calls release the GIL and
-stop on Ctrl-C. Remarks on the data go to the logger `sparsense`.
+`detect` goes from waveforms or picks to events, and `Detector` scores snapshots. Long calls release the GIL
+and stop on Ctrl-C. Remarks on the data go to the logger `sparsense`.
 """
 
 from . import _native, compressive, simulate
 from ._basis import Basis
+from ._bulletin import to_obspy, write_catalog
 from ._catalogue import load, methods
 from ._compare import compare
 from ._coverage import Coverage, coverage, train_without_recording
@@ -15,6 +16,7 @@ from ._monitor import Monitor
 from ._native import Background
 from ._scan import Findings, scan
 from ._streams import Detections, StreamModel, detect, evaluate, train
+from ._waveforms import pick
 from .errors import BudgetError, InputError, ModelFileError, NotFittedError, SolverError, SparsenseError
 
 __version__ = _native.VERSION
@@ -44,11 +46,14 @@ __all__ = [
     "evaluate",
     "load",
     "methods",
+    "pick",
     "scan",
     "set_threads",
     "simulate",
+    "to_obspy",
     "train",
     "train_without_recording",
+    "write_catalog",
 ]
 
 

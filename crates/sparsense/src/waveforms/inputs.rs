@@ -43,7 +43,8 @@ impl Inputs {
         others.map(|(input, _)| input.clone()).collect()
     }
 
-    fn has_waveforms(&self) -> bool {
+    /// Whether any input is miniSEED, SAC or OpenEEW messages.
+    pub fn has_waveforms(&self) -> bool {
         self.archive.ids().len() > 0 || !self.others(OtherKind::MessageFeed).is_empty()
     }
 
@@ -114,7 +115,10 @@ impl Inputs {
         }
         picking.finish(&mut messages);
         take(routes.ids(), messages)?;
-        Ok(if feeds.is_empty() { () } else { routes.report(progress)? })
+        if !feeds.is_empty() {
+            routes.report(progress)?;
+        }
+        Ok(())
     }
 
     /// The messages of all the inputs, with their sensors: those given, or else those that they name.

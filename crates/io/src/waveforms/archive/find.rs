@@ -92,7 +92,7 @@ pub(super) fn examine(path: &Path, is_named: bool) -> Result<Found> {
                 return Ok(Found::Other(Input::opened(path, bytes), OtherKind::Named));
             }
             let start = bytes.start().to_owned();
-            (Source::copy(&name, bytes.into_reader()).map_err(unreadable)?, start)
+            (Source::copy(path, bytes.into_reader()).map_err(unreadable)?, start)
         }
         (false, _) => {
             let mut magic = Vec::new();

@@ -88,7 +88,7 @@ impl FileIndex {
         if let Err(cause) = outcome {
             index.trouble = Some(format!("skipped the end of the file: {cause}"));
         } else if source.is_gzipped && index.tracks.len() > MOST_COMPRESSED_TRACKS {
-            return Self::of(&Source::copy(&source.name, source.open(0..u64::MAX)?)?, format);
+            return Self::of(&Source::copy(&source.origin, source.open(0..u64::MAX)?)?, format);
         }
         Ok(index)
     }

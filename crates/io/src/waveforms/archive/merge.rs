@@ -117,8 +117,8 @@ impl Archive {
         let mut cursors: Vec<Option<Box<Cursor>>> = tracks.iter().map(|_| None).collect();
         let mut queue: BinaryHeap<_> =
             tracks.iter().zip(0..).map(|(&track, at)| Reverse((self.tracks[track].span.start, at))).collect();
-        let (mut damaged, mut first_damage) = (0, String::new());
-        while let Some(Reverse((time, at))) = queue.pop() {
+        let (mut damaged, mut first_damage, mut is_wanted) = (0, String::new(), true);
+        while is_wanted && let Some(Reverse((time, at))) = queue.pop() {
             let track = &self.tracks[tracks[at]];
             let name = if let Store::File(source, ..) = &track.store { &source.name } else { "" };
             let mut cursor = match cursors[at].take() {
@@ -145,15 +145,9 @@ impl Archive {
                         _ => messages.decode(&cursor.piece, progress),
                     };
                     match chunk {
-                        Ok(Some(chunk)) => {
-                            // A file that has changed since it was listed may hold an id that is not known.
-                            if self
-                                .ids
-                                .get_index_of(chunk.id)
-                                .is_some_and(|sensor| !take(Chunk { sensor, ..chunk }))
-                            {
-                                return Ok(());
-                            }
+                        // A file that has changed since it was listed may hold an id that is not known.
+                        Ok(Some(chunk)) if let Some(sensor) = self.ids.get_index_of(chunk.id) => {
+                            is_wanted = take(Chunk { sensor, ..chunk });
                         }
                         Err(cause) if owned.contains(&time) => {
                             damaged += 1;

@@ -149,14 +149,21 @@ impl Archive {
         parts.into_values().collect()
     }
 
-    /// The files that a part is read from, or `None` if some of it is in none.
-    pub fn files(&self, part: &Part) -> Option<Vec<&Path>> {
-        let path = |&track: &usize| {
-            if let Store::File(source, ..) = &self.tracks[track].store { source.path() } else { None }
+    /// The files that a part is read from.
+    pub fn files(&self, part: &Part) -> Vec<&Path> {
+        let path = |&track: &usize| match &self.tracks[track].store {
+            Store::File(source, ..) => Some(source.origin.as_path()),
+            Store::Memory(..) => None,
         };
-        let mut paths = part.tracks.iter().map(path).collect::<Option<Vec<_>>>()?;
+        let mut paths: Vec<_> = part.tracks.iter().filter_map(path).collect();
         paths.dedup();
-        Some(paths)
+        paths
+    }
+
+    /// The files that [`scan`](Self::scan) would look through, in its order.
+    pub fn files_in(paths: &[PathBuf], progress: &dyn Progress) -> Result<Vec<PathBuf>> {
+        let files = find::files_in(paths, progress)?.into_iter();
+        Ok(files.filter(|(path, is_named)| *is_named || path.is_file()).map(|(path, _)| path).collect())
     }
 
     /// Hands over a part's samples in order of time. Damaged records are skipped with a remark.
@@ -164,14 +171,10 @@ impl Archive {
         &self,
         part: &Part,
         progress: &dyn Progress,
-        mut take: impl FnMut(Chunk<'_>) -> Result<(), E>,
+        take: impl FnMut(Chunk<'_>) -> Result<(), E>,
     ) -> Result<(), E> {
-        let (window, mut failure) =
-            (part.span.start.plus(-MARGIN_SECONDS)..part.span.end.plus(MARGIN_SECONDS), None);
-        // The loop is not generic, so that it is compiled and optimised once, in this crate.
-        let mut take = |chunk: Chunk<'_>| take(chunk).map_err(|cause| failure = Some(cause)).is_ok();
-        self.merge(&part.tracks, [&window, &part.span], progress, &mut take)?;
-        failure.map_or(Ok(()), Err)
+        let window = part.span.start.plus(-MARGIN_SECONDS)..part.span.end.plus(MARGIN_SECONDS);
+        super::until_failure(take, |take| self.merge(&part.tracks, [&window, &part.span], progress, take))
     }
 }
 

@@ -1,7 +1,6 @@
 //! Files that can be read again from any byte, without being held open.
 
 use std::{
-    fmt,
     fs::File,
     io::{self, Read, Seek, SeekFrom},
     ops::Range,
@@ -12,36 +11,33 @@ use std::{
 use flate2::read::MultiGzDecoder;
 use tempfile::{NamedTempFile, TempPath};
 
+use crate::Input;
+
 #[derive(Debug)]
 pub(super) struct Source {
     pub name: String,
-    path: PathBuf,
+    pub origin: PathBuf,
     pub is_gzipped: bool,
-    /// Removes a copy once it is no longer needed.
-    _copy: Option<TempPath>,
+    /// What is read in its place, and removed afterwards.
+    copy: Option<TempPath>,
 }
 
 impl Source {
     pub fn new(path: &Path, is_gzipped: bool) -> Arc<Self> {
-        Arc::new(Self { name: path.display().to_string(), path: path.to_owned(), is_gzipped, _copy: None })
+        Arc::new(Self {
+            name: Input::from(path).to_string(),
+            origin: path.to_owned(),
+            is_gzipped,
+            copy: None,
+        })
     }
 
     /// A temporary copy of what cannot be read twice, or not from the middle.
-    pub fn copy(name: &str, mut bytes: impl Read) -> io::Result<Arc<Self>> {
+    pub fn copy(path: &Path, mut bytes: impl Read) -> io::Result<Arc<Self>> {
         let mut file = NamedTempFile::new()?;
         io::copy(&mut bytes, &mut file)?;
-        let copy = file.into_temp_path();
-        Ok(Arc::new(Self {
-            name: name.to_owned(),
-            path: copy.to_path_buf(),
-            is_gzipped: false,
-            _copy: Some(copy),
-        }))
-    }
-
-    /// The path, unless this is a copy.
-    pub fn path(&self) -> Option<&Path> {
-        self._copy.is_none().then_some(&self.path)
+        let (name, copy) = (Input::from(path).to_string(), Some(file.into_temp_path()));
+        Ok(Arc::new(Self { name, origin: path.to_owned(), is_gzipped: false, copy }))
     }
 
     /// A range of its bytes, counted after decompression.
@@ -56,12 +52,6 @@ impl Source {
     }
 }
 
-impl fmt::Display for Source {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.name)
-    }
-}
-
 /// Opens its file for each read, since more files may be under way than a process can hold open.
 struct Reopening {
     source: Arc<Source>,
@@ -70,7 +60,7 @@ struct Reopening {
 
 impl Read for Reopening {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let mut file = File::open(&self.source.path)?;
+        let mut file = File::open(self.source.copy.as_deref().unwrap_or(&self.source.origin))?;
         file.seek(SeekFrom::Start(self.offset))?;
         file.read(buffer).inspect(|&count| self.offset += count as u64)
     }

@@ -75,7 +75,7 @@ fn recognise(bytes: &[u8]) -> Option<(Fields<'_>, Time)> {
     match bytes.first_chunk::<8>()? {
         [b'M', b'S', 3, ..] => dated(false, 8),
         [number @ .., b'D' | b'R' | b'Q' | b'M', b' ' | 0]
-            if number.iter().all(|byte| b"0123456789 \0".contains(byte)) =>
+            if number.iter().all(|byte| matches!(byte, b'0'..=b'9' | b' ' | 0)) =>
         {
             dated(true, 20).or_else(|| dated(false, 20))
         }

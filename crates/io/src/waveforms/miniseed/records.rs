@@ -7,7 +7,7 @@ use std::{
 
 use super::header::{FIXED_BYTES, RecordHeader, starts_record};
 
-const READ_BYTES: usize = 1 << 16;
+const READ_BYTES: u64 = 1 << 17;
 /// Blockettes lie within this many bytes of a record's start, and a record that does not state its length ends there.
 const USUAL_BYTES: usize = 1 << 13;
 
@@ -37,13 +37,21 @@ impl<R: Read> Records<R> {
     }
 
     /// The unread bytes: at least `count`, unless the source ends first.
+    #[inline]
     fn ahead(&mut self, count: usize) -> io::Result<&[u8]> {
-        if self.unread.len() < count && !self.is_exhausted {
-            self.buffer.drain(..self.unread.start);
-            let wanted = count + READ_BYTES;
-            let read = self.source.by_ref().take(wanted as u64).read_to_end(&mut self.buffer);
-            (self.unread, self.is_exhausted) = (0..self.buffer.len(), true);
-            self.is_exhausted = read? < wanted;
+        while self.unread.len() < count && !self.is_exhausted {
+            self.buffer.copy_within(self.unread.clone(), 0);
+            self.unread = 0..self.unread.len();
+            // The buffer grows only for a source that fills it, since many short ones may be open at once.
+            let size = self.buffer.len().max(count).max((4 * self.offset).min(READ_BYTES) as usize);
+            self.buffer.resize(size, 0);
+            match self.source.read(&mut self.buffer[self.unread.end..]) {
+                Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
+                read => {
+                    let read = read?;
+                    (self.unread.end, self.is_exhausted) = (self.unread.end + read, read == 0);
+                }
+            }
         }
         Ok(&self.buffer[self.unread.clone()])
     }

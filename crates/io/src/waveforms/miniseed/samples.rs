@@ -1,11 +1,13 @@
 //! The encodings of a record's samples (SEED manual 2.4, appendices B and D).
 
+use sparsense_core::vectorised;
+
 use super::header::{Fields, RecordHeader};
 
 const TOO_FEW: &str = "it holds fewer samples than it says";
 const FRAME_BYTES: usize = 64;
-/// The most differences in a Steim frame.
-const FRAME_SAMPLES: usize = 15 * 7;
+/// More than any Steim frame holds.
+const FRAME_SAMPLES: usize = 128;
 
 /// Decodes the samples of a whole record.
 pub(super) fn decode(header: &RecordHeader, record: &[u8], values: &mut Vec<f64>) -> Result<(), String> {
@@ -29,8 +31,8 @@ pub(super) fn decode(header: &RecordHeader, record: &[u8], values: &mut Vec<f64>
         3 => plain(data, count, values, |bytes| i32::from_be_bytes(bytes).into()),
         4 => plain(data, count, values, |bytes| f32::from_be_bytes(bytes).into()),
         5 => plain(data, count, values, f64::from_be_bytes),
-        10 => steim::<1>(data, count, values),
-        11 => steim::<2>(data, count, values),
+        10 => steim(data, &STEIM_1, count, values),
+        11 => steim(data, &STEIM_2, count, values),
         other => return Err(format!("its encoding, number {other}, is not a known one")),
     };
     Ok(outcome?)
@@ -53,90 +55,94 @@ pub(in crate::waveforms) fn plain<const N: usize>(
     Ok(())
 }
 
-/// Sums differences into a frame's samples.
-struct Integrator<'a> {
-    sample: i32,
-    values: &'a mut [f64; FRAME_SAMPLES],
-    filled: usize,
+/// How a Steim word holds its differences.
+#[derive(Clone, Copy)]
+struct Packing {
+    count: usize,
+    /// The shifts that bring each difference to the top of the word, and then to the bottom.
+    up: [u32; 8],
+    down: u32,
 }
 
-impl Integrator<'_> {
-    /// Takes the `N` differences of `BITS` bits each at the low end of a word.
-    #[inline(always)]
-    fn unpack<const N: usize, const BITS: usize>(&mut self, word: u32) {
-        for (at, value) in self.values[self.filled..][..N].iter_mut().enumerate() {
-            self.sample = self.sample.wrapping_add((word << (32 - BITS * (N - at))) as i32 >> (32 - BITS));
-            *value = self.sample.into();
-        }
-        self.filled += N;
-    }
+impl Packing {
+    /// A word whose codes mean nothing.
+    const BROKEN: Self = Self { count: 0, up: [0; 8], down: 1 };
 
-    /// False if the word's codes mean nothing.
-    #[inline(always)]
-    fn take<const VERSION: u8>(&mut self, code: u32, bytes: [u8; 4], is_big_endian: bool) -> bool {
-        let word = if is_big_endian { u32::from_be_bytes(bytes) } else { u32::from_le_bytes(bytes) };
-        match (VERSION, code, word >> 30) {
-            // Whole bytes and pairs of bytes stand in their order, whatever the order within a word.
-            (_, 1, _) => self.unpack::<4, 8>(u32::from_be_bytes(bytes)),
-            (_, 0, _) => {}
-            (1, 2, _) => self.unpack::<2, 16>(if is_big_endian { word } else { word.rotate_left(16) }),
-            (1, ..) => self.unpack::<1, 32>(word),
-            (_, 2, 1) => self.unpack::<1, 30>(word),
-            (_, 2, 2) => self.unpack::<2, 15>(word),
-            (_, 2, 3) => self.unpack::<3, 10>(word),
-            (_, 3, 0) => self.unpack::<5, 6>(word),
-            (_, 3, 1) => self.unpack::<6, 5>(word),
-            (_, 3, 2) => self.unpack::<7, 4>(word),
-            _ => return false,
+    const fn of(count: usize, bits: usize) -> Self {
+        let (mut up, mut at) = ([0; 8], 0);
+        while at < count {
+            up[at] = (32 - bits * (count - at)) as u32;
+            at += 1;
         }
-        true
+        Self { count, up, down: 32 - bits as u32 }
     }
 }
 
-fn steim<const VERSION: u8>(
+/// By a word's code in its frame, and then by its own top two bits.
+type Packings = [[Packing; 4]; 4];
+const STEIM_1: Packings =
+    [[Packing::of(0, 32); 4], [Packing::of(4, 8); 4], [Packing::of(2, 16); 4], [Packing::of(1, 32); 4]];
+const STEIM_2: Packings = [
+    STEIM_1[0],
+    STEIM_1[1],
+    [Packing::BROKEN, Packing::of(1, 30), Packing::of(2, 15), Packing::of(3, 10)],
+    [Packing::of(5, 6), Packing::of(6, 5), Packing::of(7, 4), Packing::BROKEN],
+];
+
+/// Every word is unpacked alike, since a branch on its kind would mostly be mispredicted.
+fn steim(
     data: Fields<'_>,
+    packings: &Packings,
     count: usize,
     values: &mut Vec<f64>,
 ) -> Result<(), &'static str> {
     let frames = data.bytes.as_chunks::<FRAME_BYTES>().0;
     let word = |offset| data.at(offset).map(i32::from_be_bytes).ok_or(TOO_FEW);
     let (first, last) = (word(4)?, word(8)?);
-    if count > frames.len() * FRAME_SAMPLES {
-        return Err(TOO_FEW);
-    }
-    values.resize(count + FRAME_SAMPLES, 0.0);
-    let (mut filled, mut sample, mut has_begun) = (0, 0, false);
-    for (index, frame) in frames.iter().enumerate() {
-        if filled >= count {
-            break;
+    values.resize(count.min(frames.len() * FRAME_SAMPLES), 0.0);
+    let values = &mut values[..];
+    vectorised!(|| {
+        let (mut differences, mut sample, mut done) = ([0; FRAME_SAMPLES + 8], first, 0);
+        for (index, frame) in frames.iter().enumerate() {
+            let (codes, mut filled) = (word(index * FRAME_BYTES)? as u32, 0);
+            for (at, &bytes) in frame.as_chunks().0.iter().enumerate().skip(if index == 0 { 3 } else { 1 }) {
+                let code = (codes >> (30 - 2 * at) & 3) as usize;
+                // Whole bytes and pairs of bytes stand in their order, whatever the order within a word.
+                let word = match code {
+                    _ if data.is_big_endian => u32::from_be_bytes(bytes),
+                    1 => u32::from_be_bytes(bytes),
+                    2 if packings[2][0].count == 2 => u32::from_le_bytes(bytes).rotate_left(16),
+                    _ => u32::from_le_bytes(bytes),
+                };
+                let packing = &packings[code][word as usize >> 30];
+                if packing.down == Packing::BROKEN.down && done + filled < count {
+                    return Err("its compressed samples cannot be read");
+                }
+                for (difference, up) in differences[filled % FRAME_SAMPLES..][..8].iter_mut().zip(packing.up)
+                {
+                    *difference = (word.wrapping_shl(up) as i32).wrapping_shr(packing.down);
+                }
+                filled += packing.count;
+            }
+            // The first difference is from the record before, so the first sample is stated instead.
+            if done == 0 {
+                differences[0] = 0;
+            }
+            for (value, &difference) in values[done..].iter_mut().zip(&differences[..filled]) {
+                sample = sample.wrapping_add(difference);
+                *value = sample.into();
+            }
+            done += filled;
+            if done >= count {
+                // Some digitisers leave the last sample unstated.
+                let is_sound = sample == last || last == 0;
+                return if is_sound {
+                    Ok(())
+                } else {
+                    Err("its samples do not end at the value that it states")
+                };
+            }
         }
-        let room = values[filled..].first_chunk_mut().expect("there is room for a frame more");
-        let (codes, mut sums) =
-            (word(index * FRAME_BYTES)? as u32, Integrator { sample, values: room, filled: 0 });
-        let is_sound = frame.as_chunks().0.iter().enumerate().skip(if index == 0 { 3 } else { 1 }).all(
-            #[inline(always)]
-            |(at, &bytes)| sums.take::<VERSION>(codes >> (30 - 2 * at) & 3, bytes, data.is_big_endian),
-        );
-        // The first difference is from the record before, so the first sample is stated instead.
-        if !has_begun && sums.filled > 0 {
-            let shift = first.wrapping_sub(sums.values[0] as i32);
-            sums.values[..sums.filled]
-                .iter_mut()
-                .for_each(|value| *value = (*value as i32).wrapping_add(shift).into());
-            (sums.sample, has_begun) = (sums.sample.wrapping_add(shift), true);
-        }
-        (filled, sample) = (filled + sums.filled, sums.sample);
-        if !is_sound && filled < count {
-            return Err("its compressed samples cannot be read");
-        }
-    }
-    values.truncate(count);
-    match values.last() {
-        _ if filled < count => Err(TOO_FEW),
-        // Some digitisers leave the last sample unstated.
-        Some(&value) if value != f64::from(last) && last != 0 => {
-            Err("its samples do not end at the value that it states")
-        }
-        _ => Ok(()),
-    }
+        Err(TOO_FEW)
+    })
 }

@@ -1,26 +1,21 @@
 //! The accelerometer messages of OpenEEW sensors.
 
-use serde::{Deserialize, de::IgnoredAny};
-use serde_json::Value;
+mod clock;
+mod message;
+
+use clock::DeviceClock;
+use message::{OpenEewMessage, Trace, Traces};
+pub(super) use message::{address, has_samples};
 use sparsense_core::{Motion, Progress, Span, Time};
 
 use super::{RATES, chunk::Chunk};
 use crate::{
     Error, Result,
-    bytes::without_mark,
-    cell::since_epoch,
+    bytes::RawLines,
     error::quoted,
     ids::{IdSet, index_of},
 };
 
-/// A clock that seems no further off than this may just be on a slow link.
-const TRUSTED_OFFSET_SECONDS: f64 = 2.0;
-/// Delays are compared between runs of this many messages.
-const OFFSET_MESSAGES: u32 = 32;
-/// A delay that changes by less than this from one run to the next is the clock's, and not a backlog's.
-const STEADY_SECONDS: f64 = 0.5;
-/// A message older than the newest by less than this is a repeat; by more, the clock was set back.
-const REPEAT_SECONDS: f64 = 60.0;
 const MALFORMED_SHOWN: u64 = 5;
 /// The firmware's rate, which some versions leave out.
 const USUAL_RATE: f64 = 31.25;
@@ -28,81 +23,6 @@ const USUAL_RATE: f64 = 31.25;
 const UNIT: (f64, Motion) = (0.01, Motion::Acceleration);
 /// The devices hang on walls, with x vertical.
 const COMPONENTS: &str = "Z12";
-
-/// `A` is an axis's samples and `T` is a message's traces, either of which may be left unread.
-#[derive(Deserialize)]
-struct OpenEewMessage<A, T> {
-    /// IBM's platform wraps each message.
-    d: Option<Box<Self>>,
-    device_id: Option<Value>,
-    x: Option<A>,
-    y: Option<A>,
-    z: Option<A>,
-    traces: Option<T>,
-    sr: Option<f64>,
-    device_t: Option<f64>,
-    cloud_t: Option<f64>,
-}
-
-#[derive(Deserialize)]
-struct Trace {
-    x: Vec<f64>,
-    y: Vec<f64>,
-    z: Vec<f64>,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "traces must hold x, y and z")]
-enum Traces {
-    Several(Vec<Trace>),
-    One(Trace),
-}
-
-impl<'a, A: Deserialize<'a>, T: Deserialize<'a>> OpenEewMessage<A, T> {
-    /// `None` for a blank line.
-    fn parse(line: &'a [u8]) -> Result<Option<Self>, String> {
-        let line = without_mark(line).trim_ascii();
-        if line.is_empty() {
-            return Ok(None);
-        }
-        let mut message: Self = serde_json::from_slice(line)
-            .map_err(|cause| cause.to_string().replace(" at line 1 column", " at column"))?;
-        Ok(Some(match message.d.take() {
-            Some(inner) => Self { cloud_t: inner.cloud_t.or(message.cloud_t), ..*inner },
-            None => message,
-        }))
-    }
-
-    fn id(&mut self) -> Result<String, String> {
-        match self.device_id.take() {
-            Some(Value::String(id)) if !id.is_empty() => Ok(id),
-            Some(Value::Number(id)) => Ok(id.to_string()),
-            _ => Err("there is no device_id".to_owned()),
-        }
-    }
-
-    /// The times of its last sample by the device's clock and by the server's.
-    fn times(&self, received: Option<Time>) -> Result<[Time; 2], String> {
-        let time = |count: f64| since_epoch(count).map_err(|fault| format!("{count} {fault}"));
-        let (own, server) = (self.device_t.map(time).transpose()?, self.cloud_t.map(time).transpose()?);
-        let own = own.or(server).or(received).ok_or("there is neither device_t nor cloud_t")?;
-        Ok([own, server.unwrap_or(own)])
-    }
-}
-
-/// Whether some text has a list under the key `x`, as only samples are.
-pub(super) fn has_samples(text: &[u8]) -> bool {
-    memchr::memmem::find_iter(text, b"\"x\"").any(|at| {
-        let value = text[at + 3..].trim_ascii_start().strip_prefix(b":");
-        value.is_some_and(|value| value.trim_ascii_start().starts_with(b"["))
-    })
-}
-
-/// The device that sent a message and the time that the server had it, or `None` for a blank line.
-pub(super) fn address(line: &[u8]) -> Result<Option<(String, Time)>, String> {
-    let message = OpenEewMessage::<IgnoredAny, IgnoredAny>::parse(line)?;
-    message.map(|mut message| Ok((message.id()?, message.times(None)?[1]))).transpose()
-}
 
 /// Parses messages with `device_id`, `x`, `y`, `z`, and `device_t` or `cloud_t`. The samples may stand under
 /// `traces`, as the firmware sends them, and `sr` is 31.25 if it is left out.
@@ -245,33 +165,17 @@ struct Timing {
     rate: f64,
 }
 
-/// One device's clock against the server's.
-#[derive(Debug, Default)]
-struct DeviceClock {
-    newest: Option<Time>,
-    /// The least delay in the run of messages before this one, and in this one.
-    least_delays: [f64; 2],
-    /// The least delay since the delay was last steady.
-    least: f64,
-    messages: u32,
-    was_remarked: bool,
-}
-
-impl DeviceClock {
-    /// The seconds to add to the device's time, or `None` for a repeat.
-    fn offset(&mut self, own: Time, received: Time) -> Option<f64> {
-        let delay = received.since(own);
-        match self.newest.map(|newest| newest.since(own)) {
-            Some(0.0..REPEAT_SECONDS) => return None,
-            Some(..0.0) => {}
-            _ => (self.least_delays, self.least) = ([delay; 2], delay),
+/// Hands over the messages of a file or a pipe in its order, until `take` returns false.
+pub(super) fn read(
+    mut lines: RawLines,
+    progress: &dyn Progress,
+    take: &mut dyn FnMut(Chunk<'_>) -> bool,
+) -> Result<()> {
+    let mut parser = OpenEewParser::default();
+    while let Some(line) = lines.next()? {
+        if !parser.parse(line, progress).is_none_or(&mut *take) {
+            return Ok(());
         }
-        self.newest = Some(own);
-        self.messages = (self.messages + 1) % OFFSET_MESSAGES;
-        let [earlier, current] = self.least_delays;
-        self.least_delays = if self.messages == 0 { [current, delay] } else { [earlier, current.min(delay)] };
-        let is_steady = self.messages == 0 && (earlier - current).abs() < STEADY_SECONDS;
-        self.least = delay.min(if is_steady { earlier.min(current) } else { self.least });
-        Some(if self.least.abs() > TRUSTED_OFFSET_SECONDS { self.least } else { 0.0 })
     }
+    parser.finish(progress).map_err(|cause| Error::content(&lines.name, cause))
 }

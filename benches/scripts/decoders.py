@@ -1,4 +1,4 @@
-"""Compares what sparsense decodes with what ObsPy does, sample for sample, on the test files that ObsPy ships.
+"""Compares our decoders with ObsPy's, sample for sample, on the test files that ObsPy ships.
 
 cargo build --release -p sparsense-io --example print_samples
 python benches/scripts/decoders.py target/release/examples/print_samples
@@ -38,7 +38,7 @@ def difference(printer: str, path: Path) -> str | None:
         return f"channels {sorted(ours)} against {sorted(theirs)}"
     for (name, own), (_, other) in zip(sorted(ours.items()), sorted(theirs.items()), strict=True):
         samples = [np.concatenate([values for *_, values in pieces]) for pieces in (own, other)]
-        if not np.array_equal(*samples):
+        if not np.array_equal(samples[0], samples[1]):
             return f"{name}: {len(samples[0])} samples against {len(samples[1])}"
         if abs(own[0][0] - other[0][0]) > 1 or abs(own[0][1] / other[0][1] - 1) > 1e-6:
             return f"{name}: start and rate {own[0][:2]} against {other[0][:2]}"

@@ -2,7 +2,7 @@
 
 use sparsense_core::{Frame, Progress, Quake, Time};
 
-use crate::{AsInput, Header, PlaceColumns, Result, columns, error::reserve, input::Contents, quakeml};
+use crate::{AsInput, Header, PlaceColumns, Result, Row, columns, error::reserve, input::Contents, quakeml};
 
 const EVENT_TYPE: &[&str] = &["eventtype", "type"];
 const START: &[&str] = &["start", "starttime", "begin", "begintime", "onset", "from"];
@@ -46,7 +46,8 @@ pub struct Catalogue {
 
 /// Reads a catalogue from a table or QuakeML: a time, and any of epicentre, depth and magnitude.
 ///
-/// Rows whose `type` names another kind of event, such as `quarry blast`, are left out with a remark.
+/// Rows whose `type` names another kind of event, such as `quarry blast`, are left out with a remark,
+/// unless all do.
 /// A table with an `end`, and neither depth nor magnitude, lists intervals of any kind.
 pub fn read_catalogue(input: impl AsInput, progress: &dyn Progress) -> Result<Catalogue> {
     let names = [
@@ -71,25 +72,31 @@ pub fn read_catalogue(input: impl AsInput, progress: &dyn Progress) -> Result<Ca
         depth.and_then(|column| columns::units_per_kilometre(&table.names()[column])).unwrap_or(1.0);
     let (kind, name) = (table.column(EVENT_TYPE)?.filter(|_| !has_ends), table.name().to_owned());
 
-    let (mut quakes, mut others) = (Vec::new(), 0);
-    while let Some(row) = table.next_row()? {
-        if kind.is_some_and(|column| is_other_event(row.text(column))) {
-            others += 1;
-            continue;
-        }
+    let read = |row: &Row<'_>| {
         let optional = |column: Option<usize>| column.map_or(Ok(None), |column| row.optional_number(column));
-        reserve(&mut quakes, 1, &name)?;
         let quake = Quake {
             time: row.time(time)?,
-            epicentre: place.map_or(Ok(None), |place| place.read_optional(&row))?,
+            epicentre: place.map_or(Ok(None), |place| place.read_optional(row))?,
             depth: optional(depth)?.map(|depth| depth / per_kilometre),
             magnitude: optional(magnitude)?,
         };
         let end = end.map_or(Ok(quake.time), |end| row.time(end))?;
-        if end < quake.time {
-            return Err(row.error("the interval ends before it starts"));
+        if end < quake.time { Err(row.error("the interval ends before it starts")) } else { Ok((quake, end)) }
+    };
+    let (mut quakes, mut events, mut others) = (Vec::new(), Vec::new(), 0);
+    while let Some(row) = table.next_row()? {
+        if kind.is_some_and(|column| is_other_event(row.text(column))) {
+            others += 1;
+            reserve(&mut events, 1, &name)?;
+            events.extend(read(&row));
+        } else {
+            reserve(&mut quakes, 1, &name)?;
+            quakes.push(read(&row)?);
         }
-        quakes.push((quake, end));
+    }
+    if quakes.is_empty() {
+        // A glacier's or a mine's catalogue lists nothing else.
+        (others, quakes) = (others - events.len(), events);
     }
     if quakes.is_empty() {
         return Err(table.error("the file lists no quakes"));

@@ -28,6 +28,11 @@ impl Member {
     }
 }
 
+/// Of two instruments, each given by whether it records ground motion and by its rate.
+fn outclasses(one: (bool, f64), other: (bool, f64)) -> bool {
+    (one.0, one.1 > MUCH_SLOWER * other.1) > (other.0, false)
+}
+
 /// The picker of one station, with any number of instruments.
 ///
 /// An onset that several of them see is one pick. Beside an instrument that records ground motion, those that do
@@ -56,6 +61,18 @@ impl StationPicker {
         }
     }
 
+    /// Whether it would pick these samples, rather than pass them over for a better instrument's.
+    pub fn uses(&self, samples: &Samples<'_>) -> bool {
+        !self.members.iter().any(|other| {
+            other.code != samples.instrument
+                && outclasses(
+                    (other.is_ground_motion, other.instrument.rate()),
+                    (samples.is_ground_motion(), samples.rate),
+                )
+                && samples.start.since(other.instrument.end()) <= self.options.patience
+        })
+    }
+
     /// Takes some samples, and appends the picks and heartbeats that they complete, in order of time.
     ///
     /// Each channel's samples should come in order. Those that have come before are dropped.
@@ -68,14 +85,7 @@ impl StationPicker {
         )?;
         Time::from_seconds(samples.start.seconds())?;
         Error::check_any("channels", samples.components.len())?;
-        let is_ground_motion = samples.is_ground_motion();
-        let is_better = |other: &Member| {
-            let is_faster = other.instrument.rate() > MUCH_SLOWER * samples.rate;
-            other.code != samples.instrument
-                && (other.is_ground_motion, is_faster) > (is_ground_motion, false)
-                && samples.start.since(other.instrument.end()) <= self.options.patience
-        };
-        if self.members.iter().any(is_better) {
+        if !self.uses(samples) {
             return Ok(());
         }
         let member = match self.members.iter().position(|member| member.code == samples.instrument) {
@@ -87,7 +97,8 @@ impl StationPicker {
                     self.members.len() as u64 + 1,
                     MOST_INSTRUMENTS as u64,
                 )?;
-                let instrument = Instrument::new(samples, self.options)?;
+                let (instrument, is_ground_motion) =
+                    (Instrument::new(samples, self.options)?, samples.is_ground_motion());
                 self.members.push(Member {
                     code: samples.instrument.to_owned(),
                     is_ground_motion,
@@ -157,8 +168,11 @@ impl StationPicker {
             marks = marks.with_p_probability(probability);
         }
         // Counts can be compared only if they always come from one instrument.
-        let chief = (0..self.members.len())
-            .min_by_key(|&at| (!self.members[at].is_ground_motion, self.members[at].rank()));
+        let class = |member: &Member| (member.is_ground_motion, member.instrument.rate());
+        let is_used = |&at: &usize| {
+            !self.members.iter().any(|other| outclasses(class(other), class(&self.members[at])))
+        };
+        let chief = (0..self.members.len()).filter(is_used).min_by_key(|&at| self.members[at].rank());
         let amplitudes = views.iter().filter_map(|&(_, marks, member)| {
             marks.amplitude().filter(|&(_, motion)| motion != Motion::Counts || Some(member) == chief)
         });

@@ -145,13 +145,18 @@ fn a_pick_is_out_64_samples_after_its_onset() {
 #[test]
 fn faults_make_no_picks_and_hide_none() {
     type Fault = fn(&mut Vec<f64>);
-    let faults: [(&str, Fault); 9] = [
+    let faults: [(&str, Fault); 11] = [
         ("a long gap", |values| values[500..2000].fill(f64::NAN)),
         ("a short gap", |values| values[2800..2900].fill(f64::NAN)),
         ("a gap of zeros", |values| values[503..2005].fill(0.0)),
         ("a short gap of zeros", |values| values[2803..2825].fill(0.0)),
         ("a few zeros", |values| values[1001..1006].fill(0.0)),
         ("a held value", |values| values[503..2005].fill(5000.5)),
+        ("a line", |values| (500..2000).for_each(|at| values[at] = 5000.0 + 1e-3 * at as f64)),
+        ("a line in counts", |values| {
+            values.iter_mut().for_each(|value| *value = (10.0 * *value).round());
+            (500..2000).for_each(|at| values[at] = (50_000 + at / 11 - 45) as f64);
+        }),
         ("a spike", |values| values[1500] += 1e6),
         ("a step", |values| values[1500..].iter_mut().for_each(|value| *value += 300.0)),
         ("an overflow", |values| (values[1000], values[1500]) = (f64::INFINITY, 1e300)),

@@ -4,12 +4,13 @@ use std::{fs, io::Write, path::Path, process::Stdio};
 
 use sparsense::{
     Silent, Time, distance,
-    io::{read_catalogue, read_messages_and_sensors},
+    io::{MiniSeedWriter, read_catalogue, read_messages_and_sensors},
 };
 use tempfile::TempDir;
 
 use crate::common::{command, run};
 
+const MIDNIGHT: Time = Time(1_735_776_000 * Time::PER_SECOND);
 const TRAINING: &str = "--false-alarms 1/hour --slides 20";
 
 /// Ten minutes on either side of midnight.
@@ -85,8 +86,7 @@ fn picks_do_not_depend_on_how_the_records_are_filed() {
     );
 
     let (sensors, messages) = read_messages_and_sensors(folder.join("piped.csv"), &Silent).unwrap();
-    let at_midnight =
-        messages.observations.iter().filter(|message| message.time == Time(1_735_776_000 * Time::PER_SECOND));
+    let at_midnight = messages.observations.iter().filter(|message| message.time == MIDNIGHT);
     assert_eq!(
         (at_midnight.count(), sensors.count(), messages.observations.len() + 1),
         (8, 8, picks.lines().count())
@@ -101,6 +101,16 @@ fn what_cannot_be_used_is_named() {
     fs::write(folder.join("two.csv"), "station,x,y\nS1,0,0\nS2,1,1\n").unwrap();
     fs::write(folder.join("other.csv"), "station,x,y\nA,0,0\n").unwrap();
     assert!(remarks(folder, "pick sim/waveforms --sensors two.csv").1.contains("6 stations that match none"));
+    let listed = fs::read_to_string(folder.join("sim/stations.xml")).unwrap();
+    fs::write(folder.join("sim/stations.xml"), listed.replacen("m/s", "Pa", 1)).unwrap();
+    let mut slow = MiniSeedWriter::create(folder.join("sim/slow"), "XX.S1..LHZ", 1.0).unwrap();
+    slow.write(MIDNIGHT, &[1, 5, 2]).unwrap();
+    slow.commit().unwrap();
+    let said = remarks(folder, "pick sim").1;
+    assert!(
+        said.contains("ground motion (1): \"XX.S1..LHZ\"") && said.contains("counts (1): \"XX.S0..HHZ\""),
+        "{said}"
+    );
     for (line, cause) in [
         ("pick empty", "empty: found no miniSEED"),
         ("detect empty --sensors two.csv", "empty: found no miniSEED"),

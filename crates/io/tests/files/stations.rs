@@ -1,6 +1,6 @@
 //! Station lists with channels, velocity models, and the marks of picks.
 
-use sparsense_core::{Motion, Silent};
+use sparsense_core::{Motion, Quake, Silent};
 use sparsense_io::{
     Matcher, MessageParser, read_catalogue, read_inventory, read_messages, read_sensors, read_velocity,
 };
@@ -77,6 +77,28 @@ fn station_xml_gives_positions_depths_and_each_epochs_sensitivity() {
     assert_eq!([of("XX.A..HHZ", Time(0)), of("XX.B..HHZ", EPOCH)], [None; 2]);
     assert_refused(read_sensors(file(&latin[..400]), &Silent), "the XML is damaged");
     assert_refused(read_catalogue(file(&latin), &Silent), "not QuakeML");
+}
+
+#[test]
+fn quakeml_gives_each_events_preferred_origin_and_magnitude() {
+    let origin = |id: &str, second: u8| {
+        format!(
+            "<origin publicID='{id}'><time><value>2023-11-14T22:13:{second}Z</value></time><depth><value>2500</value>\
+             </depth><latitude><value>-78</value></latitude><longitude><value>-84</value></longitude></origin>"
+        )
+    };
+    let text = format!(
+        "<q:quakeml xmlns:q='q'><eventParameters><comment/><event><type>ice quake</type>{}{}<preferredOriginID> b \
+         </preferredOriginID><magnitude><mag><value>-1.5</value></mag></magnitude></event><event/></eventParameters>\
+         </q:quakeml>",
+        origin("a", 10),
+        origin("b", 20)
+    );
+    let remarks = Remarks::default();
+    let quake =
+        Quake { time: EPOCH, epicentre: Some([-78.0, -84.0]), depth: Some(2.5), magnitude: Some(-1.5) };
+    assert_eq!(read_catalogue(file(text), &remarks).unwrap().quakes, [quake]);
+    assert!(remarks.contain("1 of 2 events, which have no origin"));
 }
 
 #[test]

@@ -113,6 +113,32 @@ impl Excerpt {
         let steps = &self.steps[SETTLING - FRAME..];
         let largest = steps.iter().fold(0.0, |largest, step| step.abs().max(largest));
         steps.iter().filter(|step| step.abs() >= GLITCH_SHARE * largest).count() < 3
+            || self.starts_with_zeros()
+            || self.follows_a_line()
+    }
+
+    /// Whether the samples before the onset were interpolated, to the nearest count or in floating point.
+    #[inline(always)]
+    fn follows_a_line(&self) -> bool {
+        let (samples, steps) = (&self.samples[..SETTLING - MARGIN], &self.steps[1..SETTLING - MARGIN]);
+        let rounding = match samples {
+            _ if samples.iter().all(|sample| sample.fract() == 0.0) => 1.0,
+            _ if samples.iter().all(|&sample| f64::from(sample as f32) == sample) => {
+                4.0 * f64::from(f32::EPSILON) * samples[0].abs()
+            }
+            _ => 1e3 * f64::EPSILON * samples[0].abs(),
+        };
+        let (least, most) =
+            steps.iter().fold((f64::MAX, f64::MIN), |(least, most), &step| (least.min(step), most.max(step)));
+        most - least <= rounding && samples.iter().all(|sample| sample.is_finite())
+    }
+
+    /// Whether a few zeros stand at the onset, in a channel that is otherwise too lively to repeat a value.
+    #[inline(always)]
+    fn starts_with_zeros(&self) -> bool {
+        let (before, about) =
+            (&self.samples[..SETTLING - FRAME], &self.samples[SETTLING - FRAME..SETTLING + 2 * FRAME]);
+        about.windows(3).any(|run| run == [0.0; 3]) && before.windows(2).all(|pair| pair[0] != pair[1])
     }
 
     #[inline(always)]
@@ -139,7 +165,7 @@ fn each_channel<'a>(
         .flat_map(|(triad, rise)| (0..CHANNELS).map(move |channel| (triad, channel, rise)))
 }
 
-/// Whether the channel that rose most shows only a spike or a step, which no filtered ground motion does.
+/// Whether the channel that rose most shows a spike, a step or a filled gap, as no filtered ground motion does.
 #[inline(always)]
 fn is_glitch(triads: &[Triad], rises: &[Rise], window: &Range<i64>) -> bool {
     let channels = each_channel(triads, rises)

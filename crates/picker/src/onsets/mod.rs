@@ -179,12 +179,12 @@ impl OnsetFinder {
         let window = onset.index..self.now.min(onset.index + HOLD);
         let since = onset.index - self.last_pick;
         let echo = self.last_score * (ECHO / since as f32).powi(4).min(2.0);
-        if since > SAME_ONSET
-            && onset.score > echo
-            && let Some(marks) = measure::marks(&self.triads, lanes, &onset.rises, &window, self.rate)
-        {
+        if since > SAME_ONSET && onset.score > echo {
+            // A glitch has its echoes too.
             (self.last_pick, self.last_score) = (onset.index, onset.score);
-            report(onset.index, marks.with_score(onset.score.into()));
+            if let Some(marks) = measure::marks(&self.triads, lanes, &onset.rises, &window, self.rate) {
+                report(onset.index, marks.with_score(onset.score.into()));
+            }
         }
     }
 }

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use sparsense_core::{Observation, Progress, Signal, put_in_order};
 use sparsense_io::{Archive, Part, Sensitivities};
 
-use super::{Method, PickOptions, Picking, Routes, routes::some_of};
+use super::{Method, PickOptions, Picking, Routes, picking::Shortfalls, routes::some_of};
 use crate::{Error, Result};
 
 /// An archive, divided into parts that are picked apart.
@@ -48,6 +48,13 @@ impl<'a> Plan<'a> {
 
     /// The picks and heartbeats of one part.
     pub fn pick(&self, part: &Part, progress: &dyn Progress) -> Result<Vec<Observation>> {
+        self.pick_part(part, progress).map(|(messages, shortfalls)| {
+            shortfalls.remark(progress);
+            messages
+        })
+    }
+
+    fn pick_part(&self, part: &Part, progress: &dyn Progress) -> Result<(Vec<Observation>, Shortfalls)> {
         let (mut picking, mut messages) =
             (Picking::new(self.options, self.sensitivities.clone()), Vec::new());
         self.archive.read(part, progress, |chunk| match self.sensors[chunk.sensor] {
@@ -56,7 +63,7 @@ impl<'a> Plan<'a> {
         })?;
         picking.finish(&mut messages);
         messages.retain(|message| part.span.contains(&message.time));
-        Ok(messages)
+        Ok((messages, picking.shortfalls))
     }
 
     /// Picks every part on all threads, and hands over each day's messages in order. `ids` names the sensors.
@@ -68,13 +75,15 @@ impl<'a> Plan<'a> {
     ) -> Result<(), E> {
         progress.begin("picking", self.parts.len() as u64);
         let mut silent: BTreeSet<_> = self.sensors.iter().flatten().collect();
+        let mut shortfalls = Shortfalls::default();
         for day in self.parts.chunk_by(|a, b| a.span == b.span) {
-            let messages = self.pick_all(day, progress)?;
+            let messages = self.pick_all(day, &mut shortfalls, progress)?;
             for heartbeat in messages.iter().filter(|message| message.signal == Signal::Heartbeat) {
                 silent.remove(&heartbeat.sensor);
             }
             take(messages)?;
         }
+        shortfalls.remark(progress);
         if !silent.is_empty() && self.options.heartbeat.is_finite() {
             let names = some_of(silent.iter().map(|&&sensor| &ids[sensor as usize]));
             progress.remark(&format!("the waveforms of {names} are flat or too short to pick"));
@@ -82,13 +91,22 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
-    fn pick_all(&self, parts: &[Part], progress: &dyn Progress) -> Result<Vec<Observation>> {
+    fn pick_all(
+        &self,
+        parts: &[Part],
+        shortfalls: &mut Shortfalls,
+        progress: &dyn Progress,
+    ) -> Result<Vec<Observation>> {
         let pick = |part| {
-            let messages = self.pick(part, progress)?;
+            let picked = self.pick_part(part, progress)?;
             progress.advance(1)?;
-            Ok(messages)
+            Ok(picked)
         };
-        let mut messages = parts.par_iter().map(pick).collect::<Result<Vec<_>>>()?.concat();
+        let mut messages = Vec::new();
+        for (mut more, missed) in parts.par_iter().map(pick).collect::<Result<Vec<_>>>()? {
+            messages.append(&mut more);
+            shortfalls.add(missed);
+        }
         put_in_order(&mut messages);
         Ok(messages)
     }

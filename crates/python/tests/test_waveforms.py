@@ -1,6 +1,7 @@
 """Waveforms from files and from ObsPy, which is also the oracle of the formats."""
 
 import importlib
+import re
 import shutil
 from pathlib import Path
 
@@ -121,3 +122,16 @@ def test_dask_gives_the_catalogue_of_one_process_across_midnight(
     pd.testing.assert_frame_equal(picks, sparsense.pick(stream, inventory))
     assert spread.records == sparsense.detect(tmp_path, false_alarms="1/hour", slides=20).records
     assert len(spread.events) == len(ORIGINS)
+
+
+def test_the_examples_of_the_manual_run(
+    stream: obspy.Stream, inventory: Inventory, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    page = Path(__file__).parents[3] / "docs/waveforms.md"
+    examples = re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+    assert len(examples) == 2
+    monkeypatch.chdir(tmp_path)
+    Path("sim/waveforms").mkdir(parents=True)
+    stream.write("sim/waveforms/all", format="MSEED")
+    inventory.write("sim/stations.xml", format="STATIONXML")
+    exec(compile("\n".join(examples), page, "exec"), {})

@@ -144,3 +144,23 @@ fn several_tables_of_picks_are_one_recording() {
             && detect("sim") == whole
     );
 }
+
+#[test]
+fn channels_in_a_table_are_each_picked() {
+    let folder = tempfile::tempdir().unwrap();
+    let rows = |(channel, onset): (&'static str, i32)| {
+        let value = move |at: i32| f64::from(at * at).sin() * if at < onset { 1.0 } else { 50.0 };
+        (0..3000).map(move |at| format!("XX.A..{channel},{},{}\n", f64::from(at) / 100.0, value(at)))
+    };
+    let table: String = [("HHZ", 1500), ("HHN", 2000)].into_iter().flat_map(rows).collect();
+    fs::write(folder.path().join("samples.csv"), format!("sensor,time,value\n{table}")).unwrap();
+    fs::write(folder.path().join("sensors.csv"), "sensor\nXX.A\n").unwrap();
+    for (options, [first, second]) in
+        [("--threshold 5", ["XX.A..HHZ", "XX.A..HHN"]), ("--sensors sensors.csv", ["XX.A"; 2])]
+    {
+        let picks = run(folder.path(), &format!("pick samples.csv {options}")).unwrap();
+        for pick in [format!("{first},1970-01-01T00:00:15.0"), format!("{second},1970-01-01T00:00:20.0")] {
+            assert!(picks.contains(&pick), "{pick} is not in {picks}");
+        }
+    }
+}

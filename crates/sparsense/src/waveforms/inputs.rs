@@ -107,7 +107,7 @@ impl Inputs {
         let (mut picking, mut messages) = (Picking::new(options, sensitivities.clone()), Vec::new());
         for feed in &feeds {
             io::read_waveforms(feed, layout.unwrap_or(&WaveformLayout::default()), progress, |chunk| {
-                if let Some(sensor) = routes.sensor_of(chunk.id) {
+                if let Some(sensor) = routes.sensor_called(chunk.id) {
                     picking.feed(sensor, &chunk, &mut messages)?;
                 }
                 if messages.is_empty() { Ok(()) } else { take(routes.ids(), std::mem::take(&mut messages)) }

@@ -14,7 +14,8 @@ use crate::{Error, Result};
 pub struct Picking {
     options: PickOptions,
     sensitivities: Sensitivities,
-    stations: BTreeMap<u32, StationPicker>,
+    /// By sensor, and then by id for the devices and tables whose chunks hold all their channels.
+    stations: BTreeMap<u32, BTreeMap<String, StationPicker>>,
     pub(super) shortfalls: Shortfalls,
 }
 
@@ -56,7 +57,12 @@ impl Picking {
     pub fn feed(&mut self, sensor: u32, chunk: &Chunk<'_>, messages: &mut Vec<Observation>) -> Result<()> {
         let &Chunk { id, instrument, components, start, jitter, rate, values, unit, .. } = chunk;
         let unit = unit.or_else(|| self.sensitivities.of(id, start));
-        let station = self.stations.entry(sensor).or_insert_with(|| StationPicker::new(sensor, self.options));
+        let (pickers, key) =
+            (self.stations.entry(sensor).or_default(), if instrument.is_empty() { id } else { "" });
+        let station = match pickers.get_mut(key) {
+            Some(station) => station,
+            None => pickers.entry(key.to_owned()).or_insert(StationPicker::new(sensor, self.options)),
+        };
         let samples = Samples { instrument, components, start, jitter, rate, values, unit };
         let shortfall = match unit {
             _ if !station.uses(&samples) => Some(&mut self.shortfalls.passed_over),
@@ -69,6 +75,9 @@ impl Picking {
 
     /// Appends what the end of the samples completes.
     pub fn finish(&mut self, messages: &mut Vec<Observation>) {
-        std::mem::take(&mut self.stations).into_values().for_each(|mut station| station.finish(messages));
+        std::mem::take(&mut self.stations)
+            .into_values()
+            .flat_map(BTreeMap::into_values)
+            .for_each(|mut station| station.finish(messages));
     }
 }

@@ -48,6 +48,15 @@ impl Routes {
 
     /// The sensor of the channel or device with this id.
     pub fn sensor_of(&mut self, id: &str) -> Option<u32> {
+        self.route(id, station_of)
+    }
+
+    /// As [`sensor_of`](Self::sensor_of), but a new sensor keeps the whole id, as a table gives it.
+    pub(super) fn sensor_called(&mut self, id: &str) -> Option<u32> {
+        self.route(id, if self.matcher.is_some() { station_of } else { |id| id })
+    }
+
+    fn route(&mut self, id: &str, station_of: fn(&str) -> &str) -> Option<u32> {
         if let Some(&sensor) = self.known.get(id) {
             return sensor;
         }

@@ -11,14 +11,16 @@ const FLAT_RUN: usize = 16;
 /// Samples this far in the past are no repeat: the clock has been set back.
 const LONGEST_OVERLAP: i64 = 1 << 17;
 const MOST_PATIENCE: f64 = (1 << 20) as f64;
+/// A lane keeps this many samples that have been used.
+pub(crate) const HISTORY: usize = 160;
 const USUAL_CHANNELS: usize = 3;
 
-/// One channel's samples that have not been used yet.
+/// One channel's newest samples.
 #[derive(Clone, Debug)]
 pub(crate) struct Lane {
     pub component: u8,
     pub unit: Option<(f64, Motion)>,
-    /// From the aligner's `next` on.
+    /// From [`HISTORY`] before the aligner's `next` on.
     pub values: Vec<f64>,
     /// The index of the sample that should come next.
     end: i64,
@@ -149,7 +151,7 @@ impl Aligner {
                 if from > lane.end {
                     lane.run = (f64::NAN, 0);
                 }
-                let (held, skipped) = ((from - self.next) as usize, (from - first) as usize);
+                let (held, skipped) = (HISTORY + (from - self.next) as usize, (from - first) as usize);
                 lane.values.resize(held, f64::NAN);
                 match width {
                     1 => lane.values.extend_from_slice(&samples.values[skipped..]),
@@ -174,7 +176,9 @@ impl Aligner {
             _ => self.next,
         };
         let count = (horizon - self.next).max(0) as usize / step * step;
-        self.lanes.iter_mut().for_each(|lane| lane.values.resize(lane.values.len().max(count), f64::NAN));
+        self.lanes
+            .iter_mut()
+            .for_each(|lane| lane.values.resize(lane.values.len().max(HISTORY + count), f64::NAN));
         count
     }
 

@@ -6,7 +6,7 @@ use sparsense_core::{Marks, Result, Time};
 
 use crate::{
     Method, PickOptions, Picker, Samples,
-    align::{Aligner, Lane},
+    align::{Aligner, HISTORY, Lane},
     onsets::{self, OnsetFinder},
 };
 
@@ -88,9 +88,9 @@ impl Instrument {
 
     fn advance(&mut self, is_last: bool, reports: &mut Vec<Report>) {
         let step = if matches!(self.engine, Engine::Bands(_)) { onsets::FRAME } else { 1 };
-        let (count, mut done) = (self.aligner.ready(step, is_last), 0);
+        let (count, mut done) = (HISTORY + self.aligner.ready(step, is_last), HISTORY);
         while done < count {
-            let (aligner, first) = (&self.aligner, self.aligner.next + done as i64);
+            let (aligner, first) = (&self.aligner, self.aligner.next + (done - HISTORY) as i64);
             let (taken, is_live) = match &mut self.engine {
                 Engine::Bands(finder) => {
                     let mut report = |index, marks| reports.push((aligner.time_of(index), Some(marks)));
@@ -118,11 +118,11 @@ impl Instrument {
         }
         if let (Engine::Bands(finder), true) = (&mut self.engine, is_last) {
             let aligner = &self.aligner;
-            finder.finish(&aligner.lanes, &mut |index, marks| {
+            finder.finish(&aligner.lanes, count, &mut |index, marks| {
                 reports.push((aligner.time_of(index), Some(marks)))
             });
         }
-        self.aligner.consume(count);
+        self.aligner.consume(count - HISTORY);
     }
 
     /// Heartbeats mark the start and end of a live stretch, and each multiple of their interval between.

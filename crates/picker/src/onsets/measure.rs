@@ -7,7 +7,7 @@ use sparsense_core::{Marks, Motion, simd::Simd, vectorised};
 use super::{
     FRAME, HOLD, LOOK_BACK,
     cells::{BANDS, CELLS, CHANNELS, Cells, Vector},
-    triad::{Channel, KEPT_SAMPLES, Rise, Triad},
+    triad::{Rise, Triad},
 };
 use crate::align::Lane;
 
@@ -25,6 +25,12 @@ const SETTLING: usize = 32;
 const CLIPPED: (usize, f64) = (3, 256.0);
 /// The direction of motion is judged on this many samples, before scattered waves blur it.
 const FIRST_MOTION: i64 = 24;
+
+/// The samples from an onset on.
+pub(super) struct Window {
+    pub first: i64,
+    pub in_lanes: Range<usize>,
+}
 
 /// The sample, in or shortly before the last `after`, that best splits the bands that rose into quiet and loud.
 pub(super) fn onset(triads: &[Triad], rises: &[Rise], now: i64, after: usize) -> i64 {
@@ -71,14 +77,14 @@ pub(super) fn marks(
     triads: &[Triad],
     lanes: &[Lane],
     rises: &[Rise],
-    window: &Range<i64>,
+    window: &Window,
     rate: f64,
 ) -> Option<Marks> {
     vectorised!(|simd| {
-        if is_glitch(triads, rises, window) {
+        if is_glitch(lanes, rises, window) {
             return None;
         }
-        let (size, motion) = amplitude(triads, lanes, window, rate).unwrap_or_default();
+        let (size, motion) = amplitude(lanes, window, rate).unwrap_or_default();
         let probability = p_probability(simd, triads, lanes, rises, window).unwrap_or(f64::NAN);
         Some(Marks::default().with_amplitude(size, motion).with_p_probability(probability))
     })
@@ -92,15 +98,10 @@ struct Excerpt {
 
 impl Excerpt {
     #[inline(always)]
-    fn of(channel: &Channel, window: &Range<i64>) -> Self {
+    fn of(lane: &Lane, Window { in_lanes, .. }: &Window) -> Self {
         let (mut samples, mut steps) = ([f64::NAN; _], [0.0; _]);
-        let (first, count) = (
-            (window.start as usize).wrapping_sub(SETTLING) % KEPT_SAMPLES,
-            SETTLING + (window.end - window.start) as usize,
-        );
-        let unwrapped = count.min(KEPT_SAMPLES - first);
-        samples[..unwrapped].copy_from_slice(&channel.raw[first..][..unwrapped]);
-        samples[unwrapped..count].copy_from_slice(&channel.raw[..count - unwrapped]);
+        samples[..SETTLING + in_lanes.len()]
+            .copy_from_slice(&lane.values[in_lanes.start - SETTLING..in_lanes.end]);
         for at in 1..samples.len() {
             let step = samples[at] - samples[at - 1];
             steps[at] = if step.is_finite() { step } else { 0.0 };
@@ -154,38 +155,26 @@ impl Excerpt {
     }
 }
 
-/// An onset's channels, each with its triad, its place there, and its rise.
-fn each_channel<'a>(
-    triads: &'a [Triad],
-    rises: &'a [Rise],
-) -> impl Iterator<Item = (&'a Triad, usize, &'a Rise)> {
-    triads
-        .iter()
-        .zip(rises)
-        .flat_map(|(triad, rise)| (0..CHANNELS).map(move |channel| (triad, channel, rise)))
-}
-
 /// Whether the channel that rose most shows a spike, a step or a filled gap, as no filtered ground motion does.
 #[inline(always)]
-fn is_glitch(triads: &[Triad], rises: &[Rise], window: &Range<i64>) -> bool {
-    let channels = each_channel(triads, rises)
-        .map(|(triad, at, rise)| (&triad.channels[at], rise.evidence.of(at).iter().sum::<f32>()));
-    channels
-        .max_by(|a, b| a.1.total_cmp(&b.1))
-        .is_some_and(|(loudest, _)| Excerpt::of(loudest, window).is_glitch())
+fn is_glitch(lanes: &[Lane], rises: &[Rise], window: &Window) -> bool {
+    let evidence = |at: usize| {
+        rises.get(at / CHANNELS).map_or(0.0, |rise| rise.evidence.of(at % CHANNELS).iter().sum::<f32>())
+    };
+    let loudest = (0..lanes.len()).max_by(|&a, &b| evidence(a).total_cmp(&evidence(b))).unwrap_or(0);
+    Excerpt::of(&lanes[loudest], window).is_glitch()
 }
 
 /// The largest motion on any channel, unless that one is clipped.
 #[inline(always)]
-fn amplitude(triads: &[Triad], lanes: &[Lane], window: &Range<i64>, rate: f64) -> Option<(f64, Motion)> {
+fn amplitude(lanes: &[Lane], window: &Window, rate: f64) -> Option<(f64, Motion)> {
     let pole = 1.0 - TAU * AMPLITUDE_CORNER.min(rate.recip());
     let (is_calibrated, mut largest) = (lanes.iter().any(|lane| lane.unit.is_some()), (0.0, None));
-    for (triad, lanes) in triads.iter().zip(lanes.chunks(CHANNELS)) {
-        let excerpts = [
-            Excerpt::of(&triad.channels[0], window),
-            Excerpt::of(&triad.channels[1], window),
-            Excerpt::of(&triad.channels[2], window),
-        ];
+    // The filters of three channels run side by side, since each step waits for the last.
+    for lanes in lanes.chunks(CHANNELS) {
+        let lane = |at: usize| &lanes[at % lanes.len()];
+        let excerpts =
+            [Excerpt::of(lane(0), window), Excerpt::of(lane(1), window), Excerpt::of(lane(2), window)];
         let (mut levels, mut peaks) = ([0.0; CHANNELS], [0.0; CHANNELS]);
         for at in 0..SETTLING + HOLD as usize {
             for channel in 0..CHANNELS {
@@ -216,9 +205,9 @@ fn p_probability<S: Simd>(
     triads: &[Triad],
     lanes: &[Lane],
     rises: &[Rise],
-    window: &Range<i64>,
+    window: &Window,
 ) -> Option<f64> {
-    let window = window.start..window.end.min(window.start + FIRST_MOTION);
+    let window = window.first..window.first + FIRST_MOTION.min(window.in_lanes.len() as i64);
     let frames = (window.end - window.start) as f32 / FRAME as f32;
     let (mut weights, mut sums, mut counts) = ([0.0; BANDS], [[0.0; BANDS]; 2], [0.0; 2]);
     let is_calibrated = lanes.iter().all(|lane| lane.unit.is_some());

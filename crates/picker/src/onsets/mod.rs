@@ -1,21 +1,24 @@
 //! Finds onsets with no band or window from the user.
 //!
-//! Each channel passes a bank of five filters, each a little over an octave wide (Lomax, Satriano and Vassallo, 2012). Every eight samples, the
-//! energy of each band in the last 16 and 48 samples is tested against what came before. The score is the sum of
-//! these log likelihood ratios over bands and channels, and each of its peaks is an onset, timed by Akaike's
-//! criterion (Maeda, 1985) on the bands that rose.
+//! Each channel passes a bank of five filters, each a little over an octave wide (after Lomax, Satriano and Vassallo,
+//! 2012). Every eight samples, the energy of each band in the last 16 and 48 samples is tested against what came
+//! before. The score is the sum of these log likelihood ratios over bands and channels, and each of its peaks is an
+//! onset, timed by Akaike's criterion on the bands that rose.
 //!
 //! Every length is a number of samples, and nothing is remembered for longer than 600 of them.
 
 mod cells;
 mod measure;
+#[cfg(test)]
+mod tests;
 mod triad;
 
 use std::ops::Range;
 
 use cells::CHANNELS;
+use measure::Window;
 use sparsense_core::{Marks, vectorised};
-use triad::{BANK, Rise, SCALES, Triad};
+use triad::{BANK, OVERLAP, Rise, SCALES, Triad};
 
 use crate::align::Lane;
 
@@ -98,8 +101,8 @@ impl OnsetFinder {
                     let frame = |channel: usize| {
                         lanes
                             .get(channel)
-                            .and_then(|lane| lane.values[at..].first_chunk())
-                            .unwrap_or(&[f64::NAN; FRAME])
+                            .and_then(|lane| lane.values[at - OVERLAP..].first_chunk())
+                            .unwrap_or(&[f64::NAN; _])
                     };
                     triad.take(simd, bank, [frame(0), frame(1), frame(2)], self.now);
                     scores[0] += triad.rise(simd, 0).evidence.on(simd).sum();
@@ -114,7 +117,7 @@ impl OnsetFinder {
                     self.peaks[scale].score = score;
                 }
                 while self.pending.first().is_some_and(|onset| onset.index + HOLD <= self.now) {
-                    self.pick(lanes, report);
+                    self.pick(lanes, at + FRAME, report);
                 }
                 if is_live != was_live {
                     break;
@@ -124,11 +127,11 @@ impl OnsetFinder {
         ((self.now - first) as usize, was_live)
     }
 
-    /// Makes the picks that are under way at the end of the samples.
-    pub fn finish(&mut self, lanes: &[Lane], report: &mut dyn FnMut(i64, Marks)) {
+    /// Makes the picks that are under way when the lanes `end`.
+    pub fn finish(&mut self, lanes: &[Lane], end: usize, report: &mut dyn FnMut(i64, Marks)) {
         (0..SCALES.len()).for_each(|scale| self.follow(scale, 0.0));
         while !self.pending.is_empty() {
-            self.pick(lanes, report);
+            self.pick(lanes, end, report);
         }
     }
 
@@ -168,15 +171,17 @@ impl OnsetFinder {
         self.pending.sort_by_key(|onset| onset.index);
     }
 
+    /// Makes the first pending pick, from the lanes before their `end`.
     #[inline(never)]
-    fn pick(&mut self, lanes: &[Lane], report: &mut dyn FnMut(i64, Marks)) {
+    fn pick(&mut self, lanes: &[Lane], end: usize, report: &mut dyn FnMut(i64, Marks)) {
         let mut onset = self.pending.remove(0);
         // The long window has had no time to pass its peak.
         let long = &self.peaks[SCALES.len() - 1];
         if !long.rises.is_empty() && self.pending.is_empty() && long.score < MUCH_STRONGER * onset.score {
             onset.score = onset.score.max(long.score);
         }
-        let window = onset.index..self.now.min(onset.index + HOLD);
+        let (first, age) = (onset.index, (self.now - onset.index) as usize);
+        let window = Window { first, in_lanes: end - age..end - age + age.min(HOLD as usize) };
         let since = onset.index - self.last_pick;
         let echo = self.last_score * (ECHO / since as f32).powi(4).min(2.0);
         if since > SAME_ONSET && onset.score > echo {

@@ -31,7 +31,7 @@ const LEVELS: usize = 7;
 const KEPT_SUMS: [(usize, usize); LEVELS] = [(1, 0), (8, 1), (4, 9), (8, 13), (16, 21), (32, 37), (8, 69)];
 /// A break is forgotten after this many frames.
 const SETTLING_FRAMES: usize = 72;
-pub(super) const KEPT_SAMPLES: usize = 2 * LOOK_BACK;
+pub(super) const OVERLAP: usize = 4;
 
 /// The frames after a supposed onset, and the levels of the near and the far background before it.
 pub(super) const SCALES: [(usize, usize, usize); 2] = [(2, 3, 5), (6, 4, 6)];
@@ -82,15 +82,14 @@ struct Test {
     allowance: Cells,
 }
 
-/// One channel's last samples.
-#[derive(Clone, Debug)]
+/// A frame, after the samples that its filtering starts from.
+pub(super) type Frame = [f64; OVERLAP + FRAME];
+
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Channel {
-    /// By their index; NaN where they were missing.
-    pub raw: [f64; KEPT_SAMPLES],
-    /// What they are multiplied by.
+    /// What its samples are multiplied by.
     pub gain: f64,
-    inputs: [f64; 4],
-    /// Frames since the last sample.
+    /// Frames since its last whole one.
     missing: u32,
 }
 
@@ -98,22 +97,16 @@ impl Channel {
     pub fn is_present(&self) -> bool {
         self.missing == 0
     }
+}
 
-    /// The frame through the zeros that all the resonators have in common, which remove any offset exactly.
-    #[inline(always)]
-    fn bends(&mut self, frame: &[f64; FRAME]) -> [f32; FRAME] {
-        let [a, b, c, d] = self.inputs;
-        let two_ago = [c, d, frame[0], frame[1], frame[2], frame[3], frame[4], frame[5]];
-        let four_ago = [a, b, c, d, frame[0], frame[1], frame[2], frame[3]];
-        self.inputs = [frame[4], frame[5], frame[6], frame[7]];
-        let mut bends = [0.0; FRAME];
-        for at in 0..FRAME {
-            let bend = (self.gain * ((frame[at] - two_ago[at]) - (two_ago[at] - four_ago[at]))) as f32;
-            let bend = if bend < LOUDEST { bend } else { LOUDEST };
-            bends[at] = if bend > -LOUDEST { bend } else { -LOUDEST };
-        }
-        bends
+/// A frame through the zeros that all the resonators have in common, which remove any offset exactly.
+#[inline(always)]
+fn bends(frame: &Frame) -> [f64; FRAME] {
+    let mut bends = [0.0; FRAME];
+    for (at, bend) in bends.iter_mut().enumerate() {
+        *bend = (frame[at + 4] - frame[at + 2]) - (frame[at + 2] - frame[at]);
     }
+    bends
 }
 
 #[derive(Clone, Debug)]
@@ -136,14 +129,8 @@ pub(super) struct Triad {
 
 impl Triad {
     pub fn new() -> Self {
-        let silent = Channel {
-            raw: [f64::NAN; KEPT_SAMPLES],
-            gain: 1.0,
-            inputs: [0.0; 4],
-            missing: LONGEST_BRIDGE + 1,
-        };
         Self {
-            channels: [silent.clone(), silent.clone(), silent],
+            channels: [Channel { gain: 1.0, missing: LONGEST_BRIDGE + 1 }; CHANNELS],
             energies: [Cells::default(); LOOK_BACK],
             outputs: Default::default(),
             sums: [Cells::default(); _],
@@ -164,17 +151,18 @@ impl Triad {
 
     /// Takes each channel's frame that starts at sample `first`.
     #[inline(always)]
-    pub fn take<S: Simd>(&mut self, simd: S, bank: &Bank, frames: [&[f64; FRAME]; CHANNELS], first: i64) {
+    pub fn take<S: Simd>(&mut self, simd: S, bank: &Bank, frames: [&Frame; CHANNELS], first: i64) {
         let (slot, mut drives, mut is_whole) =
             (first as usize / FRAME * FRAME, [[0.0; FRAME]; CHANNELS], true);
         for (index, frame) in frames.into_iter().enumerate() {
-            self.channels[index].raw[slot % KEPT_SAMPLES..][..FRAME].copy_from_slice(frame);
-            let [a, b, c, d, e, f, g, h] = *frame;
-            if (((a + e) + (c + g)) + ((b + f) + (d + h))).is_finite() {
+            let bends = bends(frame);
+            if bends.iter().fold(true, |is_whole, bend| is_whole & (bend.abs() <= f64::MAX)) {
                 if self.channels[index].missing > 0 {
                     self.resume(index, frame);
                 }
-                drives[index] = self.channels[index].bends(frame);
+                for (drive, bend) in drives[index].iter_mut().zip(bends) {
+                    *drive = ((self.channels[index].gain * bend) as f32).clamp(-LOUDEST, LOUDEST);
+                }
             } else if self.channels[index].missing <= LONGEST_BRIDGE {
                 self.miss(index);
                 is_whole = false;
@@ -262,7 +250,7 @@ impl Triad {
     }
 
     #[cold]
-    fn resume(&mut self, index: usize, frame: &[f64; FRAME]) {
+    fn resume(&mut self, index: usize, frame: &Frame) {
         let channel = &mut self.channels[index];
         if channel.missing > LONGEST_BRIDGE {
             let spread = frame.iter().map(|value| (value - frame[0]).abs()).fold(0.0, f64::max);
@@ -273,7 +261,7 @@ impl Triad {
                 self.sums.iter_mut().chain(&mut self.energies).chain([&mut self.age, &mut self.unbroken]);
             held.for_each(|cells| cells.clear(index));
         }
-        (channel.inputs, channel.missing, self.settling) = ([frame[0]; 4], 0, SETTLING_FRAMES);
+        (channel.missing, self.settling) = (0, SETTLING_FRAMES);
     }
 
     /// Tests the last frames against those before them, as two samples of Gaussian noise.

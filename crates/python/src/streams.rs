@@ -47,7 +47,11 @@ impl StreamModel {
     /// From the bytes of a model file.
     #[new]
     fn new(py: Python<'_>, bytes: &[u8]) -> Result<Self> {
-        run(py, |_| picks::StreamModel::from_bytes(bytes).map(Self).map_err(damaged))
+        run(py, |progress| {
+            let model = picks::StreamModel::from_bytes(bytes).map_err(damaged)?;
+            model.remark_on_migration(progress);
+            Ok(Self(model))
+        })
     }
 
     fn __getnewargs__(&self) -> Result<(Vec<u8>,)> {
@@ -62,6 +66,8 @@ impl StreamModel {
         sensors: &Sensors,
         graph: Option<&Graph>,
         examples: Option<PyReadonlyArray2<'_, f64>>,
+        velocity: Option<&Input>,
+        catalogue: Option<&Input>,
         detector: Option<&str>,
         false_alarms: &str,
         window: Option<&str>,
@@ -75,8 +81,13 @@ impl StreamModel {
             window: window.map(str::parse).transpose()?,
             slides,
             seed: Seed(seed),
+            ..Training::default()
         };
         run(py, |progress| {
+            let rows = velocity.map(|table| io::read_velocity(&table.0)).transpose()?;
+            let mut training = training;
+            training.velocity = rows.map(stream::VelocityModel::new).transpose()?;
+            training.catalogue = catalogue.map(|table| io::read_catalogue(&table.0, progress)).transpose()?;
             let network =
                 Network { sensors: sensors.0.clone(), graph: graph.map(Graph::undirected).transpose()? };
             Ok(Self(picks::train(network, messages.0.observations.clone(), &training, progress)?))
@@ -100,6 +111,10 @@ impl StreamModel {
             model.threshold(),
             Background(model.background().clone()),
         )
+    }
+
+    fn learned(&self) -> Vec<(&'static str, String)> {
+        self.0.learned()
     }
 
     /// Each record as JSON, with the rows of its picks.

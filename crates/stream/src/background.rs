@@ -14,8 +14,8 @@ use sparsense_core::{
 
 use crate::{Error, Recording, Result, Scorer};
 
-/// Slides run until they hold this many false alarms at the budget: a sampling error of 8%.
-const WANTED_ALARMS: f64 = 150.0;
+/// Slides run until they hold this many false alarms at the budget: a sampling error of 12%.
+const WANTED_ALARMS: f64 = 56.0;
 /// They stop sooner after about this many microseconds of work.
 const MOST_WORK: f64 = 24e6;
 /// Past this, slides mostly show the same few picks again.
@@ -206,6 +206,15 @@ impl Background {
             }
             counted => self.seconds / counted.max(1) as f64,
         }
+    }
+
+    /// The score that noise exceeds about once in `interval` seconds, with no margin.
+    pub(crate) fn score_every(&self, interval: f64) -> f64 {
+        let expected = self.seconds / interval;
+        let counted = expected.max(FEWEST_EXCEEDANCES as f64);
+        self.peaks
+            .critical_value(counted as usize)
+            .map_or(f64::MIN, |score| score + (counted / expected).ln())
     }
 
     /// The score that an alarm must exceed to keep `budget`.

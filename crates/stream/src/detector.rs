@@ -4,7 +4,7 @@ use std::fmt::Debug;
 
 use sparsense_core::{Network, Pick, Time};
 
-use crate::{Background, Observation, Result, Scorer};
+use crate::{Background, Observation, Recording, Result, Scorer};
 
 /// A trained detector for streams: plain data from which a [`Scorer`] is built.
 pub trait StreamDetector: Debug + Send + Sync {
@@ -19,6 +19,16 @@ pub trait StreamDetector: Debug + Send + Sync {
     /// The scores that held-out data reached in training, if time slides would not keep this detector's noise.
     fn held_out(&self) -> Option<&Background> {
         None
+    }
+
+    /// What of a recording should be slid to set the threshold of its `scorer`, if not all of it as it is.
+    fn noise_of(&self, _scorer: &dyn Scorer, _recording: &Recording) -> Result<Option<Recording>> {
+        Ok(None)
+    }
+
+    /// What training learned, as names and phrases for people to read.
+    fn learned(&self, _network: &Network) -> Vec<(&'static str, String)> {
+        Vec::new()
     }
 
     /// Whether sensors may be added to the end of the network without training again.

@@ -36,6 +36,11 @@ pub enum Error {
         Span::describe(*best_interval)
     )]
     BudgetOutOfReach { budget: FalseAlarmRate, sensors: usize, best_interval: f64 },
+    #[error(
+        "waves cross these sensors at a seismic speed only if x and y are not in kilometres but in {unit}, or give the \
+         speed with `wavefront:speed=`"
+    )]
+    CoordinateUnits { unit: &'static str },
     #[error("the saved state belongs to another model")]
     ForeignState,
     #[error("the saved state is not valid: {cause}")]

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use sparsense_core::{Point, Time};
+use sparsense_core::{Phase, Point, Time};
 
 use crate::{Observation, Trouble};
 
 /// Picks this close together on many sensors are more likely a fault they share than a wave.
-pub(crate) const GLITCH_S: f64 = 0.005;
+const GLITCH_S: f64 = 0.005;
 /// An event keeps this many of its messages.
 const MOST_EVIDENCE: usize = 100_000;
 
@@ -38,8 +38,14 @@ pub struct Event {
     pub score: f64,
     /// The messages behind it.
     pub evidence: Vec<Observation>,
-    /// The source that explains it best, if it spread as a wave.
+    /// The source that explains it best, if it is a quake.
     pub source: Option<Source>,
+    /// The wave that explains it best, if it came from far away.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plane_wave: Option<PlaneWave>,
+    /// The picks that its source or plane wave accounts for, in order of time.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub arrivals: Vec<Arrival>,
     /// How the readings changed, if it is an event in readings.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shift: Option<Shift>,
@@ -57,14 +63,45 @@ pub struct Shift {
 }
 
 /// Where and when a wave started.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Source {
     /// The point on the surface above it.
     pub epicentre: Point,
-    /// Kilometres below the surface.
+    /// Kilometres below sea level.
     pub depth: f64,
     /// The origin time.
     pub origin: Time,
+    /// The radius in kilometres that holds the epicentre with a probability of 90%.
+    pub horizontal_error: f64,
+    /// How many kilometres the depth may be off, with a probability of 90%.
+    pub depth_error: f64,
+    /// The root mean square of the arrivals' residuals, in seconds.
+    pub rms: f64,
+    /// The widest angle at the epicentre between two of its sensors, in degrees.
+    pub azimuthal_gap: f64,
+    /// Its magnitude, if the picks' amplitudes allow one.
+    pub magnitude: Option<f64>,
+}
+
+/// A wave from so far away that only its direction and speed can be told.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PlaneWave {
+    /// The direction that it came from, in degrees clockwise from north or from the y axis.
+    pub back_azimuth: f64,
+    /// The kilometres a second at which it crossed the network.
+    pub apparent_speed: f64,
+}
+
+/// A pick that a wave accounts for.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Arrival {
+    /// The pick.
+    pub pick: Observation,
+    /// The wave that it is taken for, whatever its label said.
+    pub phase: Phase,
+    /// How many seconds later it came than predicted.
+    pub residual: f64,
 }
 
 impl Finding {
@@ -84,6 +121,8 @@ impl Event {
             score,
             evidence,
             source: None,
+            plane_wave: None,
+            arrivals: Vec::new(),
             shift: None,
         }
     }
@@ -110,7 +149,8 @@ impl Event {
 
     /// Whether every sensor that it names is one of `sensors`.
     pub(crate) fn names_only(&self, sensors: usize) -> bool {
-        let named = self.evidence.iter().map(|message| &message.sensor);
+        let arrivals = self.arrivals.iter().map(|arrival| &arrival.pick);
+        let named = self.evidence.iter().chain(arrivals).map(|message| &message.sensor);
         let sized = self.shift.iter().flat_map(|shift| shift.sizes.keys());
         named.chain(sized).chain([&self.trigger]).all(|&sensor| (sensor as usize) < sensors)
     }
@@ -124,11 +164,11 @@ impl Event {
         sensors
     }
 
-    /// Whether most of its picks came within a few milliseconds, as a shared fault's would.
+    /// Whether most of its picks came within a few milliseconds, as a shared fault's would, and no quake explains that.
     pub fn is_likely_glitch(&self) -> bool {
         let at_once =
             |pick: &&Observation| pick.phase().is_some() && pick.time.since(self.raised).abs() <= GLITCH_S;
         let together = self.evidence.iter().filter(at_once).count();
-        together >= 3 && together * 5 >= self.evidence.len() * 3
+        self.source.is_none() && together >= 3 && together * 5 >= self.evidence.len() * 3
     }
 }

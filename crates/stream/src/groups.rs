@@ -37,8 +37,6 @@ pub(crate) struct Groups {
     /// Each group's size and log prior, side by side since every pick reads both. Sizes share the prior equally.
     weights: Vec<(f32, f32)>,
     of_sensor: Lists<u32>,
-    /// How many groups have the smallest size. They come first.
-    smallest: usize,
 }
 
 /// How finely the groups cover sizes and places.
@@ -77,7 +75,6 @@ impl Groups {
 
     /// These groups, and the whole network.
     pub fn of_tiers(mut tiers: Vec<Vec<Vec<u32>>>, sensors: usize) -> Self {
-        let smallest = tiers.first().map_or(0, Vec::len);
         tiers.push(vec![(0..sensors as u32).collect()]);
         let shares = tiers.iter().flat_map(|tier| std::iter::repeat_n(tier.len() * tiers.len(), tier.len()));
         let weights = tiers
@@ -91,7 +88,7 @@ impl Groups {
             .iter()
             .zip(0..)
             .flat_map(|(group, number)| group.iter().map(move |&sensor| (sensor as usize, number)));
-        Self { of_sensor: Lists::collect(sensors, pairs), members, weights, smallest }
+        Self { of_sensor: Lists::collect(sensors, pairs), members, weights }
     }
 
     /// Disjoint neighbourhoods of about `size` sensors that hold every sensor.
@@ -117,13 +114,6 @@ impl Groups {
 
     pub fn members(&self, group: usize) -> &[u32] {
         &self.members[group]
-    }
-
-    /// The members of a sensor's first two groups of the smallest size, unless that is the whole network.
-    pub fn beside(&self, sensor: u32) -> impl Iterator<Item = u32> {
-        let smallest =
-            self.of_sensor(sensor).iter().take(2).filter(|&&group| (group as usize) < self.smallest);
-        smallest.flat_map(|&group| self.members(group as usize)).copied()
     }
 
     #[inline]

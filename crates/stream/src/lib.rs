@@ -26,7 +26,7 @@ pub use background::{Background, slides_for};
 pub use count::{CountRule, CountTrial};
 pub use detector::StreamDetector;
 pub use error::{Error, Result};
-pub use finding::{Event, Finding, Shift, Source};
+pub use finding::{Arrival, Event, Finding, PlaneWave, Shift, Source};
 pub use intake::Hold;
 pub use monitor::{Checkpoint, Monitor};
 pub use picks::{WavefrontModel, WavefrontSettings};
@@ -38,6 +38,7 @@ pub use sparsense_core;
 pub use sparsense_core::{Observation, OrderKey, Signal, put_in_order};
 pub use state::ScorerState;
 pub use trouble::Trouble;
+pub use wavefront::layers::VelocityModel;
 pub use window::WindowScorer;
 
 #[cfg(test)]

@@ -26,7 +26,7 @@ pub struct Args {
     #[arg(value_name = "INPUT", required = true)]
     picks: Vec<PathBuf>,
     /// A model from `train`; without one, it trains on the input first
-    #[arg(long, conflicts_with_all = ["graph", "examples", "detector", "window", "slides"])]
+    #[arg(long, conflicts_with_all = ["graph", "examples", "velocity", "catalog", "detector", "window", "slides"])]
     model: Option<PathBuf>,
     #[command(flatten)]
     options: TrainingArgs,
@@ -44,6 +44,7 @@ pub fn load_model(
     globals: &Globals,
 ) -> anyhow::Result<StreamModel> {
     let mut model = StreamModel::load(path)?;
+    model.remark_on_migration(&globals.progress);
     if let Some(sensors) = sensors {
         model = model.with_sensors(&sparsense::io::read_sensors(sensors, &globals.progress)?)?;
     }

@@ -4,7 +4,7 @@ use sparsense::{
     catalogue::{self, FitInput},
     io,
     models::noise::Noise,
-    picks::{self, Messages, Network, PickRate, StreamModel, Training},
+    picks::{self, Messages, Network, PickRate, StreamModel},
     snapshots::SnapshotModel,
     waveforms::Inputs,
 };
@@ -53,15 +53,7 @@ fn train_without_recording(
 ) -> anyhow::Result<StreamModel> {
     let network =
         io::read_network(None, options.sensors.as_deref(), options.graph.as_deref(), &globals.progress)?;
-    let default = Training::default();
-    let training = Training {
-        detector: options.detector.clone(),
-        budget: options.false_alarms.as_deref().map_or(Ok(default.budget), str::parse)?,
-        window: options.window,
-        slides: options.slides,
-        seed: globals.seed,
-        ..default
-    };
+    let training = options.training(&network, globals)?;
     Ok(picks::train_without_recording(network, rate, &training, &globals.progress)?)
 }
 

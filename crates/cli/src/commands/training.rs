@@ -7,6 +7,7 @@ use sparsense::{
     catalogue::{self, InputKind, Spec},
     io,
     picks::{self, Messages, Network, StreamModel, Training},
+    stream::VelocityModel,
 };
 
 use crate::globals::Globals;
@@ -24,6 +25,12 @@ pub struct TrainingArgs {
     /// readings they say how far the sensors move
     #[arg(long, value_name = "FILE", conflicts_with_all = ["window", "slides"])]
     pub examples: Option<PathBuf>,
+    /// Seismic speeds by depth: a table of depth, vp and vs in km and km/s [default: learned from the picks]
+    #[arg(long, value_name = "FILE")]
+    pub velocity: Option<PathBuf>,
+    /// Past quakes. They say where quakes occur, and those inside the recording calibrate magnitudes
+    #[arg(long, visible_alias = "catalogue", value_name = "FILE")]
+    pub catalog: Option<PathBuf>,
     /// `name` or `name:key=value,...`; --help lists them [default: wavefront; for readings, shift; for examples, mixture]
     #[arg(long, value_name = "SPEC")]
     pub detector: Option<Spec>,
@@ -54,18 +61,35 @@ impl TrainingArgs {
         messages: &Messages,
         globals: &Globals,
     ) -> anyhow::Result<StreamModel> {
+        let training = self.training(&network, globals)?;
+        Ok(picks::train(network, messages.observations.clone(), &training, &globals.progress)?)
+    }
+
+    /// The options as settings, with the files that they name read.
+    pub fn training(&self, network: &Network, globals: &Globals) -> anyhow::Result<Training> {
         let default = Training::default();
         let budget = self.false_alarms.as_deref().map_or(Ok(default.budget), str::parse)?;
         let examples =
             self.examples.as_ref().map(|path| io::read_snapshots(path, Some(network.sensors.ids())));
-        let training = Training {
+        Ok(Training {
             detector: self.detector.clone(),
             examples: examples.transpose()?.map(|file| file.readings.into_f64()),
+            velocity: self
+                .velocity
+                .as_ref()
+                .map(io::read_velocity)
+                .transpose()?
+                .map(VelocityModel::new)
+                .transpose()?,
+            catalogue: self
+                .catalog
+                .as_ref()
+                .map(|path| io::read_catalogue(path, &globals.progress))
+                .transpose()?,
             budget,
             window: self.window,
             slides: self.slides,
             seed: globals.seed,
-        };
-        Ok(picks::train(network, messages.observations.clone(), &training, &globals.progress)?)
+        })
     }
 }

@@ -10,9 +10,11 @@ import pandas as pd
 from . import _arrays, _native, _tables
 from ._graphs import native_graph, opened, vertex_names
 from ._tables import Duration, Path, optional_duration
+from ._waveforms import as_picks
 from .errors import InputError
 
 EVENT_COLUMNS = ["id", "time", "score", "false_alarm_interval_s", "sensors"]
+ARRIVAL_COLUMNS = ["event", "sensor", "phase", "time", "residual_s"]
 HEALTH_COLUMNS = ["time", "kind", "message"]
 
 
@@ -23,6 +25,8 @@ class Detections:
     Attributes:
         events: One row per alarm, as known when it was raised, with the command line's fields.
         updates: The same events as known once they were over.
+        arrivals: The picks that each quake accounts for: `event`, `sensor`, `phase`, `time`, `residual_s`,
+            and the pick's own `id` if it has one.
         picks: The given picks that are behind an event, with their own index, the `event` id, and
             whether each came `before_alarm`. For picks from a file, the index is the row.
         health: Trouble with sensors or the feed.
@@ -32,6 +36,7 @@ class Detections:
 
     events: pd.DataFrame
     updates: pd.DataFrame = field(repr=False)
+    arrivals: pd.DataFrame = field(repr=False)
     picks: pd.DataFrame = field(repr=False)
     health: pd.DataFrame = field(repr=False)
     model: "StreamModel"
@@ -40,12 +45,18 @@ class Detections:
 
 def _frame(records: list[dict[str, Any]], kind: str, always: list[str]) -> pd.DataFrame:
     frame = pd.DataFrame([record for record in records if record["type"] == kind])
-    frame = frame.reindex(columns=always + [name for name in frame if name not in ("type", *always)])
+    frame = frame.reindex(columns=always + [name for name in frame if name not in ("type", "arrivals", *always)])
     for name in frame.columns.intersection(["time", "origin_time", "since"]):
         frame[name] = pd.to_datetime(frame[name], utc=True, format="ISO8601").dt.as_unit("us")
     if kind != "health":
         frame["likely_glitch"] = frame["likely_glitch"].notna() if "likely_glitch" in frame else False
     return frame
+
+
+def _arrivals(records: list[dict[str, Any]]) -> pd.DataFrame:
+    rows = [{"event": record["id"], **arrival} for record in records for arrival in record.get("arrivals", ())]
+    frame = pd.DataFrame(rows, columns=None if rows else ARRIVAL_COLUMNS)
+    return frame.assign(time=pd.to_datetime(frame["time"], utc=True, format="ISO8601").dt.as_unit("us"))
 
 
 def _picks_behind(picks: Any, records: list[dict[str, Any]], rows: list[list[int]]) -> pd.DataFrame:
@@ -84,6 +95,11 @@ class StreamModel:
         """The sensors' ids and coordinates, with `elevation_km` if it is known."""
         return _tables.sensor_frame(self._native.sensors())
 
+    def learned(self) -> pd.Series:
+        """What training found, in words: the noise, speeds, timing errors, depths and groups of sensors."""
+        names, phrases = zip(*self._native.learned(), strict=True)
+        return pd.Series(phrases, index=names)
+
     def _messages(self, picks: Any) -> _native.Messages:
         return _native.Messages(_tables.table(picks, "picks"), self._native.sensors())
 
@@ -93,20 +109,23 @@ class StreamModel:
         return Detections(
             events=_frame(records, "event", EVENT_COLUMNS),
             updates=_frame(records, "update", EVENT_COLUMNS),
+            arrivals=_arrivals(records),
             picks=_picks_behind(picks, records, [rows for _, rows in found]),
             health=_frame(records, "health", HEALTH_COLUMNS),
             model=self,
             records=records,
         )
 
-    def detect(self, picks: Any) -> Detections:
-        """Replays a DataFrame or file of picks or readings, in any order."""
+    def detect(self, picks: Any, stations: Any = None, *, client: Any = None) -> Detections:
+        """Replays picks or readings in any order, or waveforms, whose `stations` give their sensitivities."""
+        picks, _ = as_picks(picks, self.sensors if stations is None else stations, client)
         return self._replay(picks, self._messages(picks))
 
     def slide(self, picks: Any, slides: range, *, seed: int = 0) -> _native.Background:
         """Runs a range of time slides. The results of separate ranges add up to that of their union."""
         if slides.step != 1 or not 0 <= slides.start < slides.stop:
             raise InputError(f"slides must be a range such as range(100, 200), not {slides}")
+        picks, _ = as_picks(picks, self.sensors)
         return self._native.slide(self._messages(picks), seed, slides.start, slides.stop)
 
     def with_background(self, background: _native.Background) -> "StreamModel":
@@ -140,6 +159,8 @@ def _train(
     detector: str | None = None,
     graph: Any = None,
     examples: Any = None,
+    velocity: Any = None,
+    catalog: Any = None,
     window: Duration | None = None,
     slides: int | None = None,
     seed: int = 0,
@@ -152,7 +173,9 @@ def _train(
         messages = _native.Messages(table, listed)
     links = None if graph is None else native_graph(graph, len(listed.ids), listed.ids)
     rows = None if examples is None else _arrays.float_rows(_arrays.in_order(examples, listed.ids))
-    settings = (rows, detector, str(false_alarms), optional_duration(window), slides, seed)
+    speeds = None if velocity is None else _tables.table(velocity, "velocity")
+    past = None if catalog is None else _tables.table(catalog, "catalog")
+    settings = (rows, speeds, past, detector, str(false_alarms), optional_duration(window), slides, seed)
     return StreamModel(_native.StreamModel.train(messages, listed, links, *settings)), messages
 
 
@@ -164,6 +187,8 @@ def train(
     detector: str | None = None,
     graph: Any = None,
     examples: Any = None,
+    velocity: Any = None,
+    catalog: Any = None,
     window: Duration | None = None,
     slides: int | None = None,
     seed: int = 0,
@@ -172,23 +197,27 @@ def train(
 
     Args:
         picks: A DataFrame or file with a sensor and a time column, as PhaseNet, SeisBench, GaMMA and
-            PyOcto write them, or a table of real-valued readings.
+            PyOcto write them, a table of real-valued readings, or waveforms as `pick` takes them.
         sensors: A DataFrame or file of ids with latitude and longitude, or x and y in kilometres.
         false_alarms: The budget, such as `"4/day"` or `"1/year"`.
         detector: A spec; by default `wavefront` for picks and `shift` for readings.
         graph: A NetworkX graph, adjacency matrix or file on the sensors.
         examples: For readings, example events: one row each of how far every sensor moves.
+        velocity: A DataFrame or file of `depth`, `vp` and `vs`; by default the speeds are learned.
+        catalog: Past quakes. They say where quakes occur, and those inside the recording calibrate
+            magnitudes.
         window: The window over which a snapshot detector sees picks.
         slides: The number of time slides; by default enough for the budget.
         seed: The source of all randomness.
     """
     model, _ = _train(
-        picks,
-        sensors,
+        *as_picks(picks, sensors),
         false_alarms=false_alarms,
         detector=detector,
         graph=graph,
         examples=examples,
+        velocity=velocity,
+        catalog=catalog,
         window=window,
         slides=slides,
         seed=seed,
@@ -196,8 +225,12 @@ def train(
     return model
 
 
-def detect(picks: Any, sensors: Any = None, **training: Any) -> Detections:
-    """Trains on the picks as `train` does, with the same arguments, and finds the events in them."""
+def detect(picks: Any, sensors: Any = None, *, client: Any = None, **training: Any) -> Detections:
+    """Trains on the picks as `train` does, with the same arguments, and finds the events in them.
+
+    With a Dask `client`, files of waveforms are picked on its workers; see `pick`.
+    """
+    picks, sensors = as_picks(picks, sensors, client)
     model, messages = _train(picks, sensors, **training)
     return model._replay(picks, messages)
 

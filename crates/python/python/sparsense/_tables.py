@@ -1,5 +1,6 @@
 """DataFrames and paths, as the native table reader takes them."""
 
+import io
 import os
 from datetime import timedelta
 from typing import Any, TypeAlias
@@ -19,6 +20,10 @@ SAMPLED_CELLS = 2000
 
 def is_path(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
+
+
+def is_from_obspy(value: object) -> bool:
+    return any(kind.__module__.startswith("obspy.") for kind in type(value).__mro__)
 
 
 def duration(value: Duration) -> str:
@@ -57,7 +62,10 @@ def _column(values: Any) -> Any:
 
 
 def table(data: Any, name: str) -> _native.Input:
-    """A path or a DataFrame. `name` is what errors call a DataFrame."""
+    """A path, a DataFrame, or an ObsPy inventory or catalogue. `name` is what errors call those in memory."""
+    if is_from_obspy(data):
+        data.write(text := io.BytesIO(), format="STATIONXML" if hasattr(data, "networks") else "QUAKEML")
+        return _native.Input.of_bytes(name, text.getvalue())
     return _native.Input.at(data) if is_path(data) else frame_table(data, name)
 
 
@@ -76,7 +84,9 @@ def frame_table(data: Any, name: str) -> _native.Input:
 
 
 def sensor_table(data: Any) -> _native.Input:
-    """From a path, a DataFrame, or an array of x and y."""
+    """From a path, a DataFrame, an ObsPy inventory, or an array of x and y."""
+    if is_from_obspy(data):
+        return table(data, "inventory")
     if not is_path(data) and not isinstance(data, pd.DataFrame):
         places = floats(data)
         if places.ndim != 2 or places.shape[1] != 2:

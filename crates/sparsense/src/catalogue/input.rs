@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 
 use ndarray::ArrayView2;
-use sparsense_core::{FalseAlarmRate, Graph, Network, Progress, Seed, Silent, Span};
+use sparsense_core::{FalseAlarmRate, Graph, Network, Progress, Quake, Seed, Silent, Span};
 use sparsense_models::noise::Noise;
-use sparsense_stream::Recording;
+use sparsense_stream::{Recording, VelocityModel};
 
 use crate::{Error, Result};
 
@@ -33,6 +33,10 @@ pub struct StreamInput<'a> {
     pub recording: &'a Recording,
     /// Example events in readings: one row each of how far every sensor moves.
     pub examples: Option<ArrayView2<'a, f64>>,
+    /// Seismic speeds by depth, if the user gave them.
+    pub velocity: Option<&'a VelocityModel>,
+    /// Past quakes, in the sensors' frame.
+    pub past_quakes: &'a [Quake],
     /// The false alarms allowed.
     pub budget: FalseAlarmRate,
     /// The window of a snapshot detector, if the user chose one.

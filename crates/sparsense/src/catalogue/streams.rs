@@ -18,7 +18,7 @@ pub(super) const WAVEFRONT: Entry<Fitter> = Entry {
     summary: "the likelihood ratio of waves and bursts; trains itself (the default for picks)",
     keys: &[
         Key { name: "speed", help: "P speed to start from, in km/s (default: several are tried)" },
-        Key { name: "rounds", help: "rounds of learning from its own alarms (default 4)" },
+        Key { name: "rounds", help: "the most rounds of learning from its own events (default 8)" },
     ],
     fit: Fitter::Picks(wavefront),
 };
@@ -35,6 +35,8 @@ fn wavefront(spec: &Spec, input: &StreamInput<'_>) -> Result<FittedStream> {
     let settings = WavefrontSettings {
         speed: spec.get("speed")?.map(|speed| Positive::new("the speed", speed)).transpose()?,
         rounds: spec.get("rounds")?.unwrap_or(WavefrontSettings::default().rounds).min(MOST_ROUNDS),
+        velocity: input.velocity.cloned(),
+        past_quakes: input.past_quakes.to_vec(),
     };
     if settings.speed.is_some_and(|speed| !SPEEDS.contains(&speed.get())) {
         return Err(spec.refusal("speed", format!("it must be within {SPEEDS:?}")));
@@ -43,14 +45,34 @@ fn wavefront(spec: &Spec, input: &StreamInput<'_>) -> Result<FittedStream> {
         let needs = "two sensors: one sensor cannot meet any false-alarm budget";
         return Err(Error::Needs { what: "an event", needs });
     }
-    if network.sensors.positions().is_some_and(|positions| positions.elevations().is_some()) {
-        progress.remark("elevations decide which sensors are neighbours, but travel times ignore them");
+    if settings.velocity.is_some() && network.sensors.positions().is_none() {
+        return Err(Error::Needs { what: "a velocity model", needs: "the sensors' positions" });
     }
     let model = settings.train(recording, network, budget, seed, progress)?;
     if let (Some([p, s]), events @ 1..) = (model.speeds(), model.events_learned_from()) {
         progress.remark(&format!(
             "learned from {events} events in the picks: P at {p:.2} km/s, S at {s:.2} km/s"
         ));
+    }
+    for group in model.shared_noise() {
+        let names: Vec<_> =
+            group.iter().take(12).map(|&sensor| network.sensors.ids()[sensor as usize].as_str()).collect();
+        let more = if group.len() > names.len() {
+            format!(" and {} more", group.len() - names.len())
+        } else {
+            String::new()
+        };
+        progress.remark(&format!(
+            "{}{more} keep picking together, and count as one source of noise",
+            names.join(", ")
+        ));
+    }
+    let has_amplitudes = recording.observations().iter().any(|pick| pick.marks.amplitude().is_some());
+    let has_magnitudes = input.past_quakes.iter().any(|quake| quake.magnitude.is_some());
+    if has_amplitudes && has_magnitudes && !model.has_calibrated_magnitudes() {
+        progress.remark(
+            "no quake of the catalogue was found in the recording, so it does not calibrate magnitudes",
+        );
     }
     Ok(model.into())
 }

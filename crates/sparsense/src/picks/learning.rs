@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use sparsense_core::{FalseAlarmRate, Marks, Phase, Silent, Time};
 use sparsense_stream::{Finding, Observation, Scorer, Signal};
 
-use super::{StreamModel, Training, newcomers, train};
+use super::{StreamModel, newcomers, train};
 use crate::Result;
 
 /// The first training comes after this long. Each later one waits as long again as the watch has run, up to a week.
@@ -159,11 +159,7 @@ impl Learner {
 }
 
 fn retrained(running: &StreamModel, settled: usize, picks: Vec<Observation>) -> Result<Successor> {
-    let training = Training {
-        detector: Some(running.detector().clone()),
-        budget: running.budget(),
-        ..Training::default()
-    };
+    let training = running.training();
     let (network, count) = (newcomers::extended(running.network(), settled, Vec::new())?, picks.len());
     let model = train(network, picks, &training, &Silent)?;
     let file = model.to_bytes()?;

@@ -5,10 +5,10 @@ use std::{hash::BuildHasher, ops::Range, path::Path};
 use ndarray::Array2;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
-use sparsense_core::{FalseAlarmRate, Network, Progress, Seed, Sensors, Span};
-use sparsense_io::{Matcher, model};
+use sparsense_core::{FalseAlarmRate, Network, Progress, Quake, Seed, Sensors, Silent, Span};
+use sparsense_io::{Catalogue, Matcher, model};
 use sparsense_stream::{
-    Background, Error as StreamError, Observation, Recording, Scorer, Signal, slides_for,
+    Background, Error as StreamError, Observation, Recording, Scorer, Signal, VelocityModel, slides_for,
 };
 
 use super::newcomers::{self, Newcomer};
@@ -24,6 +24,10 @@ pub struct Training {
     pub detector: Option<Spec>,
     /// Example events in readings: one row each of how far every sensor moves.
     pub examples: Option<Array2<f64>>,
+    /// Seismic speeds by depth. Without them, `wavefront` learns its own.
+    pub velocity: Option<VelocityModel>,
+    /// Past quakes. They say where quakes occur, and those inside the recording calibrate magnitudes.
+    pub catalogue: Option<Catalogue>,
     /// The false alarms allowed.
     pub budget: FalseAlarmRate,
     /// The window of a snapshot detector; by default the time that a wave takes over nearby sensors.
@@ -38,7 +42,16 @@ impl Default for Training {
     /// The default detector at 4 false alarms a day.
     fn default() -> Self {
         let budget = FalseAlarmRate::per_day(4.0).expect("4 a day is a valid rate");
-        Self { detector: None, examples: None, budget, window: None, slides: None, seed: Seed(0) }
+        Self {
+            detector: None,
+            examples: None,
+            velocity: None,
+            catalogue: None,
+            budget,
+            window: None,
+            slides: None,
+            seed: Seed(0),
+        }
     }
 }
 
@@ -59,6 +72,13 @@ pub struct StreamModel {
     /// Whether its noise was simulated, so that a watch should train it again.
     #[serde(default)]
     pub(super) is_provisional: bool,
+    /// What the user told it of quakes, for training again.
+    #[serde(default)]
+    velocity: Option<VelocityModel>,
+    #[serde(default)]
+    past_quakes: Vec<Quake>,
+    #[serde(skip)]
+    is_recalibrated: bool,
 }
 
 /// Trains a detector on a network's own unlabelled messages, and sets its threshold on time slides of picks
@@ -79,7 +99,29 @@ pub fn train(
             needs: "readings, not picks",
         });
     }
-    let recording = recording_of(messages, &network)?;
+    let (recording, past_quakes) = (recording_of(messages, &network)?, training.past_quakes(&network)?);
+    if detector.name() != catalogue::default_for(InputKind::Picks).name()
+        && (training.velocity.is_some() || !past_quakes.is_empty())
+    {
+        progress.remark("only `wavefront` uses a velocity model or a catalogue, so these are ignored");
+    }
+    let Training { budget, window, seed, .. } = *training;
+    let examples = training.examples.as_ref().map(|examples| examples.view());
+    let velocity = training.velocity.as_ref();
+    let input = StreamInput {
+        network: &network,
+        recording: &recording,
+        examples,
+        velocity,
+        past_quakes: &past_quakes,
+        budget,
+        window,
+        seed,
+        progress,
+    };
+    let method = catalogue::fit_stream(&detector, kind, &input)?;
+    let scorer = method.scorer(&network)?;
+    let recording = method.noise_of(&*scorer, &recording)?.unwrap_or(recording);
     if let gaps @ 1.. = recording.gaps() {
         let live = Span::describe(recording.live_seconds());
         progress.remark(&format!(
@@ -87,12 +129,6 @@ pub fn train(
             if gaps == 1 { "" } else { "s" }
         ));
     }
-    let Training { budget, window, seed, .. } = *training;
-    let examples = training.examples.as_ref().map(|examples| examples.view());
-    let input =
-        StreamInput { network: &network, recording: &recording, examples, budget, window, seed, progress };
-    let method = catalogue::fit_stream(&detector, kind, &input)?;
-    let scorer = method.scorer(&network)?;
     let background = if let Some(held_out) = method.held_out() {
         if training.slides.is_some() || window.is_some() {
             progress.remark("readings need neither time slides nor a window, so these settings are ignored");
@@ -117,14 +153,32 @@ pub fn train(
         gap_seconds,
         fingerprint,
         is_provisional: false,
+        velocity: training.velocity.clone(),
+        past_quakes,
+        is_recalibrated: false,
     };
     model.set_threshold(&*scorer, progress)?;
     Ok(model)
 }
 
-/// Heartbeats are left out: the noise, the gaps and the slides are those of the picks or readings.
+impl Training {
+    fn past_quakes(&self, network: &Network) -> Result<Vec<Quake>> {
+        let Some(catalogue) = &self.catalogue else { return Ok(Vec::new()) };
+        match network.sensors.positions().map(|positions| positions.frame()) {
+            Some(frame) if catalogue.frame.is_none_or(|own| own == frame) => Ok(catalogue.quakes.clone()),
+            _ => Err(Error::Needs {
+                what: "training with a catalogue",
+                needs: "sensors with coordinates of the catalogue's kind",
+            }),
+        }
+    }
+}
+
+/// Among readings, heartbeats are left out, so that a gap is a gap in the readings.
 pub(super) fn recording_of(mut messages: Vec<Observation>, network: &Network) -> Result<Recording> {
-    messages.retain(|message| message.signal != Signal::Heartbeat);
+    if messages.iter().any(|message| matches!(message.signal, Signal::Reading(_))) {
+        messages.retain(|message| message.signal != Signal::Heartbeat);
+    }
     Ok(Recording::new(messages, network.sensors.count())?)
 }
 
@@ -169,7 +223,50 @@ impl StreamModel {
             }
             self.method = model.into();
         }
+        if let FittedStream::Wavefront(outdated) = &self.method
+            && outdated.is_outdated()
+        {
+            let (model, noise) = outdated.migrated(&self.network, self.budget, Seed(0))?;
+            (self.method, self.is_recalibrated) = (model.into(), true);
+            let slides = slides_for(&noise, self.budget, 4.0);
+            self.background =
+                Background::measure(&*self.scorer()?, &noise, Seed(0).derive("slides"), 0..slides, &Silent)?;
+            self.threshold = self.background.threshold(self.budget)?;
+        }
         Ok(self)
+    }
+
+    /// Says what loading it changed, if it was stored by a release with other scores.
+    pub fn remark_on_migration(&self, progress: &dyn Progress) {
+        if self.is_recalibrated {
+            progress.remark(
+                "the model is from an earlier release, so its threshold was set again, on noise simulated at its \
+                 sensors' rates; train again to set it on the real noise",
+            );
+        }
+    }
+
+    /// What it was trained with, and what it learned, as names and phrases for people to read.
+    pub fn learned(&self) -> Vec<(&'static str, String)> {
+        let mut lines = vec![
+            ("detector", self.detector.to_string()),
+            ("sensors", self.network.sensors.count().to_string()),
+            ("budget", format!("{}, kept by {}", self.budget, self.method.describe(self.threshold))),
+        ];
+        lines.extend(self.method.learned(&self.network));
+        lines
+    }
+
+    /// The settings with which to train it again.
+    pub fn training(&self) -> Training {
+        let catalogue = Catalogue { quakes: self.past_quakes.clone(), ends: None, frame: None };
+        Training {
+            detector: Some(self.detector.clone()),
+            velocity: self.velocity.clone(),
+            catalogue: Some(catalogue).filter(|catalogue| !catalogue.quakes.is_empty()),
+            budget: self.budget,
+            ..Training::default()
+        }
     }
 
     /// The network that it was trained on.
@@ -271,8 +368,9 @@ impl StreamModel {
             let needs = "picks, since it would destroy the covariance of readings";
             return Err(Error::Needs { what: "a time slide", needs });
         }
-        let recording = recording_of(messages, &self.network)?;
-        Ok(Background::measure(&*self.scorer()?, &recording, seed.derive("slides"), slides, progress)?)
+        let (recording, scorer) = (recording_of(messages, &self.network)?, self.scorer()?);
+        let recording = self.method.noise_of(&*scorer, &recording)?.unwrap_or(recording);
+        Ok(Background::measure(&*scorer, &recording, seed.derive("slides"), slides, progress)?)
     }
 
     /// The same detector with its threshold set on other slides.
@@ -289,9 +387,8 @@ impl StreamModel {
             for event in self.method.plainest_events(&self.network) {
                 let mut scorer = scorer.for_slides();
                 for pick in &event {
-                    best = Some(
-                        scorer.observe(pick, f64::INFINITY, &mut Vec::new())?.max(best.unwrap_or(f64::MIN)),
-                    );
+                    best =
+                        Some(scorer.observe(pick, f64::MAX, &mut Vec::new())?.max(best.unwrap_or(f64::MIN)));
                 }
             }
             if let Some(best) = best.filter(|&best| best <= self.threshold) {

@@ -1,10 +1,13 @@
 //! The records that `detect` and `watch` print, one JSON object a line.
 
 use serde::{Deserialize, Serialize};
-use sparsense_core::{Frame, Marks, Time};
-use sparsense_stream::{Event, Finding, Shift};
+use sparsense_core::{Frame, Marks, Phase, Time};
+use sparsense_stream::{Arrival, Event, Finding, Shift};
 
 use super::{HealthRecord, StreamModel};
+
+/// No interval is claimed that is more than this many times as long as the noise that was measured.
+const FARTHEST_EXTRAPOLATION: f64 = 100.0;
 
 /// One line of output.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -31,7 +34,8 @@ pub struct EventRecord {
     pub time: Time,
     /// The detector's score.
     pub score: f64,
-    /// The mean seconds between false alarms that score at least this.
+    /// The mean seconds between false alarms that score at least this. It is capped at 100 times the noise that was
+    /// measured, or at the budget's interval if that is longer.
     pub false_alarm_interval_s: f64,
     /// Whether that interval is longer than the time slides or held-out readings measured.
     pub extrapolated: bool,
@@ -183,8 +187,28 @@ impl StreamModel {
         match finding {
             Finding::Raised(event) => Record::Event(self.event_record(event, id_of)),
             Finding::Revised(event) => Record::Revision(self.event_record(event, id_of)),
-            Finding::Ended(event) => Record::Update(self.event_record(event, id_of)),
+            Finding::Ended(event) => {
+                let arrivals =
+                    event.arrivals.iter().map(|arrival| self.arrival_record(arrival, id_of)).collect();
+                Record::Update(EventRecord { arrivals, ..self.event_record(event, id_of) })
+            }
             Finding::Health(time, trouble) => Record::Health(self.health_record(*time, *trouble)),
+        }
+    }
+
+    fn arrival_record(
+        &self,
+        &Arrival { pick, phase, residual }: &Arrival,
+        id_of: &dyn Fn(u64) -> Option<String>,
+    ) -> ArrivalRecord {
+        ArrivalRecord {
+            sensor: self.network.sensors.ids()[pick.sensor as usize].clone(),
+            phase: if phase == Phase::S { "S" } else { "P" }.into(),
+            time: pick.time,
+            residual_s: rounded(residual, 6),
+            id: id_of(pick.tag),
+            tag: pick.tag,
+            marks: pick.marks,
         }
     }
 
@@ -194,13 +218,25 @@ impl StreamModel {
             let positions = network.positions().filter(|positions| positions.frame() == frame);
             let source = positions.and(event.source).map(|source| frame.coordinates(source.epicentre));
             let centre = source.or_else(|| positions?.centre(sensors.iter().copied()));
-            [0, 1].map(|axis| centre.map(|centre| rounded(centre[axis], 5)))
+            [0, 1].map(|axis| {
+                centre.map(|centre| rounded(centre[axis], if event.source.is_some() { 6 } else { 5 }))
+            })
         };
         let ([latitude, longitude], [x, y]) = (centre_in(Frame::Geographic), centre_in(Frame::Planar));
-        let interval = self.background.interval(event.score).max(self.budget().interval());
+        let interval = self
+            .background
+            .interval(event.score)
+            .min(FARTHEST_EXTRAPOLATION * self.background.seconds())
+            .max(self.budget().interval());
         let tags: Vec<u64> =
             event.evidence.iter().filter(|message| message.phase().is_some()).map(|pick| pick.tag).collect();
-        let shift = event.shift.as_ref();
+        let (shift, source, plane_wave) = (event.shift.as_ref(), event.source, event.plane_wave);
+        let kind = match shift {
+            Some(shift) => Some(if shift.is_step { "step" } else { "noise" }),
+            None if source.is_some() => Some("quake"),
+            None if plane_wave.is_some() => Some("distant"),
+            None => Some("burst"),
+        };
         EventRecord {
             id: format!("{}-{}", event.raised.to_string().replace(['-', ':'], ""), event.trigger),
             time: event.time,
@@ -211,11 +247,18 @@ impl StreamModel {
             longitude,
             x,
             y,
-            depth_km: event.source.map(|source| rounded(source.depth, 1)),
-            origin_time: event.source.map(|source| Time(source.origin.0 / 1000 * 1000).to_string()),
+            depth_km: source.map(|source| rounded(source.depth, 6)).map(significant),
+            origin_time: source.map(|source| source.origin.to_string()),
+            magnitude: source.and_then(|source| source.magnitude).map(|magnitude| rounded(magnitude, 2)),
+            horizontal_error_km: source.map(|source| significant(source.horizontal_error)),
+            depth_error_km: source.map(|source| significant(source.depth_error)),
+            rms_s: source.map(|source| significant(source.rms)),
+            azimuthal_gap: source.map(|source| source.azimuthal_gap.round()),
+            back_azimuth: plane_wave.map(|wave| rounded(wave.back_azimuth, 1)),
+            apparent_speed_km_s: plane_wave.map(|wave| significant(wave.apparent_speed)),
             likely_glitch: event.is_likely_glitch(),
             sensors: sensors.iter().map(|&sensor| network.ids()[sensor].clone()).collect(),
-            kind: shift.map(|shift| if shift.is_step { "step" } else { "noise" }.into()),
+            kind: kind.map(Into::into),
             since: shift.map(|shift| shift.since.to_string()),
             direction: shift.filter(|shift| shift.is_step).map(|shift| direction(shift).into()),
             shifts: shift
@@ -225,7 +268,7 @@ impl StreamModel {
                 .collect(),
             picks: tags.iter().filter_map(|&tag| id_of(tag)).collect(),
             tags,
-            ..EventRecord::default()
+            arrivals: Vec::new(),
         }
     }
 }

@@ -13,13 +13,32 @@ use crate::groups::Groups;
 
 const LANES: usize = 8;
 type PerRate = [f32; LANES];
-/// Picks per sensor and second that an event might add.
-const EXTRA_RATES: PerRate = [4.0, 1.3, 0.45, 0.15, 0.05, 0.016, 0.005, 0.0016];
 /// An event must at least triple the rate; less is within the drift of real noise.
 const LEAST_EXTRA: f32 = 2.0;
 /// A burst needs this share of its group, but no more than this many sensors. Without that, the first
 /// picks of two distant events would make one event on a wide group.
 const QUORUM: (f32, f32) = (0.4, 12.0);
+
+/// The picks per sensor and second that an event might add, and the unit of its onset.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct BurstRates {
+    extra: PerRate,
+    crossing: f32,
+}
+
+impl BurstRates {
+    /// In equal ratios, from the least that counts to forty picks in the crossing time.
+    pub fn new(typical_interval: f64, crossing: f64) -> Self {
+        let (least, crossing) = (LEAST_EXTRA / typical_interval as f32, crossing as f32);
+        let (slowest, fastest) = (least.max(0.015 / crossing), (40.0 / crossing).max(100.0 * least));
+        Self {
+            extra: std::array::from_fn(|lane| {
+                fastest * (slowest / fastest).powf(lane as f32 / (LANES - 1) as f32)
+            }),
+            crossing,
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 struct BurstCusums {
@@ -74,7 +93,7 @@ impl BurstCusums {
         for lane in 0..LANES {
             let left = self.evidence[lane] - extra[lane] * (seconds * members);
             self.age[lane] = only(left > 0.0, self.age[lane] + seconds);
-            let is_new = pick.silence > self.age[lane] * 1.001 + 1e-3;
+            let is_new = pick.silence > self.age[lane] * 1.001 + 1e-6;
             self.evidence[lane] = only(left > 0.0, left) + only(is_new, increment[lane]);
             self.sensors[lane] = only(left > 0.0, self.sensors[lane]) + only(is_new, 1.0);
             let counts = is_new & (self.sensors[lane] >= quorum);
@@ -103,15 +122,15 @@ impl Bursts {
         memberships.iter().map(words).fold(0, |word, more| word ^ more)
     }
 
-    pub fn add(&mut self, groups: &Groups, pick: &BurstPick) -> Option<Burst> {
+    pub fn add(&mut self, groups: &Groups, rates: &BurstRates, pick: &BurstPick) -> Option<Burst> {
         vectorised!(|| {
             let [mut extra, mut increment, mut onset_cost] = [[0.0; LANES]; 3];
             for lane in 0..LANES {
                 let least = LEAST_EXTRA * pick.typical_rate;
-                extra[lane] = if EXTRA_RATES[lane] > least { EXTRA_RATES[lane] } else { least };
+                extra[lane] = if rates.extra[lane] > least { rates.extra[lane] } else { least };
                 increment[lane] = quick_ln(1.0 + extra[lane] / pick.rate);
-                // A sum pins the onset to 1 / (extra * members) seconds; scores are per second of onset.
-                onset_cost[lane] = quick_ln(extra[lane]);
+                // A sum pins the onset to 1 / (extra * members) seconds; scores are per crossing time.
+                onset_cost[lane] = quick_ln(extra[lane] * rates.crossing);
             }
             let mut best: Option<Burst> = None;
             for group in groups.of_sensor(pick.sensor).iter().map(|&group| group as usize) {
@@ -163,13 +182,13 @@ mod tests {
         #[test]
         fn the_sum_is_the_best_ratio_over_onsets(waits in prop::collection::vec(0.0_f32..2.0, 2..12)) {
             let (groups, rate) = (Groups::new(&sparsense_core::Metric::Apart(12), Detail::Fine), 0.0005);
-            let (mut bursts, mut times) = (Bursts::new(&groups), vec![]);
+            let (mut bursts, mut times, rates) = (Bursts::new(&groups), vec![], BurstRates::new(2000.0, 10.0));
             for (sensor, wait) in (0..).zip(&waits) {
                 times.push(times.last().unwrap_or(&0.0) + wait);
                 let time = Time(0).plus(times[sensor as usize].into());
-                bursts.add(&groups, &BurstPick { time, sensor, rate, typical_rate: rate, silence: f32::MAX });
+                bursts.add(&groups, &rates, &BurstPick { time, sensor, rate, typical_rate: rate, silence: f32::MAX });
             }
-            for (lane, extra) in EXTRA_RATES.into_iter().enumerate() {
+            for (lane, extra) in rates.extra.into_iter().enumerate() {
                 let from = |onset: usize| {
                     (times.len() - onset) as f32 * (extra / rate).ln_1p() - 12.0 * extra * (times[times.len() - 1] - times[onset])
                 };

@@ -7,7 +7,7 @@ use sparsense_core::Time;
 
 use crate::Observation;
 
-/// Bounds memory when picks come very fast: about 230 MB.
+/// Bounds memory when picks come very fast: about 370 MB.
 const MOST_ENTRIES: usize = 1 << 22;
 /// Bounds the work that one retriggering sensor can cause.
 const MOST_PER_SENSOR: usize = 24;
@@ -19,40 +19,88 @@ pub(crate) type Serial = u32;
 pub(crate) struct RecentPick {
     pub pick: Observation,
     /// How often its sensor was picking by chance, per second.
+    #[serde(default, rename = "sensor_rate")]
     pub rate: f32,
-    /// How much more often it would pick just then, as an open event's far waves pass.
-    #[serde(default, rename = "stirred_rate")]
-    pub far_field_rate: f32,
-    /// The event whose wavefront explains it.
+    /// The intensity of such picks as noise, per second. Marks that suggest an event lower it.
+    #[serde(rename = "rate")]
+    pub noise: f32,
+    /// The intensity of the strongest coda that it came in, and that coda's event.
+    #[serde(default)]
+    pub coda: f32,
+    #[serde(default)]
+    coda_of: Serial,
+    /// The event whose front explains it, and the intensity of that explanation.
     #[serde(rename = "claim")]
     pub assigned_to: Serial,
-    /// Whether it came where an event was still going on.
-    #[serde(rename = "in_wake")]
-    pub in_coda: bool,
+    #[serde(default)]
+    pub arrival: f32,
+    /// The wave that it is, unless it only repeats that event's arrival.
+    #[serde(default)]
+    pub wave: Option<u8>,
     /// Whether it repeats its sensor's last pick, as a second channel would.
     #[serde(rename = "is_echo")]
     pub is_repeat: bool,
-    /// Whether the screen was shown it.
-    pub screened: bool,
+    /// The intensity with which the screen was shown it, if it was.
+    #[serde(default)]
+    pub screened_at: Option<f32>,
     previous: u64,
 }
 
 impl RecentPick {
-    /// How often its sensor would pick if no new event had begun.
-    pub fn background_rate(&self) -> f32 {
-        self.rate + self.far_field_rate
-    }
-
-    pub fn new(pick: Observation, rate: f32) -> Self {
+    pub fn new(pick: Observation, rate: f32, noise: f32, is_repeat: bool) -> Self {
+        let (coda, arrival) = (0.0, 0.0);
         Self {
             pick,
             rate,
-            far_field_rate: 0.0,
+            noise,
+            coda,
+            coda_of: 0,
             assigned_to: 0,
-            in_coda: false,
-            is_repeat: false,
-            screened: false,
+            arrival,
+            wave: None,
+            is_repeat,
+            screened_at: None,
             previous: 0,
+        }
+    }
+
+    /// The intensity of such picks if no new event has begun.
+    #[inline]
+    pub fn intensity(&self) -> f32 {
+        self.noise + self.coda + self.arrival
+    }
+
+    /// The same if the event `serial` had not happened either.
+    #[inline]
+    pub fn intensity_without(&self, serial: Serial) -> f32 {
+        let other = |of: Serial, intensity: f32| if of == serial { 0.0 } else { intensity };
+        self.noise + other(self.coda_of, self.coda) + other(self.assigned_to, self.arrival)
+    }
+
+    pub fn add_coda(&mut self, serial: Serial, intensity: f64) {
+        if intensity as f32 > self.coda {
+            (self.coda_of, self.coda) = (serial, intensity as f32);
+        }
+    }
+
+    pub fn assign(&mut self, serial: Serial, wave: Option<usize>, intensity: f64) {
+        (self.assigned_to, self.wave, self.arrival) = (serial, wave.map(|wave| wave as u8), intensity as f32);
+    }
+
+    /// Takes away what the event `serial` explained.
+    pub fn release(&mut self, serial: Serial) {
+        if self.coda_of == serial {
+            (self.coda_of, self.coda) = (0, 0.0);
+        }
+        if self.assigned_to == serial {
+            self.assign(0, None, 0.0);
+        }
+    }
+
+    /// Leaves it with the event `serial` for good, if it is that event's.
+    pub fn settle(&mut self, serial: Serial) {
+        if self.assigned_to == serial {
+            self.arrival = 1e20;
         }
     }
 }
@@ -77,7 +125,7 @@ impl History {
     pub fn grow(&mut self, sensors: usize) -> bool {
         let fits = self.newest.len() <= sensors && self.first > 0;
         self.newest.resize(sensors, NEVER);
-        fits && self.entries.iter().all(|entry| (entry.pick.sensor as usize) < sensors && entry.rate > 0.0)
+        fits && self.entries.iter().all(|entry| (entry.pick.sensor as usize) < sensors && entry.noise > 0.0)
     }
 
     /// The number that the next entry will get.
@@ -115,8 +163,16 @@ impl History {
         self.first
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &RecentPick> {
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &RecentPick> {
         self.entries.iter()
+    }
+
+    pub fn iter_since(&self, time: Time) -> impl Iterator<Item = &RecentPick> {
+        self.entries.range(self.entries.partition_point(|entry| entry.pick.time < time)..)
+    }
+
+    pub fn since_mut(&mut self, time: Time) -> impl Iterator<Item = &mut RecentPick> {
+        self.entries.range_mut(self.entries.partition_point(|entry| entry.pick.time < time)..)
     }
 
     /// Seconds since a sensor last picked.

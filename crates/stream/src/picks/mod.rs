@@ -1,24 +1,39 @@
-//! The default detector for picks: wavefronts and bursts against noise that is followed as it changes.
+//! The default detector for picks: a marked point process, as in NET-VISA (Arora, Russell and Sudderth, 2013).
 //!
-//! Each pick is weighed by its sensor's chance rate, offered to the open events, and, if none
-//! explains it, added to the evidence for new ones.
+//! A sensor's picks have the intensity
 //!
-//! Unless a comment derives it, each constant here and in [`wavefront`](crate::wavefront) was chosen by
-//! trial, on simulations and on picks from central Italy and the central and eastern US.
+//! ```text
+//! chance rate / likelihood ratio of the marks + shared noise + the open events' arrivals and codas
+//! ```
+//!
+//! and a new event's score is the log likelihood ratio of adding it to that. Its rivals are a better fit of an
+//! open event ([`relocate`]) and a burst of picks that belongs to one ([`rivals`]).
+//!
+//! Times are multiples of the crossing time, in which an S wave passes a neighbourhood of sensors, and lengths
+//! are multiples of the sensors' spacing. Unless a comment derives it, each constant here and in
+//! [`wavefront`](crate::wavefront) is a round number, checked on simulations and on picks from central Italy and
+//! the central and eastern US.
 
-pub(crate) mod baseline;
+mod associate;
+mod baseline;
+mod blocks;
 pub(crate) mod bursts;
 mod events;
 pub(crate) mod history;
+mod marks;
+mod migrate;
 mod model;
-mod novelty;
 mod observe;
-mod raise;
-pub(crate) mod rates;
+mod rates;
+mod relocate;
+mod report;
+mod rivals;
+mod shared;
+mod speeds;
 mod state;
+mod summary;
+mod survey;
 mod train;
-mod unassociated;
 
 pub use self::{model::WavefrontModel, train::WavefrontSettings};
-pub(crate) use state::PickState;
-use state::{FixedTables, PickScorer};
+use state::{FixedTables, PickScorer, PickState};

@@ -3,153 +3,281 @@
 use sparsense_core::Time;
 
 use super::{
-    baseline::REPEAT_S,
+    FixedTables, PickScorer, PickState,
     bursts::{BurstPick, Bursts},
-    events::OpenEvent,
     history::RecentPick,
-    state::{FIT_BUDGET_PER_PICK, FixedTables, MOST_FIT_BUDGET, PickScorer, PickState},
+    relocate::Search,
+    state::FIT_BUDGET,
 };
 use crate::{
     Error, Finding, Observation, Result, Scorer, ScorerProperties, ScorerState, Signal, Trouble,
-    wavefront::{front::Relation, screen::ScreenedSource},
+    wavefront::screen::ScreenedSource,
 };
 
-/// A sensor with several unexplained picks in this many seconds is retriggering.
-const RETRIGGER_S: f64 = 8.0;
 /// The tables of a network up to this size stay in the processor's caches.
 const CACHED_SENSORS: usize = 20_000;
 const STATE_KIND: &str = "Picks";
 
-impl PickScorer {
-    /// Brings the noise, the history and the open events up to `now`.
-    pub(super) fn advance(&mut self, now: Time, findings: &mut Vec<Finding>) {
-        let PickState { noise, history, unlearned, last_time, .. } = &mut self.state;
-        let settled = now.plus(-self.tables.learning_delay);
+impl PickState {
+    /// Updates the noise rates with the picks that are old enough for it to be known whether an event caused them.
+    fn learn_noise(&mut self, settled: Time, findings: &mut Vec<Finding>) {
+        let Self { noise, history, unlearned, .. } = self;
         while let Some(entry) = history
             .get(*unlearned)
             .filter(|entry| entry.pick.time <= settled || history.is_full() && *unlearned == history.first())
         {
             noise.advance(entry.pick.time, findings);
-            match (entry.is_repeat, entry.assigned_to) {
+            match (entry.is_repeat, entry.assigned_to == 0 && entry.coda < entry.noise) {
                 (true, _) => {}
-                (false, 0) => noise.learn(entry.pick.sensor, findings),
-                (false, _) => noise.note_event_pick(entry.pick.sensor),
+                (false, true) => noise.learn(entry.pick.sensor, findings),
+                (false, false) => noise.note_event_pick(entry.pick.sensor),
             }
             *unlearned += 1;
         }
-        history.forget_before(now.plus(-self.tables.horizon));
-        let silence = last_time.replace(now).map_or(0.0, |last| now.since(last));
-        let is_gap = silence > noise.gap_seconds();
-        if !self.state.open.is_empty() {
-            self.close(|open| open.is_over(now), findings);
-            self.refit_due(now);
-        }
-        if is_gap {
-            findings.push(Finding::Health(now, Trouble::Gap { seconds: silence }));
-        }
     }
 
-    fn close(&mut self, is_over: impl Fn(&OpenEvent) -> bool, findings: &mut Vec<Finding>) {
-        for mut open in self.state.open.extract_if(.., |open| is_over(open)) {
-            if open.is_clear_wave(&self.state.noise) {
-                self.state.last_clear_wave = Some(open.event.time);
-            }
-            self.training_events
-                .iter_mut()
-                .for_each(|training_events| training_events.extend(open.training_event.take()));
-            findings.push(Finding::Ended(open.close(&mut self.state.history)));
-        }
-    }
-
-    /// A pick with the chance rate of its sensor, which is higher while that sensor retriggers.
-    pub(super) fn weigh(&self, pick: &Observation, silence: f64) -> RecentPick {
-        let mut entry = RecentPick::new(*pick, self.state.noise.rate(pick.sensor));
-        entry.is_repeat = silence < REPEAT_S;
-        if silence < RETRIGGER_S {
-            let recent = self.state.history.of_sensor(pick.sensor, pick.time.plus(-RETRIGGER_S));
+    /// A pick with its intensity as noise, which is higher while its sensor retriggers or its group is active.
+    fn weigh(&self, tables: &FixedTables, pick: &Observation, silence: f64) -> RecentPick {
+        let usual = self.noise.rate(pick.sensor);
+        let mut rate = usual;
+        if silence < tables.crossing {
+            let recent = self.history.of_sensor(pick.sensor, pick.time.plus(-tables.crossing));
             let unexplained =
                 recent.filter(|(_, earlier)| earlier.assigned_to == 0 && !earlier.is_repeat).count() as f32;
-            let by_chance = entry.rate * RETRIGGER_S as f32;
-            entry.rate +=
-                (unexplained - 1.0 - by_chance - 2.0 * by_chance.sqrt()).max(0.0) * 2.0 / RETRIGGER_S as f32;
+            let by_chance = rate * tables.crossing as f32;
+            rate += (unexplained - 1.0 - by_chance - 2.0 * by_chance.sqrt()).max(0.0) * 2.0
+                / tables.crossing as f32;
         }
-        entry
+        let noise = rate / tables.marks.ratio(pick) + self.shared.intensity(pick, &self.history, &self.noise);
+        RecentPick::new(*pick, usual, noise, silence < tables.repeat_seconds)
     }
 
-    /// Gives a pick to the newest open event that is most closely related to it.
-    fn offer(&mut self, entry: &mut RecentPick) {
-        let related = self
-            .state
-            .open
-            .iter_mut()
-            .map(|open| (open.relation(self.tables.waves.as_ref(), &self.state.history, entry), open));
-        match related.max_by_key(|(relation, _)| *relation) {
-            Some((Relation::Arrival, open)) => {
-                (entry.assigned_to, entry.in_coda) = (open.serial, true);
-                open.record(entry);
-            }
-            Some((Relation::InCoda, open)) => {
-                entry.in_coda = true;
-                open.note_coda_pick(entry);
-            }
-            _ => {}
+    /// Adds the open events' codas to a pick's intensity, and assigns it to the likeliest arrival if that is
+    /// likelier than all else. Returns the index of the event that gains an arrival.
+    fn explain(&self, tables: &FixedTables, entry: &mut RecentPick) -> Option<usize> {
+        let (waves, Observation { sensor, time, .. }) = (tables.waves.as_ref()?, entry.pick);
+        if let Some((_, first)) = self.history.of_sensor(sensor, time.plus(-tables.repeat_seconds)).next()
+            && first.assigned_to != 0
+        {
+            entry.assign(first.assigned_to, None, first.arrival.into());
+            return None;
         }
-        if let Some(waves) = self.tables.waves.as_ref().filter(|_| entry.assigned_to == 0) {
-            let fronts = self.state.open.iter().filter_map(|open| open.front.as_ref());
-            entry.far_field_rate = fronts.map(|front| front.far_field_rate(waves, &entry.pick) as f32).sum();
+        let (label, mut best) = (crate::wavefront::labels::label_of(&entry.pick), (0.0, 0, 0));
+        for (index, open) in self.open.iter().enumerate() {
+            let Some(front) = open.front().filter(|front| front.may_reach(waves, sensor)) else { continue };
+            let (passage, seconds) = (front.passage(waves, sensor), time.since(front.reference));
+            entry.add_coda(open.serial, passage.coda_rate(&waves.model, seconds));
+            for wave in front.shape.waves() {
+                let intensity = front.arrival_intensity(waves, sensor, &passage, wave, seconds)
+                    * waves.model.labels.get(wave, label);
+                let is_picked = || {
+                    let mut earlier = self.history.of_sensor(sensor, open.onset.plus(-tables.crossing));
+                    earlier.any(|(_, earlier)| {
+                        earlier.assigned_to == open.serial && earlier.wave == Some(wave as u8)
+                    })
+                };
+                if intensity > f64::from(entry.intensity()).max(best.0) && !is_picked() {
+                    best = (intensity, index, wave);
+                }
+            }
+        }
+        let (intensity, index, wave) = best;
+        (intensity > entry.intensity().into()).then(|| {
+            entry.assign(self.open[index].serial, Some(wave), intensity);
+            index
+        })
+    }
+
+    /// Fits an open event again, and reports it if it has doubled or changed its kind. Returns its score if that is
+    /// its highest yet.
+    fn revise(&mut self, tables: &FixedTables, index: usize, findings: &mut Vec<Finding>) -> f64 {
+        let shape = |state: &Self| state.open[index].front().map(|front| front.shape);
+        let (before, score) = (shape(self), self.relocate(tables, index, Search::Local));
+        let (is_changed, open) = (shape(self) != before, &mut self.open[index]);
+        let is_highest = score > open.event.score;
+        open.event.score = open.event.score.max(score);
+        if is_changed || open.picks.len() >= 2 * open.reported {
+            findings.push(Finding::Revised(self.report(tables, index)));
+        }
+        if is_highest { score } else { f64::NEG_INFINITY }
+    }
+
+    /// Fits for the last time an event whose front has passed, unless that shows that it has not.
+    fn conclude(&mut self, tables: &FixedTables, index: usize, is_last: bool) {
+        let (now, score) = (self.now(), self.relocate(tables, index, Search::Wide));
+        let open = &mut self.open[index];
+        open.event.score = open.event.score.max(score);
+        if open.wave.as_ref().is_some_and(|wave| is_last || now > wave.over) {
+            let event = self.report(tables, index);
+            let open = &mut self.open[index];
+            (open.event, open.is_located) = (event, true);
+            for &number in &open.picks {
+                self.history.get_mut(number).into_iter().for_each(|entry| entry.settle(open.serial));
+            }
+            let passed = open.wave.take().zip(tables.waves.as_ref());
+            self.passed.extend(passed.map(|(wave, waves)| (wave.front.clone(), wave.front.gone(waves))));
+        }
+    }
+
+    /// Gives an event the free picks of its bursts for good, so that no later event can build on them. A burst is
+    /// taken to go on for a while after its last strong evidence.
+    fn complete_bursts(&mut self, tables: &FixedTables, index: usize) {
+        let open = &mut self.open[index];
+        let Some(last) = open.last_burst else { return };
+        let (end, mut numbers) = (last.plus((0.5 * last.since(open.onset)).min(tables.crossing)), Vec::new());
+        for &sensor in &open.members {
+            let picks = self.history.of_sensor(sensor, open.onset);
+            numbers.extend(
+                picks
+                    .filter(|(_, entry)| entry.assigned_to == 0 && entry.pick.time <= end)
+                    .map(|(number, _)| number),
+            );
+            self.bursts.reset(&tables.groups, sensor);
+        }
+        for number in numbers {
+            if let Some(entry) = self.history.get_mut(number) {
+                entry.assign(open.serial, None, 0.0);
+                entry.settle(open.serial);
+                if !open.is_located {
+                    open.event.add(&entry.pick);
+                }
+            }
+        }
+    }
+}
+
+impl PickScorer {
+    /// Brings the noise, the history and the open events up to `now`.
+    fn advance(&mut self, now: Time, findings: &mut Vec<Finding>) {
+        let before = self.state.last_time.unwrap_or(now);
+        if now < before {
+            return;
+        }
+        self.state.last_time = Some(now);
+        if !self.state.open.is_empty() {
+            self.follow_events(false, findings);
+        }
+        let (tables, state) = (&*self.tables, &mut self.state);
+        state.passed.retain(|passed| passed.1 >= now);
+        state.learn_noise(now.plus(-tables.crossing), findings);
+        let oldest = state
+            .open
+            .iter()
+            .filter(|open| open.wave.is_some())
+            .fold(now, |oldest, open| oldest.min(open.onset));
+        state.history.forget_before(oldest.plus(-tables.horizon));
+        if now.since(before) > state.noise.gap_seconds() {
+            findings.push(Finding::Health(now, Trouble::Gap { seconds: now.since(before) }));
+        }
+    }
+
+    /// Refits the events that are due, and ends those that are over, or all if this `is_last`.
+    fn follow_events(&mut self, is_last: bool, findings: &mut Vec<Finding>) {
+        let (tables, state, mut index) = (&*self.tables, &mut self.state, 0);
+        let now = state.now();
+        while index < state.open.len() {
+            match &state.open[index].wave {
+                Some(wave) if is_last || now > wave.over => state.conclude(tables, index, is_last),
+                Some(wave) if now > wave.next_refit.1 => drop(state.revise(tables, index, findings)),
+                _ => {}
+            }
+            if !(is_last || state.open[index].is_over(now)) {
+                index += 1;
+                continue;
+            }
+            state.complete_bursts(tables, index);
+            findings.push(Finding::Ended(state.report(tables, index)));
+            let open = state.open.remove(index);
+            if let Some(group) = state.shared.note(tables, &open, &state.history) {
+                findings.push(Finding::Health(
+                    now,
+                    Trouble::SharedNoise { sensor: group[0], sensors: group.len() },
+                ));
+            }
+            self.ended.iter_mut().zip([open]).for_each(|(ended, open)| ended.push(open));
         }
     }
 
     /// Asks for all of a pick's memory at once. Fetched as needed, each piece would wait for the one before.
     fn warm_up(&self, pick: &Observation) {
-        let (FixedTables { groups, waves, .. }, state) = (&*self.tables, &self.state);
+        let (FixedTables { groups, screen, .. }, state) = (&*self.tables, &self.state);
         let memberships = groups.of_sensor(pick.sensor);
         let own = (
             state.noise.rate(pick.sensor),
             state.history.silence(pick.sensor, pick.time),
             memberships.first().copied(),
         );
-        let links = waves.as_ref().map(|waves| waves.screen.touch(pick.sensor));
+        let links = screen.as_ref().map(|screen| screen.touch(pick.sensor));
         std::hint::black_box((own, links, state.bursts.touch(groups, memberships)));
+    }
+
+    /// Files a pick in the history. Returns it, the seconds since its sensor's last, and the event that it is of.
+    fn file(
+        &mut self,
+        pick: &Observation,
+        findings: &mut Vec<Finding>,
+    ) -> Option<(RecentPick, f64, Option<usize>)> {
+        self.advance(pick.time, findings);
+        let (tables, state) = (&*self.tables, &mut self.state);
+        let silence =
+            Some(state.history.silence(pick.sensor, pick.time)).filter(|&silence| silence >= 0.0)?;
+        state.noise.set_online(pick.sensor as usize, true);
+        let mut entry = state.weigh(tables, pick, silence);
+        let event = if state.open.is_empty() { None } else { state.explain(tables, &mut entry) };
+        // The running sums cannot go back, so a late pick counts only in fits.
+        let is_screened = entry.assigned_to == 0 && !entry.is_repeat && pick.time == state.now();
+        entry.screened_at = is_screened.then_some(entry.intensity());
+        event.into_iter().for_each(|index| state.open[index].picks.push(state.history.end()));
+        state.history.push(entry);
+        Some((entry, silence, event))
+    }
+
+    fn screen(&mut self, entry: &RecentPick, gate: f32) -> Option<ScreenedSource> {
+        let (waves, screen) = self.tables.waves.as_ref().zip(self.tables.screen.as_ref())?;
+        screen.add(&mut self.sums, &waves.model, entry, self.state.noise.online_share(), gate)
+    }
+
+    /// The screen's score for a pick, with nothing fitted or raised.
+    pub(super) fn screen_only(&mut self, pick: &Observation) -> Option<f32> {
+        let (entry, ..) = self.file(pick, &mut Vec::new())?;
+        self.screen(&entry, f32::MIN).map(|source| source.score)
     }
 
     fn observe_pick(&mut self, pick: &Observation, threshold: f64, findings: &mut Vec<Finding>) -> f64 {
         if self.tables.sensors > CACHED_SENSORS {
             self.warm_up(pick);
         }
-        self.advance(pick.time, findings);
-        self.state.noise.set_online(pick.sensor as usize, true);
-        let silence = self.state.history.silence(pick.sensor, pick.time);
-        let mut entry = self.weigh(pick, silence);
-        self.offer(&mut entry);
-        entry.screened = entry.assigned_to == 0 && !entry.is_repeat;
-        self.state.history.push(entry);
-        if !entry.screened {
-            return f64::NEG_INFINITY;
-        }
-        let candidate = self.screen(&entry, self.tables.gate);
-        let wave_score = candidate
-            .map_or(f64::NEG_INFINITY, |candidate| self.try_wave(pick, candidate.trial, threshold, findings));
-        if self.state.history.get(self.state.history.end() - 1).is_some_and(|entry| entry.assigned_to != 0) {
-            return wave_score;
-        }
-        let typical_rate = self.state.noise.typical_rate();
-        let arrival = BurstPick {
-            time: pick.time,
-            sensor: pick.sensor,
-            rate: entry.background_rate(),
-            typical_rate,
-            silence: silence as f32,
+        self.state.fit_budget = (self.state.fit_budget + FIT_BUDGET.0).min(FIT_BUDGET.1);
+        let Some((entry, silence, event)) = self.file(pick, findings) else { return f64::NEG_INFINITY };
+        let source = self.screen(&entry, self.tables.gate);
+        let (tables, state) = (&*self.tables, &mut self.state);
+        let is_due = |&index: &usize| {
+            state.open[index]
+                .wave
+                .as_ref()
+                .is_some_and(|wave| state.open[index].picks.len() >= wave.next_refit.0)
         };
-        let burst = self.state.bursts.add(&self.tables.groups, &arrival);
-        wave_score
-            .max(burst.map_or(f64::NEG_INFINITY, |burst| self.try_burst(&entry, burst, threshold, findings)))
-    }
-
-    pub(super) fn screen(&mut self, entry: &RecentPick, gate: f32) -> Option<ScreenedSource> {
-        let (waves, sums) = self.tables.waves.as_ref().zip(self.sums.as_mut())?;
-        self.state.fit_budget = (self.state.fit_budget + FIT_BUDGET_PER_PICK).min(MOST_FIT_BUDGET);
-        waves.screen.add(sums, &waves.model, entry, self.state.noise.online_share(), gate)
+        if entry.screened_at.is_none() {
+            return event
+                .filter(is_due)
+                .map_or(f64::NEG_INFINITY, |index| state.revise(tables, index, findings));
+        }
+        let as_wave = source
+            .map_or(f64::NEG_INFINITY, |source| state.try_wave(tables, (pick, &source), threshold, findings));
+        if source.is_some()
+            && state.history.get(state.history.end() - 1).is_some_and(|entry| entry.assigned_to != 0)
+        {
+            return as_wave;
+        }
+        let (rate, typical_rate) = (entry.intensity(), state.noise.typical_rate());
+        let arrival =
+            BurstPick { time: pick.time, sensor: pick.sensor, rate, typical_rate, silence: silence as f32 };
+        let burst = state.bursts.add(&tables.groups, &tables.burst_rates, &arrival);
+        as_wave.max(
+            burst.map_or(f64::NEG_INFINITY, |burst| {
+                state.try_burst(tables, (pick, burst), threshold, findings)
+            }),
+        )
     }
 }
 
@@ -162,7 +290,10 @@ impl Scorer for PickScorer {
     ) -> Result<f64> {
         sparsense_core::Error::check_index("sensor", observation.sensor as usize, self.tables.sensors)?;
         match observation.signal {
-            Signal::Pick(_) => return Ok(self.observe_pick(observation, threshold, findings)),
+            Signal::Pick(_) => {
+                let threshold = if threshold.is_finite() { threshold } else { self.slide_threshold };
+                return Ok(self.observe_pick(observation, threshold, findings));
+            }
             Signal::Heartbeat => {
                 self.advance(observation.time, findings);
                 self.state.noise.heartbeat(observation.sensor, observation.time, findings);
@@ -173,16 +304,15 @@ impl Scorer for PickScorer {
     }
 
     fn finish(&mut self, findings: &mut Vec<Finding>) {
-        self.close(|_| true, findings);
+        self.follow_events(true, findings);
     }
 
     fn properties(&self) -> ScorerProperties {
-        let crossing = self.tables.waves.as_ref().map_or(0.0, |waves| waves.screen.crossing_seconds);
-        ScorerProperties {
-            alarm_seconds: (0.5 * crossing).clamp(3.0, 30.0),
-            is_likelihood_ratio: true,
-            cost: 1.0,
-        }
+        ScorerProperties { alarm_seconds: 0.5 * self.tables.crossing, is_likelihood_ratio: true, cost: 1.0 }
+    }
+
+    fn takes_late_picks(&self) -> bool {
+        true
     }
 
     fn for_slides(&self) -> Box<dyn Scorer> {
@@ -194,23 +324,28 @@ impl Scorer for PickScorer {
     }
 
     fn restore(&mut self, state: ScorerState) -> Result<()> {
-        let mut state: PickState = state.into_value(STATE_KIND)?;
-        let sensors = self.tables.sensors;
+        let (tables, mut state): (_, PickState) = (&*self.tables, state.into_value(STATE_KIND)?);
         if !(state.noise.grow(&self.state.noise)
-            && state.history.grow(sensors)
-            && state.open.iter().all(|open| open.event.names_only(sensors)))
+            && state.history.grow(tables.sensors)
+            && state.shared.names_only(tables.sensors)
+            && state.open.iter().all(|open| open.event.names_only(tables.sensors))
+            && state
+                .open
+                .iter()
+                .flat_map(|open| open.members.last())
+                .all(|&last| (last as usize) < tables.sensors))
         {
             return Err(Error::ForeignState);
         }
-        if !state.bursts.fits(&self.tables.groups) {
-            state.bursts = Bursts::new(&self.tables.groups);
+        state.migrate(tables);
+        if !state.bursts.fits(&tables.groups) {
+            state.bursts = Bursts::new(&tables.groups);
         }
-        if let Some(waves) = &self.tables.waves {
-            let sums = self.sums.insert(waves.screen.empty_sums());
-            let since = state.last_time.map(|now| now.plus(-waves.screen.memory()));
-            for entry in state.history.iter().filter(|entry| entry.screened && Some(entry.pick.time) >= since)
-            {
-                waves.screen.add(sums, &waves.model, entry, 1.0, f32::MAX);
+        if let Some((waves, screen)) = tables.waves.as_ref().zip(tables.screen.as_ref()) {
+            self.sums = screen.empty_sums();
+            let since = state.now().plus(-screen.memory());
+            for entry in state.history.iter().filter(|entry| entry.pick.time >= since) {
+                screen.add(&mut self.sums, &waves.model, entry, 1.0, f32::MAX);
             }
         }
         self.state = state;

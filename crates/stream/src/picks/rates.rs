@@ -17,15 +17,16 @@ const LEVEL_MEMORY: [f32; 2] = [64.0, 3.0];
 /// The quick level takes over once it is this many times the slow one.
 const QUICK_MARGIN: f32 = 4.0;
 const MISSED_HEARTBEATS: f64 = 3.0;
-/// The slow and quick network factor each average over at least this many picks and seconds.
-const NETWORK_MEMORY: [(f64, f64); 2] = [(200.0, 240.0), (30.0, 15.0)];
-const NETWORK_STEP_S: f64 = 1.0;
+/// The slow and quick network factor each average over at least this many picks and crossing times.
+const NETWORK_MEMORY: [(f64, f64); 2] = [(200.0, 24.0), (30.0, 1.5)];
 /// No sensor counts towards the network factor as more than this many typical ones.
 const RATE_CAP: f32 = 3.0;
-/// A region has about this many sensors, and its factor averages over this many picks and seconds.
+/// A region has about this many sensors, and its factor averages over this many picks and crossing times.
 const REGION_SENSORS: usize = 40;
-const REGION_MEMORY: (f64, f64) = (24.0, 30.0);
+const REGION_MEMORY: (f64, f64) = (24.0, 3.0);
 const CHATTY_FACTOR: f32 = 10.0;
+/// A sensor that joins a running stream earns its full weight over this many typical intervals between picks.
+const PROBATION_INTERVALS: f64 = 30.0;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 struct SensorRate {
@@ -58,9 +59,9 @@ struct CountRatio {
 }
 
 impl CountRatio {
-    /// Adds to it, and fades what is older than both `memory`'s picks and its seconds.
-    fn add(&mut self, more: Self, seconds: f64, usual: f64, (picks, span): (f64, f64)) {
-        let kept = 1.0 / (1.0 + (seconds / span).min(more.counted.max(more.expected * usual) / picks));
+    /// Adds to it, and fades what is older than both `memory`'s picks and its crossing times.
+    fn add(&mut self, more: Self, crossings: f64, usual: f64, (picks, span): (f64, f64)) {
+        let kept = 1.0 / (1.0 + (crossings / span).min(more.counted.max(more.expected * usual) / picks));
         *self = Self {
             counted: self.counted * kept + more.counted,
             expected: self.expected * kept + more.expected,
@@ -106,10 +107,15 @@ pub(crate) struct RateTracker {
     next_checked: usize,
     typical_rate: f32,
     gap_seconds: f64,
+    #[serde(default)]
+    crossing: f64,
+    /// The clock at which each sensor that joined will have earned its full weight.
+    #[serde(default)]
+    probation: FxHashMap<u32, f64>,
 }
 
 impl RateTracker {
-    pub fn new(baseline: &TrainingCounts, groups: &Groups) -> Self {
+    pub fn new(baseline: &TrainingCounts, groups: &Groups, crossing: f64) -> Self {
         let (typical, seconds) = (baseline.typical_picks(), baseline.live_seconds as f32);
         let level = |(&picks, online): (&u32, bool)| {
             // One pick's worth of the typical rate steadies sensors that seldom picked.
@@ -147,12 +153,22 @@ impl RateTracker {
             next_checked: 0,
             typical_rate: typical / seconds,
             gap_seconds: baseline.gap_seconds,
+            crossing,
+            probation: FxHashMap::default(),
         }
+    }
+
+    /// Sets the unit of time, and returns whether it had none.
+    pub fn set_crossing(&mut self, crossing: f64) -> bool {
+        std::mem::replace(&mut self.crossing, crossing) == 0.0
     }
 
     /// Takes on the sensors that `fresh` has and this lacks. Fails if this has more, or is not sound.
     pub fn grow(&mut self, fresh: &Self) -> bool {
         let Some(joined) = fresh.levels.get(self.levels.len()..) else { return false };
+        let earned = self.clock + PROBATION_INTERVALS / f64::from(self.typical_rate);
+        self.probation.retain(|_, until| *until > self.clock);
+        self.probation.extend((self.levels.len()..fresh.levels.len()).map(|sensor| (sensor as u32, earned)));
         self.levels.extend(joined.iter().map(|&level| SensorRate {
             online: false,
             last: self.clock,
@@ -184,13 +200,14 @@ impl RateTracker {
     #[inline]
     pub fn rate(&self, sensor: u32) -> f32 {
         let level = &self.levels[sensor as usize];
-        self.network_factor as f32 * self.regions[level.region as usize].factor
-            / level.interval((self.clock - level.last) as f32)
-    }
-
-    /// The whole network's chance picks per second.
-    pub fn network_rate(&self) -> f64 {
-        self.online_rate.max(0.0) * self.network_factor
+        let rate = self.network_factor as f32 * self.regions[level.region as usize].factor
+            / level.interval((self.clock - level.last) as f32);
+        // At first a newcomer's pick is expected at any moment, and so is no evidence.
+        let unearned =
+            |until: &f64| (until - self.clock) * f64::from(self.typical_rate) / PROBATION_INTERVALS;
+        self.probation
+            .get(&sensor)
+            .map_or(rate, |until| rate.max((30.0 * unearned(until).powi(3) / self.crossing) as f32))
     }
 
     /// A typical sensor's chance picks per second.
@@ -232,7 +249,8 @@ impl RateTracker {
 
     /// Moves the clock on to `time`. A gap in the recording does not move it.
     pub fn advance(&mut self, time: Time, findings: &mut Vec<Finding>) {
-        let seconds = self.now.replace(time).map_or(0.0, |before| time.since(before));
+        let seconds = self.now.map_or(0.0, |before| time.since(before).max(0.0));
+        self.now = self.now.max(Some(time));
         if seconds <= self.gap_seconds {
             self.clock += seconds * self.network_factor;
             self.pending.1 += seconds;
@@ -241,7 +259,7 @@ impl RateTracker {
                 *region = Region { tally: CountRatio::default(), last: self.clock, ..*region }
             });
         }
-        if self.pending.1 >= NETWORK_STEP_S {
+        if self.pending.1 >= 0.1 * self.crossing {
             self.update_network_factor();
         }
         self.check_next_sensor(time, findings);
@@ -251,7 +269,7 @@ impl RateTracker {
         let (counted, seconds) = std::mem::take(&mut self.pending);
         let expected = seconds * self.online_rate.max(f64::from(self.typical_rate));
         for (tally, memory) in self.tallies.iter_mut().zip(NETWORK_MEMORY) {
-            tally.add(CountRatio { counted, expected }, seconds, self.network_factor, memory);
+            tally.add(CountRatio { counted, expected }, seconds / self.crossing, self.network_factor, memory);
         }
         let [slow, quick] = self.tallies;
         self.network_factor = ((slow.counted + 1.0) / slow.expected).max(quick.lower_bound());
@@ -293,7 +311,7 @@ impl RateTracker {
             counted: (level.capped_rate * level.interval(wait)).min(RATE_CAP).into(),
             expected: elapsed * region.total_rate,
         };
-        region.tally.add(more, elapsed / self.network_factor, 1.0, REGION_MEMORY);
+        region.tally.add(more, elapsed / (self.network_factor * self.crossing), 1.0, REGION_MEMORY);
         region.factor = (region.tally.lower_bound() as f32).clamp(1.0, 1e3).max(1.0);
         level.weight = (level.weight + 1.0).min(LEVEL_MEMORY[0]);
         level.slow += (wait - level.slow) / level.weight;

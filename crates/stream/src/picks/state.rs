@@ -3,105 +3,144 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use sparsense_core::Time;
+use sparsense_core::{Point, Time};
 
 use super::{
-    bursts::Bursts,
+    bursts::{BurstRates, Bursts},
     events::OpenEvent,
     history::{History, Serial},
+    marks::MarkRatios,
     rates::RateTracker,
+    shared::{SharedGroup, SharedNoise},
 };
 use crate::{
     groups::Groups,
     wavefront::{
-        WaveTables,
-        fit::{Assigned, Locator, Solution, StreamView},
-        hypocentre::TrialHypocentre,
-        learn::TrainingEvent,
-        screen::OriginBins,
+        Waves,
+        front::Front,
+        gather::{Gather, GatheredPick},
+        labels::label_of,
+        screen::{OriginBins, SourceScreen},
     },
 };
 
-/// Fits are limited by their sensors, which bounds the cost per pick in a dense network.
-pub(super) const FIT_BUDGET_PER_PICK: f64 = 100.0;
-pub(super) const MOST_FIT_BUDGET: f64 = 50_000.0;
+/// Fits are limited by their sensors, which bounds the cost per pick in a dense network. Each pick adds the first
+/// number to the budget, which holds at most the second.
+pub(super) const FIT_BUDGET: (f64, f64) = (200.0, 200_000.0);
 
 /// What stays fixed while a stream runs.
 #[derive(Debug)]
 pub(super) struct FixedTables {
-    pub(super) waves: Option<WaveTables>,
-    pub(super) groups: Arc<Groups>,
+    pub waves: Option<Waves>,
+    pub screen: Option<SourceScreen>,
+    pub groups: Arc<Groups>,
+    pub marks: MarkRatios,
+    pub burst_rates: BurstRates,
     /// The screen's score above which a source is fitted.
-    pub(super) gate: f32,
+    pub gate: f32,
     /// The prior odds of a burst against a wave.
-    pub(super) burst_log_prior: f64,
-    /// Picks update the noise rates this much later, when it is known whether an event explains them.
-    pub(super) learning_delay: f64,
-    /// How long picks are remembered.
-    pub(super) horizon: f64,
-    pub(super) sensors: usize,
+    pub burst_log_prior: f64,
+    /// The unit of time.
+    pub crossing: f64,
+    /// Picks closer together than this on one sensor are one disturbance.
+    pub repeat_seconds: f64,
+    /// No burst is taken to be shorter than this.
+    pub shortest_burst: f64,
+    /// How long picks are remembered when no event is open.
+    pub horizon: f64,
+    pub sensors: usize,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct PickState {
-    pub(super) noise: RateTracker,
-    pub(super) history: History,
-    /// The number of the first pick that has not yet updated the noise rates.
-    pub(super) unlearned: u64,
-    pub(super) bursts: Bursts,
-    pub(super) open: Vec<OpenEvent>,
-    pub(super) last_serial: Serial,
-    pub(super) last_time: Option<Time>,
-    /// When an event last ended that was plainly a wave.
+pub(super) struct PickState {
+    pub noise: RateTracker,
     #[serde(default)]
-    pub(super) last_clear_wave: Option<Time>,
+    pub shared: SharedNoise,
+    pub history: History,
+    /// The number of the first pick that has not yet updated the noise rates.
+    pub unlearned: u64,
+    pub bursts: Bursts,
+    pub open: Vec<OpenEvent>,
+    /// The fronts of ended events, each with the time until which the best far sensors could still pick it.
+    #[serde(default)]
+    pub passed: Vec<(Front, Time)>,
+    pub last_serial: Serial,
+    pub last_time: Option<Time>,
     /// A token bucket that limits fitting: each pick adds to it, and each sensor in a fit takes from it.
     #[serde(rename = "credit")]
-    pub(super) fit_budget: f64,
+    pub fit_budget: f64,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct PickScorer {
-    pub(super) tables: Arc<FixedTables>,
-    pub(super) state: PickState,
-    pub(super) sums: Option<Vec<OriginBins>>,
-    /// The last fit of every ended event, when training.
-    pub(super) training_events: Option<Vec<TrainingEvent>>,
+pub(super) struct PickScorer {
+    pub tables: Arc<FixedTables>,
+    pub state: PickState,
+    pub sums: Vec<OriginBins>,
+    /// The threshold at which it raises events when it is given none, as on a time slide.
+    pub slide_threshold: f64,
+    /// Every ended event with its last fit, when training.
+    pub ended: Option<Vec<OpenEvent>>,
 }
 
 impl PickState {
-    pub(super) fn view<'a>(&'a self, waves: &'a WaveTables, now: Time) -> StreamView<'a> {
-        StreamView { waves, history: &self.history, noise: &self.noise, now }
+    /// The picks of those of `sensors` that are online, from `since` until now, as the event `of` sees them.
+    pub fn gather(
+        &self,
+        tables: &FixedTables,
+        (centre, reference): (Point, Time),
+        sensors: &[u32],
+        since: Time,
+        of: Serial,
+    ) -> Gather {
+        let online = sensors.iter().filter(|&&sensor| self.noise.is_online(sensor as usize));
+        Gather::new(
+            tables.waves.as_ref().map(|waves| &*waves.geometry),
+            (centre, reference, self.now()),
+            online.map(|&sensor| (sensor, self.noise.rate(sensor))),
+            |sensor, rate, picks| {
+                picks.extend(self.history.of_sensor(sensor, since).map(|(number, entry)| {
+                    // A rate that has risen since may have been raised by these very picks.
+                    *rate = if entry.rate > 0.0 { rate.min(entry.rate) } else { *rate };
+                    GatheredPick {
+                        number,
+                        seconds: entry.pick.time.since(reference),
+                        label: label_of(&entry.pick),
+                        marks: entry.pick.marks,
+                        intensity: entry.intensity_without(of).into(),
+                        is_free: !entry.is_repeat && (entry.assigned_to == 0 || entry.assigned_to == of),
+                    }
+                }));
+            },
+        )
     }
 
-    pub(super) fn solve(
-        &self,
-        waves: &WaveTables,
-        trial: TrialHypocentre,
-        assigned: Assigned,
-        now: Time,
-    ) -> Option<Solution> {
-        let mut fit = Locator::new(self.view(waves, now), trial, assigned);
-        fit.converge();
-        fit.solution()
+    /// The time of the latest message.
+    pub fn now(&self) -> Time {
+        self.last_time.unwrap_or_default()
     }
 }
 
 impl PickScorer {
-    pub(super) fn new(tables: FixedTables, noise: RateTracker) -> Self {
+    pub fn new(
+        tables: FixedTables,
+        noise: RateTracker,
+        shared: &[SharedGroup],
+        slide_threshold: f64,
+    ) -> Self {
         let history = History::new(tables.sensors);
         let state = PickState {
             noise,
+            shared: SharedNoise::new(shared),
             unlearned: history.end(),
             history,
             bursts: Bursts::new(&tables.groups),
             open: Vec::new(),
+            passed: Vec::new(),
             last_serial: 0,
             last_time: None,
-            last_clear_wave: None,
-            fit_budget: MOST_FIT_BUDGET,
+            fit_budget: FIT_BUDGET.1,
         };
-        let sums = tables.waves.as_ref().map(|waves| waves.screen.empty_sums());
-        Self { tables: Arc::new(tables), state, sums, training_events: None }
+        let sums = tables.screen.as_ref().map_or_else(Vec::new, SourceScreen::empty_sums);
+        Self { tables: Arc::new(tables), state, sums, slide_threshold, ended: None }
     }
 }

@@ -1,49 +1,60 @@
 //! Trains the default detector on an unlabelled recording.
 
-use std::sync::Arc;
-
-use sparsense_core::{FalseAlarmRate, Network, Positive, Progress, Seed};
+use sparsense_core::{FalseAlarmRate, Motion, Network, Positive, Progress, Quake, Seed, Time, distance};
 
 use super::{
-    PickScorer,
     baseline::TrainingCounts,
-    history::RecentPick,
+    marks::MarkRatios,
     model::{SpatialTables, WavefrontModel},
+    shared::twins,
+    speeds::{TRIED_EVENTS, first_guess, gather_of},
+    survey::{Calibrated, Survey},
 };
 use crate::{
-    Background, Finding, Observation, Recording, Result, replay,
+    Recording, Result, VelocityModel,
     wavefront::{
-        WaveTables,
-        learn::{TrainingEvent, learn},
-        propagation::{CRUSTAL_SPEED, P, Propagation},
+        Waves,
+        epicentres::EpicentreDensity,
+        front::Shape,
+        labels::{LABELS, label_of},
+        learn::{TrainingEvent, learn_coda, learn_corrections, learn_waves},
+        propagation::{P, Propagation},
     },
 };
 
 /// Training looks at this many picks at most; calibration sees them all.
 const MOST_PICKS: usize = 2_000_000;
-/// The screen passes about this many chance sources a day, and 20 more for each false alarm allowed.
-const FITS_PER_DAY: f64 = 2500.0;
-const FEWEST_FITS: f64 = 200.0;
-const LOWEST_GATE: f32 = -100.0;
-/// Learning takes events above a threshold that lets this many false alarms into the recording, if
-/// there are then at least this many events. Failing both, they could all be false, and nothing is learned.
-const TRAINING_CUTS: [(f64, usize); 2] = [(8.0, 30), (1.0, 6)];
-/// P speeds to try, in km/s, besides the crust's.
-const OTHER_SPEEDS: [f64; 3] = [7.6, 4.2, 2.9];
 
 /// Settings of the default detector. The defaults need no tuning.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct WavefrontSettings {
     /// The P speed to start from, in coordinate units per second. By default several are tried.
     pub speed: Option<Positive>,
-    /// Rounds of learning from the detector's own alarms.
+    /// The most rounds of learning from the detector's own events. It stops once a round adds few.
     pub rounds: usize,
+    /// Speeds by depth. Without them, one speed for each wave and a gradient are learned.
+    pub velocity: Option<VelocityModel>,
+    /// Past quakes, in the sensors' frame. They say where quakes occur, and those inside the recording
+    /// calibrate magnitudes.
+    pub past_quakes: Vec<Quake>,
 }
 
 impl Default for WavefrontSettings {
     fn default() -> Self {
-        Self { speed: None, rounds: 4 }
+        Self { speed: None, rounds: 8, velocity: None, past_quakes: Vec::new() }
     }
+}
+
+struct Trainer<'a> {
+    settings: &'a WavefrontSettings,
+    spatial: SpatialTables,
+    sample: &'a Recording,
+    /// The counts of all picks, and each label's share of them.
+    counts: TrainingCounts,
+    labels: [f64; LABELS],
+    /// The sample without the events found so far.
+    noise: Recording,
+    model: WavefrontModel,
 }
 
 impl WavefrontSettings {
@@ -57,166 +68,231 @@ impl WavefrontSettings {
         progress: &dyn Progress,
     ) -> Result<WavefrontModel> {
         sparsense_core::Error::check_count("sensors", network.sensors.count(), recording.sensors())?;
-        let spatial = SpatialTables::new(network)?;
+        let (sample, seed) = (recording.sample(MOST_PICKS)?, seed.derive("training"));
+        let mut trainer = Trainer::new(self, network, recording, &sample)?;
+        let calibrated = |trainer: &Trainer<'_>| {
+            Calibrated::new(&trainer.model, &trainer.spatial, &trainer.noise, budget, seed)
+        };
+        progress.begin("learning from the recording's events", self.rounds as u64 + 1);
+        let bursts = calibrated(&trainer)?.survey(&sample)?;
+        trainer.guess_waves(&bursts)?;
+        trainer.learn_noise(&bursts);
+        progress.advance(1)?;
+
+        let (mut ready, mut before) = (calibrated(&trainer)?, 0.0);
+        for _ in (0..self.rounds).filter(|_| network.sensors.positions().is_some()) {
+            let survey = ready.survey(&sample)?;
+            trainer.learn_noise(&survey);
+            let merit = trainer.learn_events(survey);
+            ready = calibrated(&trainer)?;
+            progress.advance(1)?;
+            if merit <= 1.05 * std::mem::replace(&mut before, merit) {
+                break;
+            }
+        }
+        Ok(WavefrontModel { levels: Some(ready.levels), ..trainer.model })
+    }
+}
+
+impl<'a> Trainer<'a> {
+    fn new(
+        settings: &'a WavefrontSettings,
+        network: &Network,
+        recording: &Recording,
+        sample: &'a Recording,
+    ) -> Result<Self> {
+        let (counts, picks, mut labels) =
+            (TrainingCounts::of(recording), sample.observations(), [0.0; LABELS]);
+        picks.iter().for_each(|pick| labels[usize::from(label_of(pick))] += 1.0);
         let model = WavefrontModel {
-            baseline: TrainingCounts::of(recording),
+            baseline: counts.clone(),
             propagation: None,
-            gate: 0.0,
+            velocity: settings.velocity.clone(),
+            marks: MarkRatios::new(picks, sample.sensors()),
+            shared: Vec::new(),
             training_events: 0,
+            training_bursts: 0,
+            levels: None,
         };
-        let Some(geometry) = &spatial.geometry else { return Ok(model) };
-        let sample = recording.sample(MOST_PICKS)?;
-        let trainer = Trainer {
-            spatial: &spatial,
-            sample: &sample,
-            model,
-            budget,
-            seed: seed.derive("training"),
-            progress,
-        };
-
-        let labels = label_shares(&sample);
-        let first = Propagation::new(geometry, self.speed.map_or(CRUSTAL_SPEED, Positive::get), labels);
-        let mut starts = vec![first.clone()];
-        if self.rounds > 0 {
-            if first.second_path(P, geometry.radius).is_some() {
-                starts.push(Propagation { head_wave: false, ..first });
-            }
-            if self.speed.is_none() {
-                starts.extend(OTHER_SPEEDS.map(|speed| Propagation {
-                    head_wave: false,
-                    ..Propagation::new(geometry, speed, labels)
-                }));
-            }
-        }
-        progress.begin("learning from the strongest events", (starts.len() + self.rounds) as u64);
-        let (mut round, cuts) = trainer.first_round(starts)?;
-        let default = round.waves().model.clone();
-        for _ in 0..self.rounds {
-            if !round.training_events.is_empty() {
-                let propagation = learn(round.waves(), &default, labels, &round.training_events);
-                round = trainer.round(trainer.gated(propagation, round.training_events.len(), None), cuts)?;
-            }
-        }
-        Ok(round.model)
-    }
-}
-
-struct Trainer<'a> {
-    spatial: &'a SpatialTables,
-    sample: &'a Recording,
-    model: WavefrontModel,
-    budget: FalseAlarmRate,
-    seed: Seed,
-    progress: &'a dyn Progress,
-}
-
-/// A model, and the events that it finds.
-struct TrainingRound {
-    model: WavefrontModel,
-    scorer: PickScorer,
-    training_events: Vec<TrainingEvent>,
-    /// The evidence for its propagation model, in which no one event can decide.
-    merit: f64,
-    /// Events of any shape that cleared the strict cut.
-    alarms: usize,
-}
-
-impl TrainingRound {
-    fn waves(&self) -> &WaveTables {
-        self.scorer.tables.waves.as_ref().expect("a round has a propagation model")
-    }
-}
-
-impl Trainer<'_> {
-    /// The round of the start that explains the recording best, and the scores of [`TRAINING_CUTS`].
-    fn first_round(&self, mut starts: Vec<Propagation>) -> Result<(TrainingRound, [f64; 2])> {
-        const SLIDES: u64 = 4;
-        /// The first start is the usual one, and another must beat it by this much.
-        const CLEAR_LEAD: f64 = 1.03;
-        let first = self.gated(starts.remove(0), 0, None);
-        let background =
-            Background::measure(&first.1, self.sample, self.seed, 0..SLIDES, &sparsense_core::Silent)?;
-        let cut = |(false_alarms, _): (f64, usize)| {
-            background.threshold((false_alarms / self.sample.live_seconds()).min(1.0).try_into()?)
-        };
-        let (cuts, gate) = ([cut(TRAINING_CUTS[0])?, cut(TRAINING_CUTS[1])?], first.0.gate);
-        let mut best = self.round(first, cuts)?;
-        // With the wrong speed, events still show as bursts. If there are none, no speed can be told.
-        starts.retain(|_| best.alarms >= TRAINING_CUTS[1].1);
-        for propagation in starts {
-            let round = self.round(self.gated(propagation, 0, Some(gate)), cuts)?;
-            if round.merit > CLEAR_LEAD * best.merit {
-                best = round;
-            }
-        }
-        Ok((best, cuts))
+        let (spatial, labels) = (
+            SpatialTables::new(network, settings.velocity.as_ref())?,
+            labels.map(|count| count / picks.len() as f64),
+        );
+        Ok(Self { settings, spatial, sample, counts, labels, noise: sample.clone(), model })
     }
 
-    fn round(
-        &self,
-        (model, mut scorer): (WavefrontModel, PickScorer),
-        cuts: [f64; 2],
-    ) -> Result<TrainingRound> {
-        scorer.training_events = Some(Vec::new());
-        let findings = replay(&mut scorer, self.sample.observations().iter().copied(), cuts[0])?;
-        let alarms = findings
+    fn waves(&self) -> Option<Waves> {
+        self.spatial.waves(self.model.propagation.clone())
+    }
+
+    fn guess_waves(&mut self, bursts: &Survey) -> Result<()> {
+        let Some(geometry) = self.spatial.geometry.clone() else { return Ok(()) };
+        let mut strongest: Vec<_> = bursts
+            .events
             .iter()
-            .filter(|finding| matches!(finding, Finding::Ended(event) if event.score > cuts[1]))
-            .count();
-        let mut training_events = scorer.training_events.take().unwrap_or_default();
-        let above = |cut: f64| training_events.iter().filter(move |event| event.solution.score > cut);
-        let cut =
-            cuts.into_iter().zip(TRAINING_CUTS).find(|&(cut, (_, fewest))| above(cut).count() >= fewest);
-        training_events.retain(|event| cut.is_some_and(|(cut, _)| event.solution.score > cut));
-        let merit =
-            training_events.iter().map(|event| (event.solution.score - cuts[0]).max(0.0).sqrt()).sum();
-        self.progress.advance(1)?;
-        Ok(TrainingRound { model, scorer, training_events, merit, alarms })
-    }
-
-    /// The model with this propagation model, and a gate that passes as many chance sources as can be afforded.
-    fn gated(
-        &self,
-        propagation: Propagation,
-        training_events: usize,
-        gate: Option<f32>,
-    ) -> (WavefrontModel, PickScorer) {
+            .filter(|event| event.1 > 0.5 && self.settings.rounds > 0)
+            .map(|event| &event.0)
+            .collect();
+        strongest.sort_by(|a, b| b.event.score.total_cmp(&a.event.score));
+        let gathers: Vec<_> = strongest
+            .iter()
+            .take(TRIED_EVENTS)
+            .map(|burst| gather_of(burst, self.sample, &geometry, &self.counts))
+            .collect();
+        let speed = self.settings.speed.map(Positive::get);
         let mut model =
-            WavefrontModel { propagation: Some(propagation), training_events, ..self.model.clone() };
-        let mut scorer = model.scorer_on(self.spatial);
-        model.gate = gate.unwrap_or_else(|| {
-            let (mut probe, slide) = (scorer.clone(), self.sample.slide(self.seed, 0));
-            let mut scores: Vec<f32> =
-                slide.filter(|pick| pick.phase().is_some()).map(|pick| probe.screen_only(&pick)).collect();
-            let per_second = FITS_PER_DAY / 86_400.0 + 20.0 / self.budget.interval();
-            let fits = (self.sample.live_seconds() * per_second).max(FEWEST_FITS) as usize;
-            scores.sort_unstable_by(|a, b| b.total_cmp(a));
-            scores.get(fits).map_or(LOWEST_GATE, |score| score.max(LOWEST_GATE))
+            first_guess(&self.spatial, &geometry, (&gathers, self.counts.resolution), speed, &self.labels)?;
+        let count = |motion: &Motion| {
+            self.sample
+                .observations()
+                .iter()
+                .filter(|pick| pick.marks.amplitude().is_some_and(|peak| peak.1 == *motion))
+                .count()
+        };
+        model.magnitudes.motion = [Motion::Counts, Motion::Acceleration, Motion::Velocity]
+            .into_iter()
+            .max_by_key(count)
+            .unwrap_or_default();
+        self.model.propagation = Some(model);
+        if let Some(waves) = self.waves() {
+            self.model.propagation =
+                Some(Propagation { epicentres: self.epicentres(&waves, &[]), ..waves.model });
+        }
+        Ok(())
+    }
+
+    /// Takes the survey's events out of the noise, and looks for sensors that share what is left.
+    fn learn_noise(&mut self, survey: &Survey) {
+        self.model.shared.clone_from(&survey.shared);
+        let real = survey.events.iter().filter(|event| event.1 > 0.5).map(|event| &event.0.event);
+        let noise = self
+            .sample
+            .without(real.filter(|event| !self.is_shared(event)).flat_map(|event| &event.evidence));
+        for pair in twins(&noise, self.spatial.geometry.as_deref()) {
+            if !self
+                .model
+                .shared
+                .iter()
+                .any(|group| group.seconds <= 2.0 * pair.seconds && group.holds_most(&pair.sensors))
+            {
+                self.model.shared.push(pair);
+            }
+        }
+        self.noise = noise.sliding_together(self.model.shared_noise());
+        let repeat_seconds = self.waves().map_or(0.0, |waves| waves.repeat_seconds());
+        self.model.baseline = self.counts.without_events(self.sample, &self.noise, repeat_seconds);
+    }
+
+    fn is_shared(&self, event: &crate::Event) -> bool {
+        let sensors: Vec<u32> = event.evidence.iter().map(|pick| pick.sensor).collect();
+        self.model.shared.iter().any(|group| group.holds_most(&sensors))
+    }
+
+    /// Learns from the survey's quakes, and returns a merit that grows with their number and their scores.
+    fn learn_events(&mut self, survey: Survey) -> f64 {
+        /// With fewer, the model stays as it is.
+        const FEWEST_QUAKES: f64 = 3.0;
+        let (Some(waves), true) = (self.waves(), survey.is_significant) else { return 0.0 };
+        let (mut events, mut bursts) = (Vec::new(), 0.0);
+        for (open, probability) in survey.events.into_iter().filter(|event| !self.is_shared(&event.0.event)) {
+            let weight = probability / (1.0 + (2.0 - open.lead).exp());
+            match open.fit.map(|fit| *fit) {
+                Some((gather, solution)) if solution.front.shape == Shape::Point => {
+                    events.push(TrainingEvent { gather, solution, weight })
+                }
+                Some(_) => {}
+                None => bursts += probability,
+            }
+        }
+        let quakes: f64 = events.iter().map(|event| event.weight).sum();
+        let mut model = waves.model.clone();
+        if quakes >= FEWEST_QUAKES {
+            model = learn_waves(&waves, &self.labels, &events);
+            model.corrections = learn_corrections(&waves, &model, &events);
+            (model.coda, model.epicentres) = (learn_coda(&waves, &events), self.epicentres(&waves, &events));
+            let arrivals = events.iter().flat_map(|TrainingEvent { gather, solution, weight }| {
+                let picked = solution.arrivals.iter().filter(|arrival| arrival.probability > 0.0);
+                picked.map(move |arrival| {
+                    (
+                        weight * arrival.probability,
+                        gather.stations[arrival.station].sensor,
+                        gather.picks[arrival.pick].marks,
+                    )
+                })
+            });
+            self.model.marks = self.model.marks.learn(self.noise.observations(), arrivals);
+            (self.model.training_events, self.model.training_bursts) =
+                (quakes.round() as usize, bursts.round() as usize);
+        }
+        let known = self.past_magnitudes(&waves, &events);
+        let readings =
+            events.iter().map(|event| model.magnitudes.readings(&waves, &event.gather, &event.solution));
+        let real: Vec<_> = readings
+            .zip(known)
+            .zip(&events)
+            .filter(|(_, event)| event.weight > 0.5)
+            .map(|(event, _)| event)
+            .collect();
+        model.magnitudes.learn(self.sample.sensors(), &real);
+        self.model.propagation = Some(model);
+        let merits = events.iter().map(|event| event.weight * event.solution.score.max(0.0).sqrt());
+        if quakes >= FEWEST_QUAKES { merits.sum() } else { 0.0 }
+    }
+
+    /// For each past quake, the strongest event that is near it in time and place.
+    fn matches(&self, waves: &Waves, events: &[TrainingEvent]) -> Vec<Option<usize>> {
+        let mut origins: Vec<(Time, usize)> =
+            events.iter().map(|event| event.solution.front.origin()).zip(0..).collect();
+        origins.sort_unstable();
+        let (slack, geometry) = (0.3 * waves.crossing(), &waves.geometry);
+        let matched = |quake: &Quake| {
+            let later = &origins[origins.partition_point(|origin| origin.0 < quake.time.plus(-slack))..];
+            let is_near = |&index: &usize| {
+                let front = &events[index].solution.front;
+                let away = quake
+                    .epicentre
+                    .map_or(0.0, |place| distance(geometry.frame.point(place), front.epicentre(waves)));
+                away < 0.5 * geometry.neighbourhood + 3.0 * front.place_error()
+            };
+            let near = later
+                .iter()
+                .take_while(|origin| origin.0 <= quake.time.plus(slack))
+                .map(|origin| origin.1)
+                .filter(is_near);
+            near.max_by(|&a, &b| events[a].solution.score.total_cmp(&events[b].solution.score))
+        };
+        self.settings.past_quakes.iter().map(matched).collect()
+    }
+
+    fn past_magnitudes(&self, waves: &Waves, events: &[TrainingEvent]) -> Vec<Option<f64>> {
+        let mut known = vec![None; events.len()];
+        for (quake, index) in self.settings.past_quakes.iter().zip(self.matches(waves, events)) {
+            index.into_iter().for_each(|index| known[index] = quake.magnitude);
+        }
+        known
+    }
+
+    /// Where the events and the other past quakes near the network began.
+    fn epicentres(&self, waves: &Waves, events: &[TrainingEvent]) -> EpicentreDensity {
+        let (geometry, model) = (&waves.geometry, &waves.model);
+        let unmatched = self
+            .settings
+            .past_quakes
+            .iter()
+            .zip(self.matches(waves, events))
+            .filter(|quake| quake.1.is_none());
+        let past = unmatched
+            .filter_map(|(quake, _)| Some((quake.time, geometry.frame.point(quake.epicentre?), 1.0)));
+        let near = past.filter(|quake| {
+            distance(quake.1, geometry.middle) < geometry.radius + 4.0 * geometry.neighbourhood
         });
-        Arc::get_mut(&mut scorer.tables).expect("the probe is gone").gate = model.gate;
-        (model, scorer)
+        let found = events.iter().map(|event| {
+            (event.solution.front.origin(), event.solution.front.epicentre(waves), event.weight)
+        });
+        EpicentreDensity::learn(
+            near.chain(found).collect(),
+            geometry,
+            model.pick_error[P] / model.slowness[P].mean,
+        )
     }
-}
-
-impl PickScorer {
-    /// The screen's score for a pick, with nothing fitted or raised.
-    fn screen_only(&mut self, pick: &Observation) -> f32 {
-        self.advance(pick.time, &mut Vec::new());
-        self.state.noise.set_online(pick.sensor as usize, true);
-        let entry: RecentPick = self.weigh(pick, self.state.history.silence(pick.sensor, pick.time));
-        self.state.history.push(entry);
-        let candidate = if entry.is_repeat { None } else { self.screen(&entry, f32::MIN) };
-        candidate.map_or(f32::NEG_INFINITY, |candidate| candidate.score)
-    }
-}
-
-fn label_shares(recording: &Recording) -> [f64; 3] {
-    let mut counts = [0.0; 3];
-    recording
-        .observations()
-        .iter()
-        .filter_map(Observation::phase)
-        .for_each(|phase| counts[phase as usize] += 1.0);
-    counts.map(|count| count / counts.iter().sum::<f64>().max(1.0))
 }

@@ -1,12 +1,11 @@
 //! What a pick on each sensor means for each trial source, worked out once.
 
 use rayon::prelude::*;
-use sparsense_core::{Time, distance};
+use sparsense_core::{Point, distance, robust::mean};
 
 use super::{
-    geometry::ArrayGeometry,
-    hypocentre::TrialHypocentre,
-    propagation::{P, Propagation, S},
+    Waves,
+    propagation::{P, S},
     sizes::DetectionCurve,
     sources::{Lattice, SourceCell},
 };
@@ -33,7 +32,7 @@ const LEAST_CHANCE: f64 = 0.12;
 pub(super) struct SiteArrival {
     /// Where the pick falls in its clock's bins, in ticks, before the time within the newest bin is added.
     pub place: u32,
-    /// The log odds of a pick on time, at a chance rate of one a second.
+    /// The log odds of a pick on time, at a chance rate of one in the crossing time.
     pub odds: u8,
     /// What the source's prior and the silence of every earlier arrival would cost.
     pub due: u16,
@@ -49,7 +48,12 @@ pub(super) struct ArrivalRun {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct TrialSource {
-    pub trial: TrialHypocentre,
+    pub centre: Point,
+    /// How far off its arrival times may be, in seconds.
+    pub time_error: f64,
+    /// The distance out to which its sensors lie.
+    pub max_distance: f64,
+    pub size: DetectionCurve,
     pub clock: u8,
     /// Seconds from the origin to the first arrival.
     pub first_arrival: f64,
@@ -62,6 +66,8 @@ pub(super) struct LatticeScale {
     pub in_range: usize,
     pub strength: f64,
     pub waves: &'static [usize],
+    /// The seconds between a typical sensor's chance picks.
+    pub interval: f64,
     /// Its share of the prior.
     pub share: f64,
 }
@@ -74,8 +80,8 @@ pub(super) struct ArrivalTable {
     pub links: Lists<SiteArrival>,
 }
 
-pub(super) fn bin_seconds(clock: u8) -> f64 {
-    0.05 * BIN_RATIO.powi(clock.into())
+pub(super) fn bin_seconds(waves: &Waves, clock: u8) -> f64 {
+    BIN_DEVIATIONS * waves.model.pick_error[P] * BIN_RATIO.powi(clock.into())
 }
 
 fn stored(log: f64) -> i32 {
@@ -84,14 +90,15 @@ fn stored(log: f64) -> i32 {
 
 struct TableBuilder<'a> {
     lattice: &'a Lattice,
-    model: &'a Propagation,
+    waves: &'a Waves,
     scale: LatticeScale,
+    crossing: f64,
     /// The summed gain of each site's online sensors for each wave.
     gains: Vec<[f64; 2]>,
 }
 
 impl TableBuilder<'_> {
-    /// The squared timing error of a cell's arrivals, from the picks and from the cell's own width.
+    /// The squared timing error of a cell's arrivals, from the picks, the cell's width and the spread of depths.
     fn timing_variance(&self, cell: &SourceCell, distances: &[f64]) -> f64 {
         let sites = || cell.sites.iter().map(|&site| &self.lattice.sites[site as usize]);
         // Moving a source shifts its arrivals against each other only as far as their directions differ.
@@ -103,36 +110,54 @@ impl TableBuilder<'_> {
         };
         let spread = (1.0 - (0..3).map(|axis| mean_direction(axis).powi(2)).sum::<f64>()).max(0.0);
         let pooled = sites().filter(|site| site.sensors.len() > 1).count() as f64 / distances.len() as f64;
-        let crossing = cell.width * self.model.slowness[P].mean;
-        self.model.variance(P, self.model.travel(P, 0.7 * cell.max_distance))
-            + (spread + pooled) * crossing.powi(2) / 12.0
+        let (waves, model) = (self.waves, &self.waves.model);
+        let per_depth: Vec<f64> = (sites().zip(distances))
+            .map(|(site, distance)| {
+                waves.paths(distance * distance, model.depth.mean, site.depth)[P].per_depth
+            })
+            .collect();
+        let usual = mean(per_depth.iter().copied());
+        let from_depth =
+            mean(per_depth.iter().map(|slope| (slope - usual).powi(2))) * model.depth.deviation.powi(2);
+        model.variance(P, waves.travel(P, 0.7 * cell.max_distance, waves.geometry.datum))
+            + ((spread + pooled) * cell.width.powi(2) / 12.0 + 0.5 * from_depth)
+                * model.slowness[P].mean.powi(2)
     }
 
     /// A cell's source, and its links as `(site, wave, link)`, placed as if it were its clock's first.
     fn link(&self, cell: &SourceCell) -> (TrialSource, Vec<(u32, u8, SiteArrival)>) {
-        let (model, sites) = (self.model, &self.lattice.sites);
-        let distances: Vec<f64> =
-            cell.sites.iter().map(|&site| distance(sites[site as usize].centre, cell.centre)).collect();
-        let reach = model
-            .sizes
-            .typical()
-            .reach
-            .clamp(0.5 * cell.max_distance, 1.1 * cell.max_distance)
-            .max(1.2 * distances[0]);
-        let size = DetectionCurve { strength: self.scale.strength, reach };
-        let (time_error, first_arrival) =
-            (self.timing_variance(cell, &distances).sqrt(), model.travel(P, distances[0]));
-        let ring_needs =
-            (model.travel(P, cell.max_distance) - first_arrival) * f64::from(TICKS_PER_BIN) / LONGEST_LAG;
-        let clock =
-            (1.2 * ring_needs.max(BIN_DEVIATIONS * time_error) / bin_seconds(0)).log(BIN_RATIO).round() as u8;
-        let bin = bin_seconds(clock);
+        let (waves, model) = (self.waves, &self.waves.model);
+        let sites = || cell.sites.iter().map(|&site| &self.lattice.sites[site as usize]);
+        let distances: Vec<f64> = sites().map(|site| distance(site.centre, cell.centre)).collect();
+        let ranges: Vec<f64> = sites()
+            .zip(&distances)
+            .map(|(site, distance)| distance.hypot(model.depth.mean - site.depth))
+            .collect();
+        let travels = [P, S].map(|wave| -> Vec<f64> {
+            sites()
+                .zip(&distances)
+                .map(|(site, &distance)| waves.travel(wave, distance, site.depth))
+                .collect()
+        });
+        let bounds =
+            |values: &[f64]| [f64::min, f64::max].map(|pick| values.iter().copied().fold(values[0], pick));
+        let ([nearest, farthest], [first_arrival, last_arrival]) = (bounds(&ranges), bounds(&travels[P]));
+        let usual = model.sizes.typical(nearest.hypot(waves.geometry.spacing)).reach;
+        let size = DetectionCurve {
+            strength: self.scale.strength,
+            reach: usual.max(0.5 * farthest).min(1.3 * farthest),
+        };
+        let time_error = self.timing_variance(cell, &distances).sqrt();
+        let ring_needs = (last_arrival - first_arrival) * f64::from(TICKS_PER_BIN) / LONGEST_LAG;
+        let needed = 1.2 * ring_needs.max(BIN_DEVIATIONS * time_error);
+        let clock = (needed / bin_seconds(waves, 0)).log(BIN_RATIO).round().min(f64::from(u8::MAX - 1)) as u8;
+        let bin = bin_seconds(waves, clock);
 
         let mut arrivals = Vec::new();
         for &wave in self.scale.waves {
-            for (&site, &distance) in cell.sites.iter().zip(&distances) {
-                let lag = (model.travel(wave, distance) - first_arrival) / bin * f64::from(TICKS_PER_BIN);
-                let chance = (model.shares[wave] * size.chance(distance * distance)).min(0.85);
+            for ((&site, range), travel) in cell.sites.iter().zip(&ranges).zip(&travels[wave]) {
+                let lag = (travel - first_arrival).max(0.0) / bin * f64::from(TICKS_PER_BIN);
+                let chance = (model.shares[wave] * size.chance(range * range)).min(0.85);
                 if lag <= LONGEST_LAG && (wave == P || chance >= LEAST_CHANCE) {
                     arrivals.push((lag, wave, site, chance));
                 }
@@ -141,13 +166,23 @@ impl TableBuilder<'_> {
         arrivals.sort_by(|a, b| a.0.total_cmp(&b.0));
 
         let floor = self.scale.share / (self.lattice.cells.len() as f64 * cell.width.powi(2));
-        let prior = model.epicentres.density(cell.centre, 0.5 * cell.width, floor) * cell.width.powi(2);
+        let prior = model.epicentres.density(cell.centre, 0.5 * cell.width, floor, Default::default())
+            * cell.width.powi(2);
         let (peak_density, mut due) =
-            (BIN_DEVIATIONS / (bin * std::f64::consts::TAU.sqrt()), -prior.min(1.0).ln());
-        let links = arrivals.into_iter().map(|(lag, wave, site, chance)| {
-            due -= self.gains[site as usize][wave] * (-chance).ln_1p();
-            let odds = (stored((chance / (1.0 - chance) * peak_density).ln()).saturating_add(EVEN_ODDS))
-                .clamp(0, 255) as u8;
+            (BIN_DEVIATIONS * self.crossing / (bin * std::f64::consts::TAU.sqrt()), -prior.min(1.0).ln());
+        // The sums count every pick, where a wave has one a sensor. So as bins grow wide enough to hold several,
+        // the odds pass from those of a Bernoulli trial to those of a Poisson process, which cannot drift upwards.
+        let alone = (-3.0 * bin / self.scale.interval).exp().max(1e-6);
+        // Such bins also hold the picks of sensors that the wave reaches later, so those are due as well.
+        let mut ahead = arrivals.iter().peekable();
+        let links = arrivals.iter().map(|&(lag, wave, site, chance)| {
+            let horizon = lag + 2.0 * (1.0 - alone) * f64::from(TICKS_PER_BIN);
+            while let Some(&(_, wave, site, chance)) = ahead.next_if(|arrival| arrival.0 <= horizon) {
+                due -= self.gains[site as usize][wave] * (-chance * alone).ln_1p() / alone;
+            }
+            let odds = (stored((chance / (1.0 - chance * alone) * peak_density).ln())
+                .saturating_add(EVEN_ODDS))
+            .clamp(0, 255) as u8;
             (
                 site,
                 wave as u8,
@@ -158,16 +193,8 @@ impl TableBuilder<'_> {
                 },
             )
         });
-        let trial = TrialHypocentre {
-            centre: cell.centre,
-            width: cell.width,
-            origin: Time(0),
-            time_error,
-            max_distance: cell.max_distance,
-            size,
-            floor,
-        };
-        (TrialSource { trial, clock, first_arrival }, links.collect())
+        let (centre, max_distance) = (cell.centre, cell.max_distance);
+        (TrialSource { centre, time_error, max_distance, size, clock, first_arrival }, links.collect())
     }
 }
 
@@ -175,24 +202,25 @@ impl ArrivalTable {
     /// Lays a lattice, adding its sources to their clocks' lists. Sensors that are not `online` are not
     /// expected to pick.
     pub fn new(
-        geometry: &ArrayGeometry,
-        model: &Propagation,
+        waves: &Waves,
         online: &[bool],
         scale: LatticeScale,
         sources: &mut Vec<Vec<TrialSource>>,
     ) -> Self {
-        let narrowest = 2.5 * model.pick_error[P].max(0.1) / model.slowness[P].mean;
+        let (geometry, model) = (&waves.geometry, &waves.model);
+        let narrowest =
+            (2.5 * model.pick_error[P] / model.slowness[P].mean).max(0.05 * geometry.neighbourhood);
         let lattice = Lattice::new(geometry, &model.epicentres, scale.in_range, narrowest);
         let (mut site_of, mut gains) = (vec![0; geometry.points.len()], vec![[0.0; 2]; lattice.sites.len()]);
         for (number, site) in lattice.sites.iter().enumerate() {
             for sensor in site.sensors.iter().map(|&sensor| sensor as usize) {
                 site_of[sensor] = number as u32;
                 for wave in [P, S].into_iter().filter(|_| online[sensor]) {
-                    gains[number][wave] += f64::from(model.correction(sensor).gain[wave]);
+                    gains[number][wave] += f64::from(model.correction(sensor as u32).gain[wave]);
                 }
             }
         }
-        let builder = TableBuilder { lattice: &lattice, model, scale, gains };
+        let builder = TableBuilder { lattice: &lattice, waves, scale, crossing: waves.crossing(), gains };
         let mut linked: Vec<_> = lattice.cells.par_iter().map(|cell| builder.link(cell)).collect();
         linked.sort_by_key(|(source, _)| source.clock);
         for (source, links) in &mut linked {

@@ -1,341 +1,385 @@
-//! The full likelihood ratio near one trial source.
+//! The full likelihood ratio of one front.
 //!
-//! Expectation-maximisation finds the hypocentre, origin time and speeds by the steps of Geiger (1912),
-//! `Δ = (G'WG + prior)⁻¹ G'W r`, with the timing tolerance narrowing from the trial source's to the picks' own.
-//! Laplace's method (Tierney and Kadane, 1986) then integrates over those, and
-//! [`DetectionCurves`](super::sizes::DetectionCurves) sums over reach and strength. The score is the log
-//! ratio per second of origin time.
+//! Expectation-maximisation finds the unknowns by the steps of Geiger (1912), `Δ = (G'WG + prior)⁻¹ G'W r`, with
+//! the timing tolerance narrowing from the start's to the picks' own. The size of the event's timing errors is
+//! one more unknown. Laplace's method (Tierney and Kadane, 1986) then integrates over all of them, and
+//! [`DetectionCurves`](super::sizes::DetectionCurves) sums over reach and strength.
 
-use std::{f64::consts::TAU, ops::Range};
+use std::f64::consts::TAU;
 
 use nalgebra::Matrix6;
-use sparsense_core::Time;
+use sparsense_core::robust::mean;
 
 use super::{
-    WaveTables,
-    front::{DEPTH, Front, ORIGIN, Ray, SLOWNESS, Unknowns},
+    Waves,
+    front::{DEPTH, Front, ORIGIN, OTHER_PATH_SHARE, Ray, SLOWNESS, Shape, Unknowns},
+    gather::{Gather, Station},
     geometry::Tangent,
-    hypocentre::TrialHypocentre,
-    propagation::{P, S, due, timing_density, timing_weight},
-    sizes::{DetectionCurve, PerSize, StationTerms},
-};
-use crate::picks::{
-    baseline::REPEAT_S,
-    history::{History, Serial},
-    rates::RateTracker,
+    propagation::{P, S},
+    sizes::{DetectionCurve, MOST_LIKELY, PerSize, StationTerms},
+    timing::{due, timing_density, timing_weight},
 };
 
-/// A fit uses a random share of the sensors when there are more than this.
-const MOST_SENSORS: usize = 3000;
-/// It draws them from no more than this many, nearest the source.
-const MOST_GATHERED: usize = 16_000;
-/// It uses sensors this many times farther away than the screen does.
-const DISTANCE_RATIO: f64 = 1.6;
-/// A pick that another event explains counts as if its sensor picked this often per second.
-const ASSIGNED_RATE: f64 = 2.0;
-const SHALLOWEST: f64 = 0.3;
+/// The prior odds of a plane wave against a local source.
+const PLANE_ODDS: f64 = 0.03;
 
-/// The stream as a fit sees it.
-#[derive(Clone, Copy)]
-pub(crate) struct StreamView<'a> {
-    pub waves: &'a WaveTables,
-    pub history: &'a History,
-    pub noise: &'a RateTracker,
-    pub now: Time,
-}
-
-/// Which assigned picks a fit may use.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Assigned {
-    /// Only those of this event, if any.
-    Of(Serial),
-    All,
-}
-
-#[derive(Clone, Debug)]
-struct Station {
-    sensor: u32,
-    offsets: [f64; 3],
-    gain: [f64; 2],
-    delay: [f64; 2],
-    picks: Range<usize>,
-}
-
+/// Where a fit starts, measured from its gather's centre and reference time.
 #[derive(Clone, Copy, Debug)]
-struct CandidatePick {
-    number: u64,
-    seconds: f64,
-    rate: f64,
-    labels: [f64; 2],
-    in_coda: bool,
+pub(crate) struct Start {
+    pub shape: Shape,
+    pub unknowns: Unknowns,
+    /// How far off its arrival times may be, in seconds.
+    pub time_error: f64,
+    pub log_error: f64,
+    pub size: DetectionCurve,
 }
 
 /// One wave at one sensor, as a fit explains it.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Arrival {
-    pub sensor: u32,
+pub(crate) struct FittedArrival {
+    /// The places in the gather of its station, and of that station's best pick.
+    pub station: usize,
+    pub pick: usize,
     pub wave: usize,
-    /// The chance of a pick, before the sensor's gain, and the chance that it is due by now.
+    pub by_other_path: bool,
+    /// The chance of a pick by now, before the sensor's gain.
     pub chance: f64,
-    pub due: f64,
-    /// The chance that its best pick is this arrival, and that pick's number in the history.
+    /// The chance that the best pick is this arrival.
     pub probability: f64,
-    pub pick: u64,
+    /// What another event would have to outbid to take that pick, as an intensity.
+    pub claim: f64,
     pub error: f64,
-    pub travel: f64,
+    pub variance: f64,
 }
 
-/// A fitted source with the evidence for it.
+/// A fitted front with the evidence for it.
 #[derive(Clone, Debug)]
 pub(crate) struct Solution {
+    /// The log likelihood ratio, integrated over origin times in units of the crossing time.
     pub score: f64,
     pub front: Front,
     pub posterior: PerSize,
-    pub arrivals: Vec<Arrival>,
+    /// Each unknown's prior precision, and the slope of its log prior.
+    pub prior: (Unknowns, Unknowns),
+    pub arrivals: Vec<FittedArrival>,
 }
 
 impl Solution {
-    /// The numbers of the picks that are more likely its own than not.
-    pub fn picks(&self) -> impl Iterator<Item = u64> + Clone {
-        self.arrivals.iter().filter(|arrival| arrival.probability > 0.5).map(|arrival| arrival.pick)
+    /// The arrivals that are more likely picked than not.
+    pub fn picked(&self) -> impl Iterator<Item = &FittedArrival> + Clone {
+        self.arrivals.iter().filter(|arrival| arrival.probability > 0.5)
+    }
+
+    /// Whether its S picks are rather the P picks of a second quake in the same place: they are not labelled S, and
+    /// they follow P by one lag everywhere, where S would fall further behind with range (Wadati, 1933).
+    fn is_two_quakes(&self, waves: &Waves, gather: &Gather) -> bool {
+        let (labels, mut as_s, mut lags) = (&waves.model.labels, 0.0, Vec::new());
+        for pair in self.arrivals.chunk_by(|a, b| a.station == b.station) {
+            if let [p, s] = pair
+                && p.probability.min(s.probability) > 0.5
+            {
+                let [first, second] = [p, s].map(|arrival| &gather.picks[arrival.pick]);
+                as_s += (labels.get(S, second.label) / labels.get(P, second.label)).ln();
+                lags.push([second.seconds - first.seconds, s.error - p.error]);
+            }
+        }
+        let [level, sloping] = [0, 1].map(|which| {
+            let usual = mean(lags.iter().map(|lag| lag[which]));
+            mean(lags.iter().map(|lag| (lag[which] - usual).powi(2)))
+        });
+        lags.len() >= 4 && 0.5 * (lags.len() - 1) as f64 * (sloping / level).ln() > 2.0 + as_s.max(0.0)
+    }
+
+    /// The history's numbers of their picks, ascending.
+    pub fn numbers(&self, gather: &Gather) -> Vec<u64> {
+        let mut numbers: Vec<u64> = self.picked().map(|arrival| gather.picks[arrival.pick].number).collect();
+        numbers.sort_unstable();
+        numbers
+    }
+}
+
+impl Start {
+    /// A point source with the model's speeds.
+    pub fn at(waves: &Waves, place: [f64; 3], origin: f64, time_error: f64, size: DetectionCurve) -> Self {
+        let [p, s] = waves.model.slowness.map(|prior| prior.mean);
+        let unknowns = Unknowns::new(place[0], place[1], place[2], origin, p, s);
+        Self { shape: Shape::Point, unknowns, time_error, log_error: 0.0, size }
+    }
+
+    /// Where an earlier fit ended.
+    pub fn from_front(waves: &Waves, front: &Front, gather: &Gather) -> Self {
+        let mut unknowns = Unknowns::from(front.unknowns);
+        unknowns[ORIGIN] += front.reference.since(gather.reference);
+        if front.centre != gather.centre {
+            let [east, north, _] =
+                Tangent::at(waves.geometry.frame, gather.centre).offsets(front.epicentre(waves));
+            match front.shape {
+                Shape::Point => (unknowns[0], unknowns[1]) = (east, north),
+                Shape::Plane => unknowns[ORIGIN] -= unknowns[0] * east + unknowns[1] * north,
+            }
+        }
+        let time_error = waves.model.pick_error[P] * front.log_error.exp();
+        Self { shape: front.shape, unknowns, time_error, log_error: front.log_error, size: front.size }
     }
 }
 
 pub(crate) struct Locator<'a> {
-    pub view: StreamView<'a>,
-    trial: TrialHypocentre,
-    /// Those that have picked come first.
-    stations: Vec<Station>,
-    picked: usize,
-    candidates: Vec<CandidatePick>,
-    now: f64,
-    prior: Unknowns,
-    prior_precision: Unknowns,
+    waves: &'a Waves,
+    gather: &'a Gather,
+    shape: Shape,
     unknowns: Unknowns,
+    log_error: f64,
+    /// The picks, less the unknowns that they were spent on.
+    spare_picks: f64,
     precision: Matrix6<f64>,
     size: DetectionCurve,
+    /// The unit of reach: the range to the nearest sensor, or the spacing if that is more.
+    near: f64,
 }
 
-/// The current source at one station, with the best pick and its residual for each wave.
+/// The current front at one station, with the best pick and its residual for each wave.
 struct StationFit {
     ray: Ray,
+    by_other_path: [bool; 2],
     terms: StationTerms,
-    travels: [f64; 2],
     variances: [f64; 2],
     best: [(usize, f64); 2],
 }
 
-impl StationFit {
-    /// The chance that the best pick for each wave is that wave.
-    fn probabilities(&self, size: DetectionCurve) -> [f64; 2] {
-        let [none, p, s, both] = self.terms.at(size.chance(self.terms.squared_distance));
-        [p + both, s + both].map(|with| with / (none + p + s + both))
-    }
-}
-
 impl<'a> Locator<'a> {
-    /// Gathers the sensors that the front has reached, and their picks.
-    pub fn new(view: StreamView<'a>, trial: TrialHypocentre, assigned: Assigned) -> Self {
-        let WaveTables { geometry, model, .. } = view.waves;
-        let now = view.now.since(trial.origin);
-        let reached = 1.4 * (now + 3.0 * trial.time_error + 1.0) / model.slowness[P].mean + trial.width;
-        let within = |radius: f64| {
-            geometry.index.within(trial.centre, radius).take(MOST_GATHERED).collect::<Vec<usize>>()
-        };
-        let mut radius = reached.min(DISTANCE_RATIO * trial.max_distance);
-        let mut sensors = within(radius);
-        while sensors.len() == MOST_GATHERED && radius > trial.width {
-            radius *= 0.5;
-            sensors = within(radius);
+    /// Climbs from `start` to the nearest mode, with at most `steps` steps once the tolerance is the picks' own.
+    pub fn converged(waves: &'a Waves, gather: &'a Gather, start: Start, steps: usize) -> Self {
+        let Start { shape, unknowns, log_error, size, .. } = start;
+        let precision = Matrix6::zeros();
+        let mut fit =
+            Self { waves, gather, shape, unknowns, log_error, spare_picks: 0.0, precision, size, near: 0.0 };
+        fit.measure_nearest();
+        let mut extra_variance = start.time_error.powi(2);
+        while extra_variance > 0.5 * (waves.model.pick_error[P] * log_error.exp()).powi(2) {
+            fit.step(extra_variance);
+            extra_variance *= 0.25;
         }
-        let kept = (MOST_SENSORS as f64 / sensors.len() as f64 * f64::from(u32::MAX)) as u32;
-        sensors.retain(|&sensor| {
-            (sensor as u32).wrapping_mul(0x9e37_79b9) <= kept && view.noise.is_online(sensor)
-        });
-
-        let (map, since) =
-            (Tangent::at(geometry.frame, trial.centre), trial.origin.plus(-2.0 * trial.time_error));
-        let (mut stations, mut silent, mut candidates) =
-            (Vec::with_capacity(sensors.len()), Vec::new(), Vec::new());
-        for sensor in sensors {
-            let first = candidates.len();
-            candidates.extend(view.history.of_sensor(sensor as u32, since).map(|(number, entry)| {
-                let is_taken = entry.assigned_to != 0
-                    && ![Assigned::All, Assigned::Of(entry.assigned_to)].contains(&assigned);
-                let rate = if assigned == Assigned::Of(0) { entry.background_rate() } else { entry.rate };
-                CandidatePick {
-                    number,
-                    seconds: entry.pick.time.since(trial.origin),
-                    rate: if is_taken { ASSIGNED_RATE } else { rate.into() },
-                    labels: [P, S].map(|wave| model.label(wave, entry.pick.phase().unwrap_or_default())),
-                    in_coda: entry.in_coda,
-                }
-            }));
-            let correction = model.correction(sensor);
-            let gain = [P, S].map(|wave| model.shares[wave] * f64::from(correction.gain[wave]));
-            let (offsets, delay) = (map.offsets(geometry.points[sensor]), correction.delay.map(f64::from));
-            let station =
-                Station { sensor: sensor as u32, offsets, gain, delay, picks: first..candidates.len() };
-            if candidates.len() > first { stations.push(station) } else { silent.push(station) }
-        }
-        let picked = stations.len();
-        stations.append(&mut silent);
-
-        let [p, s] = model.slowness;
-        let prior = Unknowns::new(0.0, 0.0, model.depth.mean, 0.0, p.mean, s.mean);
-        let place = 0.6 * trial.width;
-        let origin = (place * p.mean).hypot(model.depth.deviation * p.mean).hypot(trial.time_error) * 2.0;
-        let deviations = Unknowns::new(place, place, model.depth.deviation, origin, p.deviation, s.deviation);
-        let prior_precision = deviations.map(|deviation| deviation.powi(-2));
-        let precision = Matrix6::from_diagonal(&prior_precision);
-        Self {
-            view,
-            trial,
-            stations,
-            picked,
-            candidates,
-            now,
-            prior,
-            prior_precision,
-            unknowns: prior,
-            precision,
-            size: trial.size,
-        }
+        (0..steps).find(|_| fit.step(0.0) < 0.3);
+        fit
     }
 
-    /// The number of sensors in the fit.
-    pub fn sensors(&self) -> usize {
-        self.stations.len()
+    fn measure_nearest(&mut self) {
+        let squared_range = |station: &Station| {
+            let offsets = [station.offsets[0], station.offsets[1], station.depth];
+            (0..3).map(|axis| (offsets[axis] - self.unknowns[axis]).powi(2)).sum::<f64>()
+        };
+        let stations = self.gather.stations.iter().filter(|_| self.shape == Shape::Point);
+        let nearest = stations.map(squared_range).reduce(f64::min).unwrap_or(0.0);
+        self.near = (nearest + self.waves.geometry.spacing.powi(2)).sqrt();
     }
 
     #[inline(always)]
-    fn predict(&self, station: &Station, extra_variance: f64) -> StationFit {
-        let (model, ray) = (&self.view.waves.model, Ray::new(&self.unknowns, station.offsets));
-        let travels = [P, S].map(|wave| ray.travel(model, &self.unknowns, wave));
-        let variances = [
-            model.variance(P, travels[P]) + extra_variance,
-            model.variance(S, travels[S]) + 3.0 * extra_variance,
-        ];
-        let mut terms = StationTerms {
-            squared_distance: ray.squared_distance,
-            gain: station.gain,
-            ..StationTerms::default()
-        };
-        let mut best = [(0, 0.0); 2];
-        for wave in [P, S] {
-            let expected = self.unknowns[ORIGIN] + travels[wave] + station.delay[wave];
-            terms.due[wave] = due(self.now - expected, variances[wave]);
-            for pick in station.picks.clone() {
-                let CandidatePick { seconds, rate, labels, .. } = self.candidates[pick];
-                let error = seconds - expected;
-                if error * error < 100.0 * variances[wave] {
-                    let odds = timing_density(error, variances[wave]) * labels[wave] / rate;
-                    if odds > terms.odds[wave] {
-                        (terms.odds[wave], best[wave]) = (odds, (pick, error));
+    fn predict(&self, station: &Station, error_scale: f64, extra_variance: f64) -> StationFit {
+        let (model, picks) = (&self.waves.model, &self.gather.picks);
+        let ray = self.shape.ray(self.waves, &self.unknowns, station.offsets, station.depth);
+        let correction = model.correction(station.sensor);
+        let terms = StationTerms { squared_range: ray.squared_range, ..StationTerms::default() };
+        let mut fit =
+            StationFit { ray, by_other_path: [false; 2], terms, variances: [1.0; 2], best: [(0, 0.0); 2] };
+        for (wave, slower) in [(P, 1.0), (S, 3.0)] {
+            let variance = error_scale * model.variance(wave, ray.travels[wave]) + slower * extra_variance;
+            let start = self.unknowns[ORIGIN] + f64::from(correction.delay[wave]);
+            fit.variances[wave] = variance;
+            if wave == S && self.shape == Shape::Plane {
+                break;
+            }
+            fit.terms.gain[wave] = model.shares[wave] * f64::from(correction.gain[wave]);
+            fit.terms.due[wave] = due(self.gather.now - start - ray.travels[wave], variance);
+            for (index, pick) in station.picks.clone().zip(self.gather.picks_of(station)) {
+                let (mut error, mut share, mut is_other) =
+                    (pick.seconds - start - ray.travels[wave], 1.0, false);
+                if let Some(other) = ray.other_travels.map(|travels| pick.seconds - start - travels[wave]) {
+                    is_other = other.abs() < error.abs();
+                    (error, share) = if is_other {
+                        (other, OTHER_PATH_SHARE)
+                    } else {
+                        (error, 1.0 - 0.5 * OTHER_PATH_SHARE)
+                    };
+                }
+                if error * error < 100.0 * variance {
+                    let odds = share * timing_density(error, variance) * model.labels.get(wave, pick.label)
+                        / pick.intensity;
+                    if odds > fit.terms.odds[wave] {
+                        (fit.terms.odds[wave], fit.best[wave], fit.by_other_path[wave]) =
+                            (odds, (index, error), is_other);
                     }
                 }
             }
         }
-        let both = terms.odds[P] > 0.0 && terms.odds[S] > 0.0;
-        terms.distinct =
-            both && self.candidates[best[S].0].seconds - self.candidates[best[P].0].seconds >= REPEAT_S;
-        StationFit { ray, terms, travels, variances, best }
+        let both = fit.terms.odds[P] > 0.0 && fit.terms.odds[S] > 0.0;
+        fit.terms.distinct = both
+            && picks[fit.best[S].0].seconds - picks[fit.best[P].0].seconds >= self.waves.repeat_seconds();
+        fit
     }
 
-    /// One round of weighing the picks and moving the source towards them.
-    fn step(&mut self, extra_variance: f64) {
-        let mut precision = Matrix6::from_diagonal(&self.prior_precision);
-        let mut right_side = (self.prior - self.unknowns).component_mul(&self.prior_precision);
-        for station in &self.stations[..self.picked] {
-            let fitted = self.predict(station, extra_variance);
-            let shares = fitted.probabilities(self.size);
-            for wave in [P, S].into_iter().filter(|&wave| shares[wave] > 0.02) {
-                let (probability, error) = (shares[wave], fitted.best[wave].1);
-                let gradient = fitted.ray.gradient(&self.view.waves.model, &self.unknowns, wave);
-                let weighted = gradient * (probability * timing_weight(error, fitted.variances[wave]));
-                precision += weighted * gradient.transpose();
-                right_side += weighted * error;
+    /// Each unknown's prior precision and the prior's pull on it, and the log density of all but the epicentre.
+    /// Place and origin time have flat priors, and their precisions only keep the steps short.
+    fn prior(&self) -> (Unknowns, Unknowns, f64) {
+        let (model, at) = (&self.waves.model, &self.unknowns);
+        let (mut precision, mut pull, mut log_density) = (Unknowns::zeros(), Unknowns::zeros(), 0.0);
+        let mut normal = |unknown: usize, mean: f64, deviation: f64| {
+            (precision[unknown], pull[unknown]) =
+                (deviation.powi(-2), (mean - at[unknown]) / deviation.powi(2));
+            log_density -= 0.5 * ((mean - at[unknown]) / deviation).powi(2) + (deviation * TAU.sqrt()).ln();
+        };
+        [P, S].into_iter().for_each(|wave| {
+            normal(SLOWNESS + wave, model.slowness[wave].mean, model.slowness[wave].deviation)
+        });
+        if self.shape == Shape::Plane {
+            [0, 1].into_iter().for_each(|axis| normal(axis, 0.0, 0.5 * model.slowness[P].mean));
+            normal(DEPTH, at[DEPTH], 1.0);
+        } else {
+            let depth = model.depth.at(at[DEPTH], &self.waves.geometry);
+            (precision[DEPTH], pull[DEPTH]) = (depth.precision, depth.pull);
+            (precision[0], precision[1]) = (self.near.powi(-2), self.near.powi(-2));
+            log_density += depth.density.ln();
+        }
+        precision[ORIGIN] = (4.0 * self.near * model.slowness[P].mean).powi(-2);
+        (precision, pull, log_density)
+    }
+
+    /// One round of weighing the picks and moving the front towards them. Returns the squared length of the step,
+    /// in standard errors.
+    fn step(&mut self, extra_variance: f64) -> f64 {
+        let (prior_precision, mut right_side, _) = self.prior();
+        let (mut precision, error_scale) =
+            (Matrix6::from_diagonal(&prior_precision), (2.0 * self.log_error).exp());
+        let (mut picks, mut misfit) = (0.0, 0.0);
+        for station in &self.gather.stations[..self.gather.picked] {
+            let fitted = self.predict(station, error_scale, extra_variance);
+            if fitted.terms.odds == [0.0; 2] {
+                continue;
+            }
+            let probabilities = fitted.terms.probabilities(self.size);
+            for wave in [P, S].into_iter().filter(|&wave| probabilities[wave] > 0.02) {
+                let path =
+                    fitted.ray.path(self.waves, self.unknowns[DEPTH], wave, fitted.by_other_path[wave]);
+                let (error, gradient) =
+                    (fitted.best[wave].1, self.shape.gradient(&fitted.ray, path, &self.unknowns, wave));
+                let weight = probabilities[wave] * timing_weight(error, fitted.variances[wave]);
+                for (column, slope) in
+                    precision.as_mut_slice().as_chunks_mut::<6>().0.iter_mut().zip(gradient.as_slice())
+                {
+                    column
+                        .iter_mut()
+                        .zip(gradient.as_slice())
+                        .for_each(|(sum, other)| *sum += weight * slope * other);
+                }
+                right_side += gradient * (weight * error);
+                (picks, misfit) = (picks + probabilities[wave], misfit + weight * error * error);
             }
         }
-        if let Some(factor) = precision.cholesky() {
-            self.unknowns += factor.solve(&right_side);
-            self.unknowns[DEPTH] = self.unknowns[DEPTH].max(SHALLOWEST);
-            for slowness in [SLOWNESS + P, SLOWNESS + S] {
-                self.unknowns[slowness] = self.unknowns[slowness].max(0.5 * self.prior[slowness]);
-            }
-            self.precision = precision;
+        let Some(factor) = precision.cholesky() else { return 0.0 };
+        let (geometry, before) = (&self.waves.geometry, self.unknowns);
+        let mut change = factor.solve(&right_side);
+        // The surface is a saddle for depth, so a source only ever goes part of the way up to it.
+        let rise = 0.8 * (geometry.ceiling - before[DEPTH]) + 0.02 * geometry.spacing;
+        if self.shape == Shape::Point && change[DEPTH] < rise {
+            let along = factor.solve(&Unknowns::ith(DEPTH, 1.0));
+            change += along * ((rise - change[DEPTH]) / along[DEPTH]);
         }
+        self.unknowns += change;
+        for slowness in [SLOWNESS + P, SLOWNESS + S] {
+            self.unknowns[slowness] = self.unknowns[slowness].max(0.5 * before[slowness]);
+        }
+        (self.precision, self.spare_picks) = (precision, (picks - 4.0).max(0.0));
+        let (moved, near) = (change.dot(&right_side).abs(), self.near);
+        self.measure_nearest();
+        self.size.reach *= self.near / near;
+        if extra_variance > 0.0 { moved } else { moved + self.rescale((misfit - moved).max(0.25 * misfit)) }
     }
 
-    /// Finds the best source near the trial hypocentre.
-    pub fn converge(&mut self) {
-        let least = 0.5 * self.view.waves.model.pick_error[P].powi(2);
-        let mut extra_variance = self.trial.time_error.powi(2);
-        while extra_variance > least {
-            self.step(extra_variance);
-            extra_variance *= 0.25;
+    /// Moves the size of the timing errors to its most probable value, given the weighted sum of their squares.
+    /// Returns the squared length of that step.
+    fn rescale(&mut self, misfit: f64) -> f64 {
+        let (prior_precision, before) = (self.waves.model.error_spread.powi(-2), self.log_error);
+        for _ in 0..3 {
+            let misfit = misfit * (2.0 * (before - self.log_error)).exp();
+            let slope = misfit - self.spare_picks - self.log_error * prior_precision;
+            self.log_error += slope / (misfit + self.spare_picks + prior_precision);
         }
-        self.step(0.0);
-        self.step(0.0);
+        (self.log_error - before).powi(2) * (self.spare_picks + prior_precision)
     }
 
-    /// Counts picks as if their sensors picked at least as often as they do by now and as the unassociated
-    /// picks `nearby` or `in_coda` show. Those that are `spent` count as assigned.
-    pub fn allow_for(&mut self, nearby: f64, in_coda: f64, spent: impl Fn(u64) -> bool) {
-        for station in &self.stations {
-            let by_now = f64::from(self.view.noise.rate(station.sensor)).max(nearby);
-            for candidate in &mut self.candidates[station.picks.clone()] {
-                let least = if spent(candidate.number) { ASSIGNED_RATE } else { by_now };
-                candidate.rate = candidate.rate.max(least).max(if candidate.in_coda { in_coda } else { 0.0 });
-            }
+    /// The score of the current front, and its solution if that is above `least` and two sensors support it.
+    /// `crossing` is the unit of origin time.
+    pub fn solution(mut self, crossing: f64, least: f64) -> (f64, Option<Solution>) {
+        const NOTHING: (f64, Option<Solution>) = (f64::NEG_INFINITY, None);
+        let (waves, gather, error_scale) = (self.waves, self.gather, (2.0 * self.log_error).exp());
+        let (model, geometry) = (&waves.model, &waves.geometry);
+        let mut terms = Vec::with_capacity(gather.stations.len());
+        for station in &gather.stations {
+            terms.push(self.predict(station, error_scale, 0.0).terms);
         }
-    }
-
-    /// The evidence for the current source. `None` unless two sensors support it.
-    pub fn solution(&mut self) -> Option<Solution> {
-        let (waves, trial) = (self.view.waves, self.trial);
-        let fitted: Vec<StationFit> =
-            self.stations.iter().map(|station| self.predict(station, 0.0)).collect();
-        let (log_ratio, posterior) =
-            waves.model.sizes.weigh(&fitted.iter().map(|fitted| fitted.terms).collect::<Vec<_>>());
-        self.size = waves.model.sizes.mean(&posterior);
-
-        let (mut arrivals, mut supporters) = (Vec::with_capacity(2 * fitted.len()), 0);
-        for (fitted, station) in fitted.iter().zip(&self.stations) {
-            let (probabilities, chance) =
-                (fitted.probabilities(self.size), self.size.chance(fitted.terms.squared_distance));
-            supporters += usize::from(probabilities[P] + probabilities[S] > 0.5);
-            arrivals.extend([P, S].map(|wave| Arrival {
-                sensor: station.sensor,
-                wave,
-                chance,
-                due: fitted.terms.due[wave],
-                probability: probabilities[wave],
-                pick: self.candidates.get(fitted.best[wave].0).map_or(0, |candidate| candidate.number),
-                error: fitted.best[wave].1,
-                travel: fitted.travels[wave],
-            }));
-        }
-        let factor = self.precision.cholesky().filter(|_| supporters >= 2)?;
-        let longest_reach = waves.model.sizes.longest(&posterior);
+        let (log_ratio, posterior) = model.sizes.weigh(terms.iter(), self.near);
+        self.size = model.sizes.mean(&posterior, self.near);
+        let supports = |terms: &&StationTerms| terms.probabilities(self.size).iter().sum::<f64>() > 0.5;
+        let is_supported = terms[..gather.picked].iter().filter(supports).nth(1).is_some();
+        let Some(factor) = self.precision.cholesky().filter(|_| is_supported) else { return NOTHING };
         let front = Front {
-            trial,
+            shape: self.shape,
+            centre: gather.centre,
+            reference: gather.reference,
             unknowns: self.unknowns.into(),
             covariance: factor.inverse().into(),
+            log_error: self.log_error,
             size: self.size,
-            longest_reach,
+            longest_reach: model.sizes.longest(&posterior, self.near),
         };
+        let place = if self.shape == Shape::Point {
+            let (epicentre, origin) = (front.epicentre(waves), front.origin());
+            let (floor, itself) =
+                (geometry.floor_density(epicentre), origin.plus(-crossing)..origin.plus(crossing));
+            let under_ceiling = due(self.unknowns[DEPTH] - geometry.ceiling, front.covariance[DEPTH][DEPTH]);
+            under_ceiling * model.epicentres.density(epicentre, 0.7 * front.place_error(), floor, itself)
+        } else {
+            PLANE_ODDS
+        };
+        let spread = model.error_spread.powi(2);
+        let errors = -0.5 * (self.log_error.powi(2) / spread + (self.spare_picks * spread).ln_1p());
+        let volume = TAU.powi(3) / factor.l_dirty().diagonal().product();
+        let (precision, pull, log_prior) = self.prior();
+        let score = log_ratio + errors + log_prior + (volume * place / crossing).ln();
+        if score <= least || !score.is_finite() {
+            return if score.is_finite() { (score, None) } else { NOTHING };
+        }
+        let solution = Solution {
+            score,
+            front,
+            posterior,
+            prior: (precision, pull),
+            arrivals: self.arrivals(error_scale),
+        };
+        if solution.is_two_quakes(waves, gather) { NOTHING } else { (score, Some(solution)) }
+    }
 
-        // Place and origin time have flat priors; their normal ones here only hold the fit near its start.
-        let prior_misfit =
-            (self.unknowns - self.prior).map(|offset| offset * offset).dot(&self.prior_precision);
-        let held = self.prior_precision[DEPTH]
-            * self.prior_precision[SLOWNESS + P]
-            * self.prior_precision[SLOWNESS + S];
-        let volume = (TAU.powi(3) * held / factor.determinant()).sqrt();
-        let density =
-            waves.model.epicentres.density(front.epicentre(waves), 0.7 * front.place_error(), trial.floor);
-        let score = log_ratio - 0.5 * prior_misfit + (volume * density).ln();
-        score.is_finite().then_some(Solution { score, front, posterior, arrivals })
+    fn arrivals(&self, error_scale: f64) -> Vec<FittedArrival> {
+        let mut arrivals = Vec::with_capacity(2 * self.gather.stations.len());
+        for (station, gathered) in self.gather.stations.iter().enumerate() {
+            let fitted = self.predict(gathered, error_scale, 0.0);
+            let (probabilities, terms) = (fitted.terms.probabilities(self.size), &fitted.terms);
+            let felt = self.size.chance(terms.squared_range);
+            arrivals.extend(self.shape.waves().map(|wave| {
+                let ((pick, error), chance) = (fitted.best[wave], (terms.gain[wave] * felt).min(MOST_LIKELY));
+                let intensity = self.gather.picks.get(pick).map_or(0.0, |pick| pick.intensity);
+                FittedArrival {
+                    station,
+                    pick,
+                    wave,
+                    by_other_path: fitted.by_other_path[wave],
+                    chance: felt * terms.due[wave],
+                    probability: probabilities[wave],
+                    claim: chance / (1.0 - chance * terms.due[wave]) * terms.odds[wave] * intensity,
+                    error,
+                    variance: fitted.variances[wave],
+                }
+            }));
+        }
+        arrivals
     }
 }

@@ -1,110 +1,194 @@
-//! A fitted wavefront: when it reaches each sensor, and which later picks are its own.
+//! A wavefront: when it reaches each sensor, and how many picks it causes there.
 
 use nalgebra::{Matrix6, Vector6};
 use serde::{Deserialize, Serialize};
 use sparsense_core::{Point, Time, distance};
 
 use super::{
-    WaveTables,
+    Waves,
+    gather::Station,
     geometry::Tangent,
-    hypocentre::TrialHypocentre,
-    propagation::{P, Propagation, S, timing_density},
-    sizes::DetectionCurve,
+    propagation::{Coda, P, Propagation, S},
+    sizes::{DetectionCurve, MOST_LIKELY},
+    timing::timing_density,
+    waves::Path,
 };
-use crate::{Observation, Source, picks::history::RecentPick};
 
-/// The unknowns of a fit: kilometres east, north and down, origin seconds, and each wave's slowness.
+/// The unknowns of a fit. For a point source they are kilometres east and north, depth, origin seconds, and each
+/// wave's slowness. For a plane wave the first two are its slowness east and north, and only the time follows.
 pub(crate) type Unknowns = Vector6<f64>;
 pub(crate) const DEPTH: usize = 2;
 pub(crate) const ORIGIN: usize = 3;
 pub(crate) const SLOWNESS: usize = 4;
 
-/// The coda lasts this long after the S wave, plus this share of its travel time.
-const CODA: (f64, f64) = (4.0, 0.35);
-/// A front is assigned no pick whose time it predicts with more than this many times a pick's own variance.
-const VAGUEST: f64 = 9.0;
 /// An event may be felt out to this many reaches.
 const REACHES_FELT: f64 = 2.5;
+/// The chance that a wave which has two paths is picked on the less usual.
+pub(crate) const OTHER_PATH_SHARE: f64 = 0.3;
 
-/// After this long a wave has taken several paths, and arrives less sharply than a fit assumes.
-const FAR_TRAVEL_S: f64 = 15.0;
-/// The best far sensors pick an event out to this many reaches, and this often for each wave.
-const FAR_PICKS: (f64, f64) = (5.0, 0.7);
-/// A far P wave comes within this share of its travel time, plus this many seconds.
-const FAR_ERROR: (f64, f64) = (0.1, 2.0);
-
-/// The straight line from a source to a sensor.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Ray {
-    /// From the sensor to the source: east, north and down.
-    back: [f64; 3],
-    pub squared_distance: f64,
-    pub range: f64,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Shape {
+    /// P and S waves from a hypocentre.
+    Point,
+    /// One wave from a source too far away for its front to curve.
+    Plane,
 }
 
-impl Ray {
-    /// `offsets` are the sensor's from the point that the unknowns are measured from.
-    #[inline]
-    pub fn new(unknowns: &Unknowns, offsets: [f64; 3]) -> Self {
-        let back = [unknowns[0] - offsets[0], unknowns[1] - offsets[1], unknowns[DEPTH]];
-        let squared_distance = back[0].powi(2) + back[1].powi(2) + offsets[2].powi(2);
-        Self { back, squared_distance, range: (squared_distance + back[2].powi(2)).sqrt().max(1e-6) }
-    }
-
-    /// The travel time of a wave's first arrival.
-    #[inline]
-    pub fn travel(&self, model: &Propagation, unknowns: &Unknowns, wave: usize) -> f64 {
-        model.path(wave, self.range).0 * unknowns[SLOWNESS + wave]
-    }
-
-    /// How the arrival time changes with each unknown.
-    #[inline]
-    pub fn gradient(&self, model: &Propagation, unknowns: &Unknowns, wave: usize) -> Unknowns {
-        let (length, slope) = model.path(wave, self.range);
-        let [east, north, down] = self.back.map(|back| back * slope * unknowns[SLOWNESS + wave] / self.range);
-        Unknowns::new(
-            east,
-            north,
-            down,
-            1.0,
-            if wave == P { length } else { 0.0 },
-            if wave == S { length } else { 0.0 },
-        )
-    }
+/// The way from a source to a sensor.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Ray {
+    /// From the sensor to the epicentre, east and north.
+    pub back: [f64; 2],
+    /// Zero for a plane wave, which does not fade across the network.
+    pub squared_range: f64,
+    pub travels: [f64; 2],
+    /// Far away, each wave also comes by another path: Pg after Pn, and Sn before Lg.
+    pub other_travels: Option<[f64; 2]>,
+    squared_distance: f64,
+    sensor_depth: f64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Front {
-    /// The unknowns are measured from this hypocentre's centre and origin.
-    #[serde(rename = "seed")]
-    pub trial: TrialHypocentre,
+    pub shape: Shape,
+    /// The unknowns are measured from this place and time.
+    pub centre: Point,
+    pub reference: Time,
     pub unknowns: [f64; 6],
     pub covariance: [[f64; 6]; 6],
+    /// The logarithm of the factor by which its timing errors exceed the model's.
+    pub log_error: f64,
+    /// Its reach is in kilometres.
     pub size: DetectionCurve,
+    /// A reach that it is unlikely to exceed.
     pub longest_reach: f64,
 }
 
-/// What a front makes of a later pick.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Relation {
-    Unrelated,
-    /// It came between the P wave and the end of the coda.
-    InCoda,
-    /// It is one of the front's arrivals.
-    Arrival,
+/// A front's passage over one sensor.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Passage {
+    pub ray: Ray,
+    /// When each wave is expected, in seconds after the front's reference.
+    pub expected: [f64; 2],
+    /// The chance that the sensor feels the event at all.
+    pub chance: f64,
+    /// The unit of the coda's time, which grows with the range and with the event's size.
+    pub coda_seconds: f64,
+}
+
+impl Passage {
+    /// How far into the coda a time is.
+    #[inline]
+    pub fn coda_time(&self, seconds: f64) -> f64 {
+        (seconds - self.expected[P]) / self.coda_seconds
+    }
+
+    /// When a wave is expected by its other path, if it has one.
+    #[inline]
+    pub fn other_expected(&self, wave: usize) -> Option<f64> {
+        Some(self.expected[wave] + self.ray.other_travels?[wave] - self.ray.travels[wave])
+    }
+
+    /// How much later a time is than a wave's nearer path gives.
+    pub fn residual(&self, wave: usize, seconds: f64) -> f64 {
+        let (first, other) =
+            (seconds - self.expected[wave], self.other_expected(wave).map(|expected| seconds - expected));
+        other.filter(|other| other.abs() < first.abs()).unwrap_or(first)
+    }
+
+    /// The picks per second that the coda adds at a time. A wave that comes by two paths may be picked twice.
+    #[inline]
+    pub fn coda_rate(&self, model: &Propagation, seconds: f64) -> f64 {
+        let diffuse = Coda::stretch(self.coda_time(seconds))
+            .map_or(0.0, |stretch| model.coda.0[stretch] / self.coda_seconds);
+        let again = |wave: usize| {
+            timing_density(self.residual(wave, seconds), 4.0 * model.variance(wave, self.ray.travels[wave]))
+        };
+        self.chance
+            * (diffuse
+                + if self.ray.other_travels.is_some() {
+                    OTHER_PATH_SHARE * (again(P) + again(S))
+                } else {
+                    0.0
+                })
+    }
+}
+
+impl Ray {
+    /// The usual path of a wave from a source at this depth, or its other one.
+    #[inline(always)]
+    pub fn path(&self, waves: &Waves, source: f64, wave: usize, is_other: bool) -> Path {
+        let direct = waves.paths(self.squared_distance, source, self.sensor_depth)[wave];
+        waves
+            .head_wave(self.squared_distance, source, &direct)
+            .filter(|_| (wave == P) != is_other)
+            .unwrap_or(direct)
+    }
+}
+
+impl Shape {
+    /// The waves that it has.
+    #[inline]
+    pub fn waves(self) -> std::ops::Range<usize> {
+        P..if self == Self::Point { S + 1 } else { S }
+    }
+
+    /// `offsets` are the sensor's from the point that the unknowns are measured from.
+    #[inline(always)]
+    pub fn ray(self, waves: &Waves, unknowns: &Unknowns, offsets: [f64; 3], depth: f64) -> Ray {
+        if self == Self::Plane {
+            let (back, travel) =
+                ([offsets[0], offsets[1]], unknowns[0] * offsets[0] + unknowns[1] * offsets[1]);
+            return Ray {
+                back,
+                squared_range: 0.0,
+                travels: [travel; 2],
+                other_travels: None,
+                squared_distance: 0.0,
+                sensor_depth: depth,
+            };
+        }
+        let back = [unknowns[0] - offsets[0], unknowns[1] - offsets[1]];
+        let squared_distance = back[0].powi(2) + back[1].powi(2) + offsets[2].powi(2);
+        let direct = waves.paths(squared_distance, unknowns[DEPTH], depth);
+        let head = waves.head_wave(squared_distance, unknowns[DEPTH], &direct[P]).map(|head| head.length);
+        let times = |p: f64, s: f64| [p * unknowns[SLOWNESS + P], s * unknowns[SLOWNESS + S]];
+        Ray {
+            back,
+            squared_range: squared_distance + (unknowns[DEPTH] - depth).powi(2),
+            travels: times(head.unwrap_or(direct[P].length), direct[S].length),
+            other_travels: head.map(|head| times(direct[P].length, head)),
+            squared_distance,
+            sensor_depth: depth,
+        }
+    }
+
+    /// How an arrival time changes with each unknown. `path` is from [`Ray::path`].
+    #[inline(always)]
+    pub fn gradient(self, ray: &Ray, path: Path, unknowns: &Unknowns, wave: usize) -> Unknowns {
+        if self == Self::Plane {
+            return Unknowns::new(ray.back[0], ray.back[1], 0.0, 1.0, 0.0, 0.0);
+        }
+        let slowness = unknowns[SLOWNESS + wave];
+        let [east, north] = ray.back.map(|back| back * path.per_offset * slowness);
+        let [p, s] = [P, S].map(|own| if own == wave { path.length } else { 0.0 });
+        Unknowns::new(east, north, path.per_depth * slowness, 1.0, p, s)
+    }
 }
 
 impl Front {
     pub fn origin(&self) -> Time {
-        self.trial.origin.plus(self.unknowns[ORIGIN])
+        self.reference.plus(self.unknowns[ORIGIN])
     }
 
-    pub fn epicentre(&self, waves: &WaveTables) -> Point {
-        Tangent::at(waves.geometry.frame, self.trial.centre).walk(self.unknowns[0], self.unknowns[1])
-    }
-
-    pub fn source(&self, waves: &WaveTables) -> Source {
-        Source { epicentre: self.epicentre(waves), depth: self.unknowns[DEPTH], origin: self.origin() }
+    /// For a plane wave, the place that its time is measured at.
+    pub fn epicentre(&self, waves: &Waves) -> Point {
+        match self.shape {
+            Shape::Point => {
+                Tangent::at(waves.geometry.frame, self.centre).walk(self.unknowns[0], self.unknowns[1])
+            }
+            Shape::Plane => self.centre,
+        }
     }
 
     /// The standard error of the epicentre, in kilometres.
@@ -112,75 +196,95 @@ impl Front {
         (self.covariance[0][0] + self.covariance[1][1]).sqrt()
     }
 
-    fn extent(&self, waves: &WaveTables) -> f64 {
-        (REACHES_FELT * self.longest_reach)
-            .min(waves.geometry.farthest_from(self.trial.centre) + self.trial.width)
+    fn offset(&self) -> f64 {
+        if self.shape == Shape::Point { self.unknowns[0].hypot(self.unknowns[1]) } else { 0.0 }
     }
 
-    /// When the coda ends on the farthest sensor that could feel it.
-    pub fn over(&self, waves: &WaveTables) -> Time {
-        self.origin().plus(CODA.0 + (1.0 + CODA.1) * waves.model.travel(S, self.extent(waves)))
+    /// The distance from its centre within which sensors could feel it.
+    pub fn extent(&self, waves: &Waves) -> f64 {
+        (REACHES_FELT * self.longest_reach + self.offset()).min(waves.geometry.farthest_from(self.centre))
     }
 
-    /// A start for fitting again, with all the sensors that could feel it.
-    pub fn as_trial(&self, waves: &WaveTables) -> TrialHypocentre {
-        let time_error = 0.5 * self.place_error().min(self.trial.width) * waves.model.slowness[P].mean;
-        let (centre, origin, max_distance) = (self.epicentre(waves), self.origin(), self.extent(waves));
-        TrialHypocentre { centre, origin, time_error, max_distance, size: self.size, ..self.trial }
+    /// When the coda has ended on the sensors that felt it, and the S wave has passed all that could.
+    pub fn over(&self, waves: &Waves) -> Time {
+        let farthest = waves.geometry.farthest_from(self.centre) + self.offset();
+        let [near, far] = [self.size.reach, REACHES_FELT * self.longest_reach].map(|distance| {
+            let (east, depth) = (self.unknowns[0] + distance.min(farthest), waves.geometry.datum);
+            self.passage_at(waves, [east, self.unknowns[1], 0.0], depth)
+        });
+        let coda_end = near.expected[P].max(self.unknowns[ORIGIN]) + Coda::EDGES[4] * near.coda_seconds;
+        self.reference
+            .plus(coda_end.max(far.expected[S] + 0.1 * far.coda_seconds) + 3.0 * waves.repeat_seconds())
     }
 
-    /// The picks per second that its waves add on a far sensor, at the time of a pick there.
-    pub fn far_field_rate(&self, waves: &WaveTables, pick: &Observation) -> f64 {
-        let away = distance(waves.geometry.points[pick.sensor as usize], self.trial.centre);
-        let (elapsed, reach) = (pick.time.since(self.origin()), FAR_PICKS.0 * self.longest_reach);
-        let [p, s] = [P, S].map(|wave| waves.model.travel(wave, away));
-        let (error, coda_end) = (FAR_ERROR.0 * p + FAR_ERROR.1, CODA.0 + (1.0 + CODA.1) * s);
-        if p < FAR_TRAVEL_S || !(p - error..coda_end).contains(&elapsed) {
-            return 0.0;
+    #[inline(always)]
+    fn passage_at(&self, waves: &Waves, offsets: [f64; 3], depth: f64) -> Passage {
+        let ray = self.shape.ray(waves, &self.unknowns.into(), offsets, depth);
+        let felt = self.size.reach.min(2.0 * waves.geometry.radius);
+        Passage {
+            ray,
+            expected: ray.travels.map(|travel| self.unknowns[ORIGIN] + travel),
+            chance: self.size.chance(ray.squared_range),
+            coda_seconds: 0.5 * (ray.squared_range.sqrt() + felt) * self.unknowns[SLOWNESS + S],
         }
-        let seconds = if elapsed < p + error { 2.0 * error } else { 0.5 * (coda_end - p) };
-        DetectionCurve { strength: FAR_PICKS.1, reach }.chance(away * away) / seconds
     }
 
-    /// `last_assigned` is the time of the sensor's last pick that is assigned to this front.
-    pub fn relation(&self, waves: &WaveTables, entry: &RecentPick, last_assigned: Option<Time>) -> Relation {
-        let (model, sensor, unknowns) =
-            (&waves.model, entry.pick.sensor as usize, Unknowns::from(self.unknowns));
-        let (point, extent) = (waves.geometry.points[sensor], REACHES_FELT * self.longest_reach);
-        if distance(point, self.trial.centre) > extent + self.trial.width {
-            return Relation::Unrelated;
-        }
-        let ray = Ray::new(&unknowns, Tangent::at(waves.geometry.frame, self.trial.centre).offsets(point));
-        let (elapsed, correction) = (entry.pick.time.since(self.origin()), model.correction(sensor));
-        let travels = [P, S].map(|wave| ray.travel(model, &unknowns, wave));
-        if elapsed < 0.7 * travels[P] - CODA.0 || elapsed > CODA.0 + (1.0 + CODA.1) * travels[S] {
-            return Relation::Unrelated;
-        }
-        let chance = DetectionCurve { reach: self.longest_reach, ..self.size }.chance(ray.squared_distance);
-        let is_arrival = |wave: usize| {
-            let gradient = ray.gradient(model, &unknowns, wave);
-            let variance = model.variance(wave, travels[wave])
-                + gradient.dot(&(Matrix6::from(self.covariance) * gradient));
-            let second = model.second_path(wave, ray.range).map(|length| length * unknowns[SLOWNESS + wave]);
-            [travels[wave]].into_iter().chain(second).any(|travel| {
-                let error = elapsed - f64::from(correction.delay[wave]) - travel;
-                let odds =
-                    chance * model.shares[wave] * timing_density(error, variance) / f64::from(entry.rate);
-                let is_taken = last_assigned.is_some_and(|time| {
-                    time.since(self.origin()) > 0.5 * (travels[P] + travel) || travel == travels[P]
-                });
-                !is_taken
-                    && error * error < 12.0 * variance
-                    && odds > 0.3
-                    && variance < VAGUEST * model.variance(wave, travel)
-            })
-        };
-        if is_arrival(P) || is_arrival(S) {
-            Relation::Arrival
-        } else if elapsed > 0.9 * travels[P] - 0.5 {
-            Relation::InCoda
-        } else {
-            Relation::Unrelated
-        }
+    /// When its last phase has passed the farthest sensor that could pick it by luck.
+    pub fn gone(&self, waves: &Waves) -> Time {
+        let farthest = (3.0 * REACHES_FELT * self.longest_reach)
+            .min(waves.geometry.farthest_from(self.centre) + self.offset());
+        let passage = self.passage_at(
+            waves,
+            [self.unknowns[0] + farthest, self.unknowns[1], 0.0],
+            waves.geometry.datum,
+        );
+        self.reference.plus(passage.expected[S] + 0.5 * passage.ray.travels[S].abs())
+    }
+
+    #[inline(always)]
+    fn delayed(passage: Passage, waves: &Waves, sensor: u32) -> Passage {
+        let delay = waves.model.correction(sensor).delay;
+        Passage { expected: [P, S].map(|wave| passage.expected[wave] + f64::from(delay[wave])), ..passage }
+    }
+
+    /// Its passage over any sensor.
+    #[inline]
+    pub fn passage(&self, waves: &Waves, sensor: u32) -> Passage {
+        let geometry = &waves.geometry;
+        let offsets = Tangent::at(geometry.frame, self.centre).offsets(geometry.points[sensor as usize]);
+        Self::delayed(self.passage_at(waves, offsets, geometry.depths[sensor as usize]), waves, sensor)
+    }
+
+    /// Its passage over a station of the gather that it was fitted to.
+    #[inline]
+    pub fn passage_over(&self, waves: &Waves, station: &Station) -> Passage {
+        Self::delayed(self.passage_at(waves, station.offsets, station.depth), waves, station.sensor)
+    }
+
+    /// Whether a sensor is near enough to feel it.
+    #[inline]
+    pub fn may_reach(&self, waves: &Waves, sensor: u32) -> bool {
+        distance(waves.geometry.points[sensor as usize], self.centre)
+            <= REACHES_FELT * self.longest_reach + self.offset()
+    }
+
+    /// The intensity of a wave's arrival at a sensor that has not picked it yet, allowing for the fit's own error.
+    pub fn arrival_intensity(
+        &self,
+        waves: &Waves,
+        sensor: u32,
+        passage: &Passage,
+        wave: usize,
+        seconds: f64,
+    ) -> f64 {
+        let (model, path) = (&waves.model, passage.ray.path(waves, self.unknowns[DEPTH], wave, false));
+        let gradient = self.shape.gradient(&passage.ray, path, &self.unknowns.into(), wave);
+        let variance = (2.0 * self.log_error).exp() * model.variance(wave, passage.ray.travels[wave])
+            + gradient.dot(&(Matrix6::from(self.covariance) * gradient));
+        // How far it reaches is not known until the wave has got there.
+        let size = DetectionCurve { reach: (self.size.reach * self.longest_reach).sqrt(), ..self.size };
+        let gain = model.shares[wave] * f64::from(model.correction(sensor).gain[wave]);
+        let chance = (gain * size.chance(passage.ray.squared_range)).min(MOST_LIKELY);
+        chance / (1.0 - 0.5 * chance) * timing_density(seconds - passage.expected[wave], variance)
     }
 }

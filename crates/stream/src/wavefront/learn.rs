@@ -1,119 +1,249 @@
-//! One round of expectation-maximisation (Dempster, Laird and Rubin, 1977): a better propagation model and
-//! station corrections from the events that the last round found.
+//! One round of expectation-maximisation (Dempster, Laird and Rubin, 1977): a better propagation model from the
+//! events that the last round fitted, each weighed by its probability of being a quake.
 //!
-//! Each estimate is shrunk towards its default, as `(sum + k default) / (count + k)`, so a few events change
+//! Each estimate is shrunk towards the value before, as `(sum + k before) / (count + k)`, so a few events change
 //! little.
 
-use sparsense_core::Phase;
+use nalgebra::{Matrix3, Matrix6, Matrix6x3, Vector3};
+use sparsense_core::robust::quantile;
 
 use super::{
-    WaveTables,
-    epicentres::EpicentreDensity,
-    fit::{Arrival, Solution},
-    front::{DEPTH, SLOWNESS},
-    propagation::{NormalPrior, P, Propagation, S, StationCorrection, timing_weight},
+    Waves,
+    depths::{DepthPrior, UNSEEN_SHARE},
+    fit::{FittedArrival, Solution},
+    front::{DEPTH, Ray, SLOWNESS, Shape, Unknowns},
+    gather::Gather,
+    labels::{LABELS, LabelRatios},
+    propagation::{Coda, P, Propagation, S, StationCorrection},
+    timing::timing_weight,
 };
 
-/// The defaults count as this many events, and as this many picks of each sensor.
-const PRIOR_EVENTS: f64 = 3.0;
+/// The values before count as this many events, and as this many picks of each sensor.
+const PRIOR_EVENTS: f64 = 1.0;
 const PRIOR_PICKS: f64 = 4.0;
-const LEAST_PICK_ERROR: f64 = 0.04;
 
-/// An event's last fit, with the label of each arrival's pick.
+/// A fitted event and its probability of being a quake.
 #[derive(Clone, Debug)]
 pub(crate) struct TrainingEvent {
+    pub gather: Gather,
     pub solution: Solution,
-    pub labels: Vec<Phase>,
+    pub weight: f64,
 }
 
-/// `default` is the untrained propagation model, and `label_shares` each label's share of all picks.
-pub(crate) fn learn(
-    waves: &WaveTables,
-    default: &Propagation,
-    label_shares: [f64; 3],
+impl TrainingEvent {
+    /// Its arrivals that may have been picked, with their rays.
+    fn rays<'a>(&'a self, waves: &'a Waves) -> impl Iterator<Item = (&'a FittedArrival, Ray)> {
+        let unknowns = self.solution.front.unknowns.into();
+        self.solution.arrivals.iter().filter(|arrival| arrival.probability > 0.02).map(move |arrival| {
+            let station = &self.gather.stations[arrival.station];
+            (arrival, Shape::Point.ray(waves, &unknowns, station.offsets, station.depth))
+        })
+    }
+}
+
+/// The weighted mean of some values, as if `prior` had been seen `count` times.
+fn shrunk(prior: f64, count: f64, values: impl Iterator<Item = (f64, f64)>) -> f64 {
+    let (sum, total) = values
+        .fold((count * prior, count), |sums, (weight, value)| (sums.0 + weight * value, sums.1 + weight));
+    sum / total
+}
+
+/// All but what is particular to stations and places. `label_shares` is each label's share of all picks.
+pub(crate) fn learn_waves(
+    waves: &Waves,
+    label_shares: &[f64; LABELS],
     events: &[TrainingEvent],
 ) -> Propagation {
     let mut model = waves.model.clone();
-    let arrivals = || events.iter().flat_map(|event| &event.solution.arrivals);
-    for wave in [P, S] {
-        model.slowness[wave] = learn_normal(default.slowness[wave], events, SLOWNESS + wave, 0.3);
-        let of_wave = || arrivals().filter(move |arrival| arrival.wave == wave);
-        let (picked, expected) = of_wave().fold((0.0, 0.0), |sums, arrival| {
-            (sums.0 + arrival.probability, sums.1 + arrival.chance * arrival.due)
-        });
-        model.shares[wave] =
-            ((picked + PRIOR_PICKS * default.shares[wave]) / (expected + PRIOR_PICKS)).clamp(0.01, 3.0);
-        model.labels[wave] = learn_labels(default.labels[wave], label_shares, events, wave);
+    let (mut picked, mut expected, mut labels) = ([0.0; 2], [0.0; 2], [[0.0; LABELS]; 2]);
+    for event in events {
+        for arrival in &event.solution.arrivals {
+            picked[arrival.wave] += event.weight * arrival.probability;
+            expected[arrival.wave] += event.weight * arrival.chance;
+            if arrival.probability > 0.0 {
+                labels[arrival.wave][usize::from(event.gather.picks[arrival.pick].label)] +=
+                    event.weight * arrival.probability;
+            }
+        }
     }
+    let shares =
+        [P, S].map(|wave| (picked[wave] + PRIOR_PICKS * model.shares[wave]) / (expected[wave] + PRIOR_PICKS));
     // The sizes set the overall strength, so only the ratio of the shares is theirs to keep.
-    model.shares = model.shares.map(|share| share / model.shares[P].max(model.shares[S]));
-    model.depth = learn_normal(default.depth, events, DEPTH, 0.3);
-    learn_timing(&mut model, arrivals());
-    model.corrections = learn_corrections(&waves.model, waves.geometry.points.len(), arrivals());
-    model.sizes.learn(events.iter().map(|event| &event.solution.posterior));
-    let place =
-        |event: &TrainingEvent| (event.solution.front.epicentre(waves), event.solution.front.trial.floor);
-    model.epicentres = EpicentreDensity::learn(
-        &events.iter().map(place).collect::<Vec<_>>(),
-        model.pick_error[P] / model.slowness[P].mean,
-    );
+    model.shares = shares.map(|share| (share / shares[P].max(shares[S])).max(0.01));
+    model.labels = LabelRatios::learn(label_shares, &labels, 5.0 * PRIOR_PICKS);
+    model.sizes.learn(events.iter().map(|event| (event.weight, &event.solution.posterior)));
+    model.depth = learn_depths(waves, events);
+    model.repeat_seconds = learn_repeats(waves, events);
+    learn_speeds(waves, events, &mut model);
+    learn_timing(waves, events, &mut model);
     model
 }
 
-/// The prior of one unknown, never narrower than a share `least` of the default's.
-fn learn_normal(default: NormalPrior, events: &[TrainingEvent], unknown: usize, least: f64) -> NormalPrior {
-    let fronts = || events.iter().map(|event| &event.solution.front);
-    let count = events.len() as f64;
-    let mean =
-        (fronts().map(|front| front.unknowns[unknown]).sum::<f64>() + 0.3 * default.mean) / (count + 0.3);
-    let scatter: f64 = fronts()
-        .map(|front| (front.unknowns[unknown] - mean).powi(2) + front.covariance[unknown][unknown])
-        .sum();
-    let deviation = ((scatter + PRIOR_EVENTS * default.deviation.powi(2)) / (count + PRIOR_EVENTS)).sqrt();
-    NormalPrior { mean, deviation: deviation.max(least * default.deviation) }
-}
-
-fn learn_labels(
-    default: [f64; 3],
-    label_shares: [f64; 3],
-    events: &[TrainingEvent],
-    wave: usize,
-) -> [f64; 3] {
-    let mut counts = [0, 1, 2].map(|label| 5.0 * PRIOR_PICKS * default[label] * label_shares[label]);
-    for (arrival, &label) in events.iter().flat_map(|event| event.solution.arrivals.iter().zip(&event.labels))
-    {
-        counts[label as usize] += if arrival.wave == wave { arrival.probability } else { 0.0 };
-    }
-    let total: f64 = counts.iter().sum();
-    let ratio = |label: usize| (counts[label] / total / label_shares[label]).clamp(0.02, 20.0);
-    [0, 1, 2].map(|label| if label_shares[label] > 0.0 { ratio(label) } else { 1.0 })
-}
-
-/// Scales each source of timing error by how well it predicts the errors that it dominates.
-fn learn_timing<'a>(model: &mut Propagation, arrivals: impl Iterator<Item = &'a Arrival>) {
-    // Fitting a source takes up some of its picks' errors.
-    const OVERFIT: f64 = 1.25;
-    let mut sums = [(5.0 * PRIOR_PICKS, 5.0 * PRIOR_PICKS); 3];
-    for arrival in arrivals.filter(|arrival| arrival.probability > 0.0) {
-        let variance = model.variance(arrival.wave, arrival.travel);
-        let squared_residual = OVERFIT * arrival.error.powi(2) * timing_weight(arrival.error, variance);
-        let near = model.pick_error[arrival.wave].powi(2) / variance;
-        for (part, share) in [(arrival.wave, near), (2, 1.0 - near)] {
-            sums[part] = (
-                sums[part].0 + arrival.probability * share * squared_residual,
-                sums[part].1 + arrival.probability * share,
-            );
+/// The time that holds most of the picks beside arrivals that are not arrivals themselves, if chance cannot give
+/// so many.
+fn learn_repeats(waves: &Waves, events: &[TrainingEvent]) -> f64 {
+    let (longest, mut lags, mut by_chance) = (0.035 * waves.crossing(), Vec::new(), 0.0);
+    for TrainingEvent { gather, solution, .. } in events.iter().filter(|event| event.weight > 0.5) {
+        let own = solution.numbers(gather);
+        for arrival in solution.picked() {
+            let (station, seconds) = (&gather.stations[arrival.station], gather.picks[arrival.pick].seconds);
+            let others =
+                gather.picks_of(station).iter().filter(|pick| own.binary_search(&pick.number).is_err());
+            lags.extend(others.map(|pick| (pick.seconds - seconds).abs()).filter(|&lag| lag <= longest));
+            by_chance += 0.005 + 2.0 * longest * f64::from(station.rate);
         }
     }
-    let scales = sums.map(|(squared_residual, weight)| (squared_residual / weight).powf(0.7));
-    model.pick_error = [P, S].map(|wave| (model.pick_error[wave] * scales[wave]).max(LEAST_PICK_ERROR));
-    model.path_error = (model.path_error * scales[2]).clamp(0.002, 0.1);
+    // Picks of a coda are spread evenly, and repeats crowd towards their arrival.
+    let near = lags.iter().filter(|&&lag| lag < 0.5 * longest).count() as f64;
+    let far = lags.len() as f64 - near;
+    if near > 2.0 * far.max(by_chance) { quantile(lags, 0.85).unwrap_or(0.0) } else { 0.0 }
 }
 
-fn learn_corrections<'a>(
+fn learn_depths(waves: &Waves, events: &[TrainingEvent]) -> DepthPrior {
+    let (geometry, before) = (&waves.geometry, waves.model.depth);
+    let depths = || {
+        let front = |event: &'_ TrainingEvent| {
+            (
+                event.weight,
+                event.solution.front.unknowns[DEPTH],
+                event.solution.front.covariance[DEPTH][DEPTH],
+            )
+        };
+        events.iter().map(front)
+    };
+    // The first step takes every event for a usual one, so that the normal part can move to any depth.
+    (0..5).fold(before, |prior, step| {
+        let usual = |depth: f64| if step == 0 { 1.0 } else { prior.at(depth, geometry).is_usual };
+        let mean = shrunk(
+            before.mean,
+            0.1 * PRIOR_EVENTS,
+            depths().map(|(weight, depth, _)| (weight * usual(depth), depth)),
+        );
+        let squares = depths()
+            .map(|(weight, depth, variance)| (weight * usual(depth), (depth - mean).powi(2) + variance));
+        let deviation = shrunk(before.deviation.powi(2), PRIOR_EVENTS, squares).sqrt();
+        let floor =
+            shrunk(0.5, 3.0 * PRIOR_EVENTS, depths().map(|(weight, depth, _)| (weight, 1.0 - usual(depth))));
+        DepthPrior { mean, deviation: deviation.max(0.15 * geometry.spacing), floor: floor.max(UNSEEN_SHARE) }
+    })
+}
+
+/// A Gauss-Newton step in the two slownesses and the gradient, with each event's own unknowns eliminated.
+fn learn_speeds(waves: &Waves, events: &[TrainingEvent], model: &mut Propagation) {
+    let [p, s] = model.slowness.map(|prior| prior.mean);
+    // The gradient is held near none: one standard deviation makes speeds a tenth higher at the usual depth.
+    let depth_scale = (model.depth.mean - waves.geometry.datum).abs().max(waves.geometry.spacing);
+    let deviations =
+        Vector3::new(0.2 * p, 0.2 * s, if waves.table.is_some() { 1e-12 } else { 0.1 / depth_scale });
+    let mut normal = Matrix3::from_diagonal(&deviations.map(|deviation| deviation.powi(-2)));
+    let mut right_side = Vector3::new(0.0, 0.0, -model.gradient * normal[(2, 2)]);
+    for event in events {
+        let (unknowns, (precision, mut own_pull)) =
+            (Unknowns::from(event.solution.front.unknowns), event.solution.prior);
+        let (mut own, mut across) = (Matrix6::from_diagonal(&precision), Matrix6x3::zeros());
+        for (arrival, ray) in event.rays(waves) {
+            let path = ray.path(waves, unknowns[DEPTH], arrival.wave, arrival.by_other_path);
+            let gradient = Shape::Point.gradient(&ray, path, &unknowns, arrival.wave);
+            let per_gradient = path.per_gradient * unknowns[SLOWNESS + arrival.wave];
+            let slopes = Vector3::new(gradient[SLOWNESS + P], gradient[SLOWNESS + S], per_gradient);
+            let weight = arrival.probability * timing_weight(arrival.error, arrival.variance);
+            own += gradient * gradient.transpose() * weight;
+            across += gradient * slopes.transpose() * weight;
+            own_pull += gradient * (weight * arrival.error);
+            normal += slopes * slopes.transpose() * (weight * event.weight);
+            right_side += slopes * (weight * arrival.error * event.weight);
+        }
+        if let Some(factor) = own.cholesky() {
+            normal -= across.transpose() * factor.solve(&across) * event.weight;
+            right_side -= across.transpose() * factor.solve(&own_pull) * event.weight;
+        }
+    }
+    let Some(factor) = normal.cholesky() else { return };
+    let mut change = factor.solve(&right_side);
+    if change[2] < -model.gradient {
+        let along = factor.solve(&Vector3::z());
+        change += along * ((-model.gradient - change[2]) / along[2]);
+    }
+    change /= (change[P].abs() / deviations[P]).max(change[S].abs() / deviations[S]).max(1.0);
+    model.gradient = if waves.table.is_some() { 0.0 } else { (model.gradient + change[2]).max(0.0) };
+    for (wave, prior) in model.slowness.iter_mut().enumerate() {
+        let own = || events.iter().map(|event| (event.weight, &event.solution.front));
+        let usual =
+            shrunk(prior.mean, 1e-9, own().map(|(weight, front)| (weight, front.unknowns[SLOWNESS + wave])));
+        let squares = own().map(|(weight, front)| {
+            (
+                weight,
+                (front.unknowns[SLOWNESS + wave] - usual).powi(2)
+                    + front.covariance[SLOWNESS + wave][SLOWNESS + wave],
+            )
+        });
+        prior.mean += change[wave];
+        let deviation = shrunk(prior.deviation.powi(2), 0.3 * PRIOR_EVENTS, squares).sqrt();
+        prior.deviation = deviation.clamp(0.01 * prior.mean, 0.05 * prior.mean);
+    }
+    // Vp/Vs is the square root of two when Poisson's ratio is zero, and no rock has less.
+    model.slowness[S].mean = model.slowness[S].mean.max(std::f64::consts::SQRT_2 * model.slowness[P].mean);
+}
+
+/// The spread of the events' error scales, and then each source of error, scaled by how well it predicts the
+/// residuals that it dominates.
+fn learn_timing(waves: &Waves, events: &[TrainingEvent], model: &mut Propagation) {
+    let picks = |event: &TrainingEvent| {
+        event.solution.arrivals.iter().map(|arrival| arrival.probability).sum::<f64>()
+    };
+    // Fitting a source takes up the errors of four picks.
+    let spare = |event: &TrainingEvent| (picks(event) - 4.0).max(0.0);
+    let log_error = |event: &TrainingEvent| event.solution.front.log_error;
+    let usual = shrunk(0.0, 0.1 * PRIOR_EVENTS, events.iter().map(|event| (event.weight, log_error(event))));
+    let squares = events.iter().map(|event| {
+        (
+            event.weight,
+            (log_error(event) - usual).powi(2) + (spare(event) + waves.model.error_spread.powi(-2)).recip(),
+        )
+    });
+    model.error_spread = shrunk(0.25, PRIOR_EVENTS, squares).sqrt().clamp(0.15, 0.7);
+
+    let mut residuals = Vec::new();
+    for event in events.iter().filter(|event| spare(event) > 1.0) {
+        let (share, scale) = (spare(event) / picks(event), (usual - log_error(event)).exp());
+        residuals.extend(event.rays(waves).map(|(arrival, ray)| {
+            (
+                event.weight * arrival.probability * share,
+                arrival.wave,
+                ray.travels[arrival.wave],
+                arrival.error * scale / share.sqrt(),
+            )
+        }));
+    }
+    // Times that were rounded, or computed, must not shrink the errors without end.
+    let least = (1e-4 * waves.crossing()).max(1e-6);
+    model.pick_error = model.pick_error.map(|error| error * usual.exp());
+    for _ in 0..16 {
+        let mut sums = [(PRIOR_PICKS, PRIOR_PICKS); 3];
+        for &(weight, wave, travel, error) in &residuals {
+            let variance = model.variance(wave, travel);
+            let (squared, near) =
+                (error * error * timing_weight(error, variance), model.pick_error[wave].powi(2) / variance);
+            for (part, share) in [(wave, near), (2, 1.0 - near)] {
+                sums[part] = (sums[part].0 + weight * share * squared, sums[part].1 + weight * share);
+            }
+        }
+        let scales = sums.map(|(squares, weight)| squares / weight);
+        model.pick_error = [P, S].map(|wave| (scales[wave] * model.pick_error[wave]).max(least));
+        model.path_error = (scales[2] * model.path_error).clamp(0.001, 0.1);
+    }
+    // A wave that is seldom picked cannot show its own error.
+    let (common, rare) = if model.shares[P] >= model.shares[S] { (P, S) } else { (S, P) };
+    model.pick_error[rare] =
+        model.pick_error[rare].clamp(0.3 * model.pick_error[common], 3.0 * model.pick_error[common]);
+    model.pick_error = model.pick_error.map(|error| error * 1.3);
+}
+
+/// Each station's gain and delay, given the shares of the new `model`.
+pub(crate) fn learn_corrections(
+    waves: &Waves,
     model: &Propagation,
-    sensors: usize,
-    arrivals: impl Iterator<Item = &'a Arrival>,
+    events: &[TrainingEvent],
 ) -> Vec<StationCorrection> {
     #[derive(Clone, Copy, Default)]
     struct StationSums {
@@ -122,15 +252,17 @@ fn learn_corrections<'a>(
         weight: f64,
         residual: f64,
     }
-    let mut sums = vec![[StationSums::default(); 2]; sensors];
-    for arrival in arrivals {
-        let (sensor, wave) = (arrival.sensor as usize, arrival.wave);
-        let weight = arrival.probability * timing_weight(arrival.error, model.variance(wave, arrival.travel));
-        let sums = &mut sums[sensor][wave];
-        sums.picked += arrival.probability;
-        sums.expected += arrival.chance * arrival.due * model.shares[wave];
-        sums.weight += weight;
-        sums.residual += weight * (arrival.error + f64::from(model.correction(sensor).delay[wave]));
+    let mut sums = vec![[StationSums::default(); 2]; waves.geometry.points.len()];
+    for event in events {
+        for arrival in &event.solution.arrivals {
+            let (sensor, wave) = (event.gather.stations[arrival.station].sensor, arrival.wave);
+            let weight = event.weight * arrival.probability * timing_weight(arrival.error, arrival.variance);
+            let sums = &mut sums[sensor as usize][wave];
+            sums.picked += event.weight * arrival.probability;
+            sums.expected += event.weight * arrival.chance * model.shares[wave];
+            sums.weight += weight;
+            sums.residual += weight * (arrival.error + f64::from(waves.model.correction(sensor).delay[wave]));
+        }
     }
     let correction = |sums: &[StationSums; 2]| StationCorrection {
         gain: sums.map(|sums| {
@@ -141,4 +273,34 @@ fn learn_corrections<'a>(
         }),
     };
     sums.iter().map(correction).collect()
+}
+
+/// The rate of the picks that are left in the events' codas, beyond those of chance.
+pub(crate) fn learn_coda(waves: &Waves, events: &[TrainingEvent]) -> Coda {
+    let (mut excess, mut exposure) = (Coda::default().0.map(|rate| rate * PRIOR_PICKS), [PRIOR_PICKS; 4]);
+    for TrainingEvent { gather, solution, weight } in events {
+        let own = solution.numbers(gather);
+        for station in &gather.stations {
+            // Far sensors would add only the noise of their counts.
+            let passage = solution.front.passage_over(waves, station);
+            let (weight, now) = (weight * passage.chance, passage.coda_time(gather.now));
+            for (stretch, edges) in Coda::EDGES.windows(2).enumerate() {
+                let seen = (edges[1].min(now) - edges[0]).max(0.0);
+                exposure[stretch] += weight * passage.chance * seen;
+                excess[stretch] -= weight * f64::from(station.rate) * seen * passage.coda_seconds;
+            }
+            let left = gather
+                .picks_of(station)
+                .iter()
+                .filter(|pick| pick.is_free && own.binary_search(&pick.number).is_err());
+            left.filter_map(|pick| Coda::stretch(passage.coda_time(pick.seconds)))
+                .for_each(|stretch| excess[stretch] += weight);
+        }
+    }
+    // A coda fades. Picks that rise again after it are those of a swarm's next quake.
+    let mut highest = f64::MAX;
+    Coda(std::array::from_fn(|stretch| {
+        highest = (excess[stretch] / exposure[stretch]).clamp(0.01, highest);
+        highest
+    }))
 }

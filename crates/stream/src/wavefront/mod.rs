@@ -13,16 +13,22 @@
 //! pass it get the full [`fit`], which integrates over place, depth, time, speed and size.
 
 mod arrival_table;
-mod epicentres;
+pub(crate) mod depths;
+pub(crate) mod epicentres;
 pub(crate) mod fit;
 pub(crate) mod front;
+pub(crate) mod gather;
 pub(crate) mod geometry;
-pub(crate) mod hypocentre;
+pub(crate) mod labels;
+pub(crate) mod layers;
 pub(crate) mod learn;
+pub(crate) mod magnitudes;
 pub(crate) mod propagation;
 pub(crate) mod screen;
-mod sizes;
+pub(crate) mod sizes;
 mod sources;
-mod tables;
+pub(crate) mod starts;
+pub(crate) mod timing;
+pub(crate) mod waves;
 
-pub(crate) use tables::WaveTables;
+pub(crate) use waves::Waves;

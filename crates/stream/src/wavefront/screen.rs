@@ -5,23 +5,24 @@
 
 use std::sync::LazyLock;
 
-use sparsense_core::Time;
+use sparsense_core::{Point, Time};
 
 use super::{
+    Waves,
     arrival_table::{
         ArrivalTable, BIN_DEVIATIONS, BINS, EVEN_ODDS, LatticeScale, SiteArrival, TICKS_PER_BIN, TrialSource,
         UNITS, bin_seconds,
     },
-    geometry::ArrayGeometry,
-    hypocentre::TrialHypocentre,
+    fit::Start,
+    geometry::NEIGHBOURHOOD,
+    labels::label_of,
     propagation::{P, Propagation, S},
 };
 use crate::picks::{bursts::quick_ln, history::RecentPick};
 
 const BIN_BYTES: usize = size_of::<u16>();
 const SOURCE_BYTES: usize = BINS as usize * BIN_BYTES;
-/// Sensors in range of a source of the first lattice, in networks of up to `LARGE_NETWORK`.
-const SENSORS_IN_RANGE: f64 = 48.0;
+/// Above this many sensors, each source of the first lattice has more than a neighbourhood in range.
 const LARGE_NETWORK: f64 = 60_000.0;
 /// Sources of the second lattice, for faint and wide events, have this many times more in range.
 const WIDE: usize = 16;
@@ -49,8 +50,7 @@ pub(crate) struct SourceScreen {
     sources: Vec<Vec<TrialSource>>,
     /// Ticks per microsecond of each clock.
     clocks: Vec<f64>,
-    /// The typical seconds that a front takes over the sensors in range of a source.
-    pub crossing_seconds: f64,
+    crossing: f64,
 }
 
 /// The running sums of one clock's sources: each source's bins, oldest first.
@@ -65,7 +65,22 @@ pub(crate) struct OriginBins {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct ScreenedSource {
     pub score: f32,
-    pub trial: TrialHypocentre,
+    pub origin: Time,
+    source: TrialSource,
+}
+
+impl ScreenedSource {
+    /// The place and the radius of the sensors that could have felt it by `now`.
+    pub fn felt_by(&self, waves: &Waves, now: Time) -> (Point, f64) {
+        let TrialSource { centre, time_error, max_distance, .. } = self.source;
+        let reached = 1.5 * (now.since(self.origin) + 4.0 * time_error) / waves.model.slowness[P].mean;
+        (centre, reached.max(2.0 * waves.geometry.spacing).min(1.6 * max_distance))
+    }
+
+    /// A start for a gather around that place, whose reference time is the origin.
+    pub fn start(&self, waves: &Waves) -> Start {
+        Start::at(waves, [0.0, 0.0, waves.model.depth.mean], 0.0, self.source.time_error, self.source.size)
+    }
 }
 
 impl OriginBins {
@@ -123,35 +138,43 @@ impl OriginBins {
 
 impl SourceScreen {
     /// Builds the screen for a propagation model. Sensors that are not `online` are not expected to pick.
-    pub fn new(geometry: &ArrayGeometry, model: &Propagation, online: &[bool]) -> Self {
-        let sensors = geometry.points.len();
+    pub fn new(waves: &Waves, online: &[bool], interval: f64) -> Self {
+        let sensors = waves.geometry.points.len();
         let most = (sensors * 5).div_ceil(6).max(sensors.min(16));
         let in_range =
-            ((SENSORS_IN_RANGE * (sensors as f64 / LARGE_NETWORK).max(1.0).powf(0.7)) as usize).min(most);
-        let near =
-            LatticeScale { in_range, strength: model.sizes.typical().strength, waves: &[P, S], share: 0.9 };
+            ((NEIGHBOURHOOD as f64 * (sensors as f64 / LARGE_NETWORK).max(1.0).powf(0.7)) as usize).min(most);
+        let near = LatticeScale {
+            in_range,
+            strength: waves.model.sizes.typical(1.0).strength,
+            waves: &[P, S],
+            interval,
+            share: 0.9,
+        };
         let wide = LatticeScale {
             in_range: (WIDE * in_range).min(most),
             strength: near.strength.min(0.2),
             waves: &[P],
+            interval,
             share: 0.1,
         };
         let (scales, mut sources) = ([Some(near), (sensors >= 6 * in_range).then_some(wide)], Vec::new());
-        let lattices = scales
+        let lattices: Vec<_> = scales
             .into_iter()
             .flatten()
-            .map(|scale| ArrivalTable::new(geometry, model, online, scale, &mut sources))
+            .map(|scale| ArrivalTable::new(waves, online, scale, &mut sources))
             .collect();
         let clocks = (0..sources.len() as u8)
-            .map(|clock| f64::from(TICKS_PER_BIN) / (bin_seconds(clock) * Time::PER_SECOND as f64));
-        let crossing_seconds =
-            model.travel(S, geometry.typical_distance(in_range.min(SENSORS_IN_RANGE as usize) - 1));
-        Self { lattices, sources, clocks: clocks.collect(), crossing_seconds }
+            .map(|clock| f64::from(TICKS_PER_BIN) / (bin_seconds(waves, clock) * Time::PER_SECOND as f64));
+        Self { lattices, sources, clocks: clocks.collect(), crossing: waves.crossing() }
+    }
+
+    fn bin_seconds(&self, clock: usize) -> f64 {
+        f64::from(TICKS_PER_BIN) / (self.clocks[clock] * Time::PER_SECOND as f64)
     }
 
     /// No sum holds a pick that is older than this many seconds.
     pub fn memory(&self) -> f64 {
-        f64::from(BINS + 1) * bin_seconds(self.clocks.len() as u8)
+        f64::from(BINS + 1) * self.bin_seconds(self.clocks.len() - 1)
     }
 
     pub fn empty_sums(&self) -> Vec<OriginBins> {
@@ -184,10 +207,11 @@ impl SourceScreen {
         online_share: f32,
         gate: f32,
     ) -> Option<ScreenedSource> {
-        let (sensor, phase) = (entry.pick.sensor as usize, entry.pick.phase()?);
-        let (correction, due_scale) = (model.correction(sensor), (256.0 * online_share) as i32);
+        let (sensor, label) = (entry.pick.sensor as usize, label_of(&entry.pick));
+        let by_chance = entry.screened_at? * self.crossing as f32;
+        let (correction, due_scale) = (model.correction(entry.pick.sensor), (256.0 * online_share) as i32);
         let of_wave = |wave: usize| {
-            let log_odds = quick_ln(correction.gain[wave] * model.label(wave, phase) as f32 / entry.rate);
+            let log_odds = quick_ln(correction.gain[wave] * model.labels.get(wave, label) as f32 / by_chance);
             let increments =
                 INCREMENTS[((UNITS * log_odds) as i32 + EVEN_ODDS).clamp(0, 255) as usize..].first_chunk();
             (f64::from(correction.delay[wave]) * Time::PER_SECOND as f64, increments.expect("256 follow"))
@@ -210,13 +234,13 @@ impl SourceScreen {
             }
         }
         found.map(|(clock, bin, within)| {
-            let TrialSource { trial, first_arrival, .. } =
-                self.sources[usize::from(clock)][(bin / BINS) as usize];
+            let source = self.sources[usize::from(clock)][(bin / BINS) as usize];
             // A pick with no lag and no delay falls in the third newest bin.
             let bins_back =
                 f64::from(BINS - 3) - f64::from(bin % BINS) + f64::from(within) / f64::from(TICKS_PER_BIN);
-            let origin = entry.pick.time.plus(-bins_back * bin_seconds(clock) - first_arrival);
-            ScreenedSource { score: best as f32 / UNITS, trial: TrialHypocentre { origin, ..trial } }
+            let origin =
+                entry.pick.time.plus(-bins_back * self.bin_seconds(clock.into()) - source.first_arrival);
+            ScreenedSource { score: best as f32 / UNITS, origin, source }
         })
     }
 }

@@ -3,7 +3,7 @@
 use std::f64::consts::{PI, SQRT_2};
 
 use rayon::prelude::*;
-use sparsense_core::{Frame, NeighbourIndex, Point, distance};
+use sparsense_core::{Frame, NeighbourIndex, Point, distance, robust};
 
 use super::{
     epicentres::EpicentreDensity,
@@ -14,8 +14,6 @@ use super::{
 const RANGE_IN_WIDTHS: f64 = 5.5;
 /// Where events are known to start, cells are split until they hold no more of the prior than this.
 const LARGEST_SHARE: f64 = 0.02;
-/// Sources lie at least this far around the network, in kilometres.
-const LEAST_MARGIN: f64 = 150.0;
 
 /// A square of the map that stands for every source in it.
 #[derive(Clone, Debug)]
@@ -32,6 +30,7 @@ pub(crate) struct SourceCell {
 #[derive(Clone, Debug)]
 pub(crate) struct Site {
     pub centre: Point,
+    pub depth: f64,
     pub sensors: Vec<u32>,
 }
 
@@ -62,8 +61,9 @@ impl Quadtree<'_> {
         // Seen from outside a network, sources look alike over a greater width.
         let radius = RANGE_IN_WIDTHS * width / SQRT_2 - 2.5 * outside;
         let is_crowded = || index.within(centre, radius).nth(self.in_range - 1).is_some();
-        let is_busy =
-            self.epicentres.density(centre, 0.5 * width, 0.0) * width * width > LARGEST_SHARE && radius > 0.0;
+        let is_busy = self.epicentres.density(centre, 0.5 * width, 0.0, Default::default()) * width * width
+            > LARGEST_SHARE
+            && radius > 0.0;
         if width < SQRT_2 * self.narrowest || !(is_busy || radius > 0.0 && is_crowded()) {
             return vec![(centre, width)];
         }
@@ -86,7 +86,7 @@ impl Lattice {
     ) -> Self {
         // Halving from here passes through the width that suits the typical sensor.
         let typical = (geometry.typical_distance(in_range - 1) / RANGE_IN_WIDTHS).max(narrowest);
-        let needed = 2.0 * (1.6 * geometry.radius).max(geometry.radius + LEAST_MARGIN);
+        let needed = 2.0 * (1.6 * geometry.radius).max(geometry.radius + 4.0 * geometry.neighbourhood);
         let width = typical * (needed / typical).log2().ceil().exp2();
         let map = Tangent::at(geometry.frame, geometry.middle);
         let mut leaves = Quadtree { geometry, epicentres, map, in_range, narrowest }.leaves(0.0, 0.0, width);
@@ -120,17 +120,20 @@ fn pool(geometry: &ArrayGeometry, leaves: &[(Point, f64)], in_range: usize) -> V
     const FEW_SENSORS: usize = 64;
     let fewest_pooled = if in_range <= FEW_SENSORS { 4 } else { 1 };
     let index = NeighbourIndex::new(&leaves.iter().map(|leaf| leaf.0).collect::<Vec<_>>());
-    let nearest_leaf =
-        |(sensor, &point): (usize, &Point)| (index.closest(point).map_or(0, |near| near.0), sensor as u32);
-    let mut homes: Vec<(usize, u32)> = geometry.points.par_iter().enumerate().map(nearest_leaf).collect();
+    let home = |(sensor, &point): (usize, &Point)| {
+        let leaf = index.closest(point).map_or(0, |near| near.0);
+        ((leaf, ((geometry.depths[sensor] - geometry.datum) / leaves[leaf].1).round() as i32), sensor as u32)
+    };
+    let mut homes: Vec<_> = geometry.points.par_iter().enumerate().map(home).collect();
     homes.par_sort_unstable();
-    let site = |members: &[(usize, u32)]| {
+    let site = |members: &[((usize, i32), u32)]| {
         let sensors: Vec<u32> = members.iter().map(|member| member.1).collect();
         let mean = |axis: usize| {
             sensors.iter().map(|&sensor| geometry.points[sensor as usize][axis]).sum::<f64>()
                 / sensors.len() as f64
         };
-        Site { centre: std::array::from_fn(mean), sensors }
+        let depth = robust::mean(sensors.iter().map(|&sensor| geometry.depths[sensor as usize]));
+        Site { centre: std::array::from_fn(mean), depth, sensors }
     };
     let small_network = geometry.points.len() <= FEW_SENSORS;
     let neighbours = homes.chunk_by(|a, b| a.0 == b.0);

@@ -1,0 +1,216 @@
+//! The first guess at a network's waves, from its strongest bursts.
+//!
+//! Bursts are found with no speed and no unit of length. Each is then fitted at a ladder of speeds, and the speed at
+//! which waves explain most beyond bursts is refined.
+
+use rayon::prelude::*;
+use sparsense_core::{Frame, distance};
+
+use super::{
+    baseline::TrainingCounts,
+    events::{CLEAR_LEAD, OpenEvent},
+    model::SpatialTables,
+    relocate::FULL_STEPS,
+    rivals::lead_over_bursts,
+};
+use crate::{
+    Error, Recording, Result,
+    wavefront::{
+        Waves,
+        fit::{Locator, Solution, Start},
+        front::Shape,
+        gather::{Gather, GatheredPick, sensors_near},
+        geometry::ArrayGeometry,
+        labels::{LABELS, label_of},
+        learn::{TrainingEvent, learn_waves},
+        propagation::{CRUSTAL_SPEED, Propagation, S_SLOWNESS_RATIO},
+        starts::Onsets,
+        waves::CROSSOVER_KM,
+    },
+};
+
+/// P speeds to try, in km/s. The first is the usual one, and another must beat it clearly.
+const SPEEDS: [f64; 5] = [CRUSTAL_SPEED, 8.0, 4.1, 2.8, 1.9];
+/// Kilometres in each unit that plain `x` and `y` may be in by mistake, and how to put that right.
+const OTHER_UNITS: [(f64, &str); 2] = [
+    (1e-3, "metres; name the columns `x_m` and `y_m`"),
+    (100.0, "degrees; name the columns `longitude` and `latitude`"),
+];
+/// With fewer picks than this in clear events, the defaults for the crust stay.
+const FEWEST_PICKS: usize = 40;
+/// The number of events that a guess is tried and refined on.
+pub(super) const TRIED_EVENTS: usize = 24;
+
+/// The picks around a burst. Those of the burst itself have the number 1 or more.
+pub(super) fn gather_of(
+    burst: &OpenEvent,
+    recording: &Recording,
+    geometry: &ArrayGeometry,
+    counts: &TrainingCounts,
+) -> Gather {
+    const MOST_PER_SENSOR: usize = 12;
+    let (event, onset) = (&burst.event, burst.onset);
+    let (lasted, centre) =
+        (event.time.since(onset), geometry.centre_of(event.evidence.iter().map(|pick| pick.sensor)));
+    let widest = event
+        .evidence
+        .iter()
+        .map(|pick| distance(geometry.points[pick.sensor as usize], centre))
+        .fold(0.0, f64::max);
+    let [first, end] = [onset.plus(-0.2 * lasted), event.time.plus(4.0 * lasted)]
+        .map(|time| recording.observations().partition_point(|pick| pick.time <= time));
+    let mut picks: Vec<_> = recording.observations()[first.saturating_sub(1)..end].iter().zip(1..).collect();
+    let now = picks.last().map_or(event.time, |last| last.0.time).max(event.time.plus(4.0 * lasted));
+    picks.sort_by_key(|(pick, _)| pick.sensor);
+    let rate = |sensor: u32| (f64::from(counts.picks[sensor as usize]) + 1.0) / counts.live_seconds;
+    let online = counts.online();
+    let sensors = sensors_near(geometry, centre, 1.5 * widest + geometry.spacing);
+    let sensors = sensors
+        .into_iter()
+        .filter(|&sensor| online[sensor as usize])
+        .map(|sensor| (sensor, rate(sensor) as f32));
+    Gather::new(Some(geometry), (centre, onset, now), sensors, |sensor, _, gathered| {
+        let own = picks[picks.partition_point(|(pick, _)| pick.sensor < sensor)..]
+            .iter()
+            .take_while(|(pick, _)| pick.sensor == sensor);
+        let start = gathered.len();
+        gathered.extend(own.take(MOST_PER_SENSOR).map(|&(pick, number)| GatheredPick {
+            number: if pick.time >= onset && pick.time <= event.time { number } else { number + OUTSIDE },
+            seconds: pick.time.since(onset),
+            label: label_of(pick),
+            marks: pick.marks,
+            intensity: rate(sensor),
+            is_free: true,
+        }));
+        gathered[start..].reverse();
+    })
+}
+
+/// Added to the numbers of the picks that came before or after a burst.
+const OUTSIDE: u64 = 1 << 40;
+
+fn best_of(waves: &Waves, gather: &Gather, starts: impl IntoIterator<Item = Start>) -> Option<Solution> {
+    starts.into_iter().fold(None, |best: Option<Solution>, start| {
+        let least = best.as_ref().map_or(f64::NEG_INFINITY, |best| best.score);
+        Locator::converged(waves, gather, start, 2 * FULL_STEPS).solution(waves.crossing(), least).1.or(best)
+    })
+}
+
+/// Some waves, the bursts that they explain clearly, and a merit in which no one of those can decide.
+struct Guess {
+    waves: Waves,
+    events: Vec<TrainingEvent>,
+    merit: f64,
+    /// For each burst, how much better waves explain it, or zero.
+    leads: Vec<f64>,
+}
+
+impl Guess {
+    fn of(tried: Waves, gathers: &[Gather], resolution: f64) -> Self {
+        let waves = &tried;
+        let fit = |gather: &Gather| {
+            let onsets = Onsets::new(waves, gather, |number| number < OUTSIDE)?;
+            let starts = onsets.below().into_iter().chain(onsets.with_s_next(gather)).chain([onsets.plane()]);
+            let solution = best_of(waves, gather, starts).filter(|best| best.front.shape == Shape::Point)?;
+            let lead = lead_over_bursts(
+                gather,
+                &solution,
+                (waves.crossing(), resolution),
+                waves.geometry.points.len(),
+            );
+            Some((lead.max(0.0), solution))
+        };
+        let fits: Vec<_> = gathers.par_iter().map(fit).collect();
+        let leads: Vec<f64> = fits.iter().map(|fit| fit.as_ref().map_or(0.0, |fit| fit.0)).collect();
+        let clear = fits
+            .into_iter()
+            .zip(gathers)
+            .filter_map(|(fit, gather)| Some((fit.filter(|fit| fit.0 > CLEAR_LEAD)?, gather)));
+        let (events, merits): (Vec<_>, Vec<f64>) = clear
+            .map(|((lead, solution), gather)| {
+                (TrainingEvent { gather: gather.clone(), solution, weight: 1.0 }, lead.sqrt())
+            })
+            .unzip();
+        Self { waves: tried, events, merit: merits.iter().sum(), leads }
+    }
+
+    /// Whether its merit is higher, and its bursts lead by `margin` more on average. Each has a limited vote: wrong speeds may
+    /// gain much on a few, by taking two quakes of a swarm for P and S.
+    fn beats(&self, other: &Self, margin: f64) -> bool {
+        let votes = self
+            .leads
+            .iter()
+            .zip(&other.leads)
+            .map(|(own, other)| (own - other).clamp(-CLEAR_LEAD, CLEAR_LEAD));
+        self.merit > other.merit && votes.sum::<f64>() > margin * self.events.len() as f64
+    }
+}
+
+/// Learns from some events and fits them again, a few times over.
+fn refine(mut waves: Waves, labels: &[f64; LABELS], mut events: Vec<TrainingEvent>) -> Waves {
+    for _ in 0..5 {
+        waves.model = learn_waves(&waves, labels, &events);
+        let refit = |event: TrainingEvent| {
+            let own = event.solution.numbers(&event.gather);
+            let onsets = Onsets::new(&waves, &event.gather, |number| own.binary_search(&number).is_ok())?;
+            let again =
+                Start { log_error: 0.0, ..Start::from_front(&waves, &event.solution.front, &event.gather) };
+            let solution = best_of(&waves, &event.gather, [again, onsets.below()[0]])?;
+            Some(TrainingEvent { solution, ..event })
+        };
+        events = events.into_par_iter().filter_map(refit).collect();
+    }
+    waves
+}
+
+/// The waves that learning starts from. `speed` is the user's P speed.
+pub(super) fn first_guess(
+    spatial: &SpatialTables,
+    geometry: &std::sync::Arc<ArrayGeometry>,
+    (gathers, resolution): (&[Gather], f64),
+    speed: Option<f64>,
+    labels: &[f64; LABELS],
+) -> Result<Propagation> {
+    let slowness = |speed: f64| [1.0, S_SLOWNESS_RATIO].map(|ratio| ratio / speed);
+    let vague = |slowness, table| Waves {
+        geometry: geometry.clone(),
+        table,
+        model: Propagation::vague(geometry, slowness, labels),
+    };
+    let tried = |waves| Guess::of(waves, gathers, resolution);
+    let given = spatial.table.as_ref().map(|table| table.slowness).or(speed.map(slowness));
+    let usual = given.unwrap_or(slowness(CRUSTAL_SPEED));
+    let (mut best, mut is_usual) = (tried(vague(usual, spatial.table.clone())), true);
+    for &speed in SPEEDS[1..].iter().filter(|_| given.is_none()) {
+        let other = tried(vague(slowness(speed), None));
+        if other.beats(&best, if is_usual { 0.3 * CLEAR_LEAD } else { 0.0 }) {
+            (best, is_usual) = (other, false);
+        }
+    }
+    let is_in_degrees = || geometry.points.as_flattened().iter().all(|coordinate| coordinate.abs() <= 360.0);
+    for (kilometres, unit) in
+        OTHER_UNITS.into_iter().filter(|_| geometry.frame == Frame::Planar && speed.is_none())
+    {
+        let other = tried(vague(slowness(SPEEDS[2] / kilometres), None));
+        if other.events.len() >= 2
+            && other.beats(&best, 0.6 * CLEAR_LEAD)
+            && (kilometres < 1.0 || is_in_degrees())
+        {
+            return Err(Error::CoordinateUnits { unit });
+        }
+    }
+    let crust =
+        Propagation { head_wave: spatial.table.is_none(), ..Propagation::crustal(geometry, usual, labels) };
+    let picks: usize = best.events.iter().map(|event| event.solution.picked().count()).sum();
+    if picks < if is_usual { FEWEST_PICKS } else { FEWEST_PICKS / 2 } {
+        return Ok(crust);
+    }
+    let mut best = refine(best.waves, labels, best.events);
+    // The crust's thickness is the one length that does not follow from the network, so it must earn its place.
+    if crust.head_wave && 2.0 * geometry.radius > CROSSOVER_KM {
+        let Guess { waves, events, .. } = tried(Waves { model: crust, ..best.clone() });
+        let [plain, layered] = [best, refine(waves, labels, events)].map(tried);
+        best = if layered.merit > 1.005 * plain.merit { layered.waves } else { plain.waves };
+    }
+    Ok(best.model)
+}

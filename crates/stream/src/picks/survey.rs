@@ -1,0 +1,116 @@
+//! One pass of a model over a recording: the events that it finds, and how likely each is to be real.
+//!
+//! A threshold on the score would make a cliff, below which a recording of weak events teaches nothing. So
+//! events are raised well inside the noise, and each is weighed by its share of the density of scores beyond what
+//! time slides give (Farr, Gair, Mandel and Cutler, 2015).
+
+use std::sync::Arc;
+
+use sparsense_core::{FalseAlarmRate, Seed, Silent};
+
+use super::{
+    PickScorer, WavefrontModel,
+    events::OpenEvent,
+    model::{Levels, SpatialTables},
+    shared::SharedGroup,
+};
+use crate::{Background, Recording, Result, replay};
+
+/// The screen passes this share of the chance picks, and 20 more for each false alarm allowed.
+const FITTED_SHARE: f64 = 0.01;
+/// The gate and the density of chance scores are measured on about this many picks, where there are as many.
+const SLID_PICKS: usize = 60_000;
+/// Training raises a false event for this many chance picks.
+const PICKS_PER_FALSE_EVENT: f64 = 8000.0;
+
+pub(super) struct Survey {
+    /// Each with its probability of being real.
+    pub events: Vec<(OpenEvent, f64)>,
+    /// Whether they are too many or too strong for noise.
+    pub is_significant: bool,
+    /// The groups that were known by its end.
+    pub shared: Vec<SharedGroup>,
+}
+
+/// A scorer with its gate set, and the scores that it gives to noise.
+pub(super) struct Calibrated {
+    scorer: PickScorer,
+    background: Background,
+    pub levels: Levels,
+    /// The threshold of training.
+    least: f64,
+}
+
+impl Calibrated {
+    pub fn new(
+        model: &WavefrontModel,
+        spatial: &SpatialTables,
+        noise: &Recording,
+        budget: FalseAlarmRate,
+        seed: Seed,
+    ) -> Result<Self> {
+        let (mut scorer, picks) = (model.scorer_on(spatial), noise.observations().len());
+        let (slides, thinned) =
+            (SLID_PICKS.div_ceil(picks.max(1)).min(8) as u64, noise.thinned(SLID_PICKS.max(picks / 8)));
+        let share =
+            FITTED_SHARE + (200.0 + 20.0 * noise.live_seconds() / budget.interval()) / picks.max(1) as f64;
+        let gate = if scorer.tables.screen.is_some() {
+            gate(&scorer, &thinned.thinned(SLID_PICKS / 3), seed, share)
+        } else {
+            f32::MAX
+        };
+        Arc::get_mut(&mut scorer.tables).expect("the probe is gone").gate = gate;
+        scorer.slide_threshold = f64::MAX;
+        let background = Background::measure(&scorer, &thinned, seed, 0..slides, &Silent)?;
+        // No likelihood ratio needs more than Markov's inequality asks, and far less than that is luck.
+        let level = |interval: f64| {
+            let by_markov = (interval / scorer.tables.crossing).ln();
+            Ok::<_, crate::Error>(background.score_every(interval).max(by_markov - 8.0))
+        };
+        let live = noise.live_seconds();
+        let least = level(live / (picks as f64 / PICKS_PER_FALSE_EVENT).clamp(1.0, 200.0))?;
+        let levels = Levels { gate, confident: level(live)?, slides: level(budget.interval())? + 1.5 };
+        Ok(Self { scorer, background, levels, least })
+    }
+
+    pub fn survey(self, recording: &Recording) -> Result<Survey> {
+        let Self { mut scorer, background, least, .. } = self;
+        scorer.ended = Some(Vec::new());
+        replay(&mut scorer, recording.with_heartbeats(), least)?;
+        let events = scorer.ended.take().unwrap_or_default();
+        let by_chance = |open: &OpenEvent| {
+            (open.event.score - least, recording.live_seconds() / background.interval(open.event.score))
+        };
+        let (probabilities, is_significant) =
+            probabilities(&events.iter().map(by_chance).collect::<Vec<_>>());
+        Ok(Survey {
+            events: events.into_iter().zip(probabilities).collect(),
+            is_significant,
+            shared: scorer.state.shared.groups,
+        })
+    }
+}
+
+/// The screen's score that this share of the chance picks exceed.
+fn gate(scorer: &PickScorer, noise: &Recording, seed: Seed, share: f64) -> f32 {
+    const LOWEST: f32 = -100.0;
+    let mut probe = scorer.clone();
+    let mut scores: Vec<f32> =
+        noise.slide(seed, 0).map(|pick| probe.screen_only(&pick).unwrap_or(LOWEST)).collect();
+    scores.sort_unstable_by(|a, b| b.total_cmp(a));
+    scores.get((share * scores.len() as f64) as usize).map_or(LOWEST, |score| score.max(LOWEST))
+}
+
+/// Each event's probability of being real, from its score above the threshold and the number of chance events that
+/// score as high. That number is also their density, since their tail is exponential with a slope near 1. Real
+/// events' density is taken to be flat, and is fitted just above the threshold, where it matters.
+fn probabilities(events: &[(f64, f64)]) -> (Vec<f64>, bool) {
+    const FITTED_SCORES: f64 = 12.0;
+    let near = || events.iter().filter(|event| event.0 < FITTED_SCORES);
+    let density = (0..30).fold(near().count() as f64 / FITTED_SCORES, |density, _| {
+        (0.05 + near().map(|event| density / (density + event.1)).sum::<f64>()) / FITTED_SCORES
+    });
+    let log_ratio =
+        events.iter().map(|event| (density / event.1).ln_1p()).sum::<f64>() - density * FITTED_SCORES;
+    (events.iter().map(|event| density / (density + event.1)).collect(), log_ratio > 5.0)
+}

@@ -3,25 +3,18 @@
 //! [`train`] makes a [`StreamModel`] from a recording and a false-alarm budget, with no labels.
 //! [`StreamModel::detect`] replays messages through it, and a [`Watcher`] follows a live feed.
 
-mod backlog;
 mod comparison;
 mod coverage;
 mod day_one;
 mod demo;
 mod evaluate;
 mod health;
-mod joining;
-mod learning;
-mod live_picking;
 mod model;
 mod newcomers;
-mod pick_ids;
 mod record;
 mod replay;
 mod reports;
-mod status;
 mod watcher;
-mod watcher_state;
 
 pub use comparison::Comparison;
 pub use coverage::{Coverage, CoverageCell, Survey};
@@ -35,6 +28,4 @@ pub use replay::detect_file;
 pub use sparsense_core::Network;
 pub use sparsense_io::{Messages, read_alarms, read_messages, read_stream};
 pub use sparsense_stream::Hold;
-pub use status::Status;
-pub use watcher::{FeedCounts, Watcher};
-pub use watcher_state::{Bookmarks, WatcherState};
+pub use watcher::{Bookmarks, FeedCounts, Status, Watcher, WatcherState};

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use sparsense_core::{Span, Time};
 use sparsense_report::{Feature, Layer, Report, Shading, Tone};
 
-use super::{EventRecord, FeedCounts, Record, StreamModel};
+use crate::picks::{EventRecord, FeedCounts, Record, StreamModel};
 
 const MOST_EVENTS: usize = 500;
 const MOST_NOTES: usize = 10;

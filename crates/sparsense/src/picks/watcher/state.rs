@@ -9,8 +9,11 @@ use serde::{Deserialize, Serialize};
 use sparsense_io::model;
 use sparsense_stream::{Checkpoint, Error as StreamError};
 
-use super::{StreamModel, learning::Experience, newcomers::Newcomer, pick_ids::PickId, status::Recent};
-use crate::Result;
+use super::{learning::Experience, pick_ids::PickId, status::Recent};
+use crate::{
+    Result,
+    picks::{StreamModel, newcomers::Newcomer},
+};
 
 /// Everything that a [`Watcher`](super::Watcher) needs to carry on after a restart.
 #[derive(Clone, Debug, Serialize, Deserialize)]

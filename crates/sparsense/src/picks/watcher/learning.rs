@@ -10,8 +10,10 @@ use serde::{Deserialize, Serialize};
 use sparsense_core::{FalseAlarmRate, Marks, Phase, Silent, Time};
 use sparsense_stream::{Finding, Observation, Scorer, Signal};
 
-use super::{StreamModel, newcomers, train};
-use crate::Result;
+use crate::{
+    Result,
+    picks::{StreamModel, newcomers, train},
+};
 
 /// The first training comes after this long. Each later one waits as long again as the watch has run, up to a week.
 const FIRST_S: f64 = 6.0 * 3600.0;

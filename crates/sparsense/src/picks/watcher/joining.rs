@@ -10,8 +10,7 @@ use std::{
 use sparsense_core::Frame;
 use sparsense_stream::Scorer;
 
-use super::StreamModel;
-use crate::Result;
+use crate::{Result, picks::StreamModel};
 
 /// Up to this size the tables are built at once, so a newcomer's first message counts. Past it they are
 /// built beside the stream, which would otherwise wait.

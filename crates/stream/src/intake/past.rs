@@ -12,6 +12,8 @@ const STEP_MARGIN: f64 = 4.0;
 const ORDINARY_STEP_S: f64 = 60.0;
 /// The longest recent step fades by this factor with each new time.
 const FADING: f64 = 0.995;
+/// A past of which only the end is known is taken to have been this long.
+const ASSUMED_S: f64 = 7.0 * 86_400.0;
 const MOST_STRETCHES: usize = 1000;
 const MOST_RECENT: usize = 4_000_000;
 
@@ -38,7 +40,11 @@ pub(super) enum Standing {
 impl Past {
     /// A past of which only the end is known.
     pub fn until(last: OrderKey) -> Self {
-        Self { recent: [last].into(), stretches: [[Time(i64::MIN), last.0]].into(), longest_step: 0.0 }
+        Self {
+            recent: [last].into(),
+            stretches: [[last.0.plus(-ASSUMED_S), last.0]].into(),
+            longest_step: 0.0,
+        }
     }
 
     pub fn last(&self) -> Option<OrderKey> {

@@ -135,7 +135,8 @@ impl Follower {
             self.bookmarks.header = self.watcher.header().map(str::to_owned);
         }
         self.leave_trail();
-        Ok(())
+        // Lines that are all passed over must not keep an alarm waiting.
+        Ok(self.watcher.wake(batch.received())?)
     }
 
     fn leave_trail(&mut self) {
@@ -156,7 +157,7 @@ impl Follower {
                 self.watcher.push_record(&packet.record, packet.received)?;
                 self.bookmarks.positions.insert(format!("{SEEDLINK}{}", packet.station), packet.sequence);
                 self.leave_trail();
-                return Ok(());
+                return Ok(self.watcher.wake(packet.received)?);
             }
             FeedEvent::Idle | FeedEvent::End => {
                 let (now, patience) = (wall_time(), self.watcher.model().gap_seconds());

@@ -1,4 +1,5 @@
 mod checkpoints;
+mod closed_output;
 mod delivery;
 mod displays;
 mod follow;
@@ -154,6 +155,9 @@ pub fn run(args: Args, globals: &Globals) -> anyhow::Result<()> {
         // A second signal does not wait.
         signal_hook::flag::register_conditional_default(signal, stop.clone())?;
         signal_hook::flag::register(signal, stop.clone())?;
+    }
+    if closed_output::was_closed() {
+        bail!("standard output is closed, so alarms would go unseen; to discard them, send it to /dev/null");
     }
     if args.min_magnitude.is_some_and(|least| !least.is_finite()) {
         bail!("--min-magnitude must be a finite number");

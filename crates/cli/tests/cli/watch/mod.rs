@@ -111,6 +111,12 @@ fn a_closed_output_is_a_failure_and_its_alarms_come_in_the_next_run() {
         failed.status.code() == Some(2)
             && String::from_utf8_lossy(&failed.stderr).contains("standard output")
     );
+    if cfg!(target_os = "linux") {
+        let script = format!("\"$0\" {line} < picks.csv >&-");
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_sparsense")]).current_dir(&SAMPLE.folder);
+        assert_eq!(shell.output().unwrap().status.code(), Some(2));
+    }
     assert_eq!(events(&String::from_utf8_lossy(&start(Stdio::piped()).stdout)), SAMPLE.events);
 }
 

@@ -162,6 +162,29 @@ fn strangers_cannot_raise_an_alarm_unless_joins_are_allowed() {
 }
 
 #[test]
+fn three_newcomers_cannot_raise_alarms_by_picking_together() {
+    for apart in [20.0, 600.0] {
+        let (mut watcher, noise) =
+            (automatic(None).allowing_joins(true), USUAL.0.picks(53.0 * apart, &[], 4));
+        let mut noise = noise.chunk_by(|a, b| {
+            (a.time.since(at(0.0)) / apart).floor() == (b.time.since(at(0.0)) / apart).floor()
+        });
+        for attempt in 1..=52 {
+            push(&mut watcher, noise.next().unwrap_or_default());
+            for sensor in 0..3 {
+                let time = at(apart * f64::from(attempt) + 0.1 * f64::from(sensor));
+                let line =
+                    format!(r#"{{"sensor":"x{sensor}","time":"{time}","x":{},"y":100}}"#, 100 + sensor);
+                watcher.push_line(line.as_bytes(), Duration::ZERO).unwrap();
+            }
+        }
+        assert_eq!(watcher.counts().unmatched, 0);
+        let forged = events(&finish(watcher));
+        assert!(forged.len() <= 1, "{} alarms, {apart} s apart, from {}", forged.len(), forged[0].time);
+    }
+}
+
+#[test]
 fn one_senders_ids_fill_only_its_own_room() {
     let (mut watcher, picks) = (automatic(None), feed());
     for number in 0..30_000 {

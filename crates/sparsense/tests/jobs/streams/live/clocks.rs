@@ -185,3 +185,23 @@ fn the_hold_grows_to_a_feeds_disorder() {
     assert_eq!(watcher.counts().dropped, 0);
     assert_eq!(found(&finish(watcher), &origins), origins.len());
 }
+
+#[test]
+fn picks_on_slow_links_are_used_and_hold_up_no_alarm() {
+    let (picks, origins) = long_feed();
+    let delay = |pick: &Observation| if pick.sensor.is_multiple_of(3) { 10.0 } else { 0.0 };
+    let mut arrivals: Vec<_> = picks.iter().map(|pick| (pick.time.plus(delay(pick)), *pick)).collect();
+    arrivals.sort_by_key(|arrival| arrival.0);
+    let mut watcher = automatic(None);
+    for (time, pick) in arrivals {
+        watcher.push_observation(pick, None, Pace::RealTime.wall(time)).unwrap();
+    }
+    assert!(watcher.counts().dropped == 0 && watcher.counts().late > 100, "{:?}", watcher.counts());
+    let records = finish(watcher);
+    assert_eq!((found(&records, &origins), health(&records, "clock")), (origins.len(), 0));
+    assert!(events(&records).len() <= origins.len() + 1, "{}", events(&records).len());
+    let is_slow = |id: &String| id[1..].parse::<u32>().unwrap().is_multiple_of(3);
+    let has_slow =
+        |record: &&Record| matches!(record, Record::Update(event) if event.sensors.iter().any(is_slow));
+    assert!(records.iter().filter(has_slow).count() >= origins.len());
+}

@@ -8,6 +8,8 @@ pub enum Trouble {
     Chatty { sensor: u32, picks_per_hour: f64 },
     /// `sensors` sensors, `sensor` among them, keep picking together with no wave, and now count as one source of noise.
     SharedNoise { sensor: u32, sensors: usize },
+    /// An event got no alarm, because it rested on `sensors` newcomers, `sensor` among them, that are not yet proven.
+    Unconfirmed { sensor: u32, sensors: usize },
     /// The number of sensors believed to be offline has changed by a tenth of the network.
     Offline { sensors: usize },
     /// A sensor has sent nothing for `seconds`, which is far longer than it ever did in training.

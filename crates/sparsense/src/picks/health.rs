@@ -45,6 +45,14 @@ impl StreamModel {
                 Some(sensor),
                 Some(sensors as u64),
             ),
+            Trouble::Unconfirmed { sensor, sensors } => (
+                "unconfirmed",
+                format!(
+                    "is one of {sensors} newcomers behind an event that got no alarm, for want of proven sensors"
+                ),
+                Some(sensor),
+                Some(sensors as u64),
+            ),
             Trouble::Offline { sensors } => (
                 "offline",
                 format!("{sensors} of {} sensors seem to be offline", ids.len()),

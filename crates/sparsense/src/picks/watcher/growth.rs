@@ -21,6 +21,7 @@ impl Watcher {
         self.heard.resize(sensors.count(), None);
         let joined = &sensors.ids()[before..];
         joined.iter().zip(before as u32..).for_each(|(id, index)| self.matcher.insert(id, index));
+        (before..sensors.count()).for_each(|sensor| self.probation.add_newcomer(sensor as u32));
         if let Some(last) = joined.last() {
             self.report("joined", "joined the network", Some(last), Some(joined.len() as u64));
         }

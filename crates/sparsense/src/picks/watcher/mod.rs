@@ -7,6 +7,7 @@ mod joining;
 mod learning;
 mod live_picking;
 mod pick_ids;
+mod probation;
 mod state;
 mod status;
 
@@ -17,7 +18,8 @@ use sparsense_io::{Matcher, MessageParser, Sensitivities};
 use sparsense_stream::{Finding, Hold, Monitor, Observation};
 
 use self::{
-    joining::Joining, learning::Learner, live_picking::LivePicking, pick_ids::PickIds, status::Recent,
+    joining::Joining, learning::Learner, live_picking::LivePicking, pick_ids::PickIds, probation::Probation,
+    status::Recent,
 };
 pub use self::{
     state::{Bookmarks, WatcherState},
@@ -66,6 +68,7 @@ pub struct Watcher {
     next_tag: u64,
     ids: PickIds,
     joining: Option<Joining>,
+    probation: Probation,
     learner: Learner,
     is_learning: bool,
     recent: Recent,
@@ -85,6 +88,7 @@ impl Watcher {
     pub fn new(given: StreamModel, hold: Hold, state: Option<WatcherState>) -> Result<Self> {
         let (origin, is_learning, listed) =
             (given.fingerprint, given.is_provisional, Matcher::new(&given.network.sensors));
+        let mut probation = state.as_ref().map(|state| state.probation.clone()).unwrap_or_default();
         let (model, checkpoint, next_tag, ids, experience, recent) = match state {
             None => (given, None, 0, Default::default(), Default::default(), Recent::default()),
             Some(state) => {
@@ -95,7 +99,9 @@ impl Watcher {
         let sensors = &model.network.sensors;
         let mut monitor =
             Monitor::new(model.scorer()?, sensors.count(), model.threshold(), hold, checkpoint)?;
-        monitor.set_timekeepers(|sensor| listed.find(&sensors.ids()[sensor]).is_some());
+        let is_listed = |sensor: usize| listed.find(&sensors.ids()[sensor]).is_some();
+        monitor.set_timekeepers(is_listed);
+        probation.set_newcomers((0..sensors.count() as u32).filter(|&sensor| !is_listed(sensor as usize)));
         // From the first call on, the monitor keeps what it scores.
         monitor.take_scored().for_each(drop);
         Ok(Self {
@@ -111,6 +117,7 @@ impl Watcher {
             next_tag,
             ids: PickIds::from_saved(ids),
             joining: None,
+            probation,
             is_learning,
             recent,
             since: None,
@@ -190,15 +197,20 @@ impl Watcher {
     fn follow_up(&mut self) -> Result<()> {
         let now = self.monitor.now();
         self.since = self.since.or(now);
-        for message in self.monitor.take_scored().filter(|_| self.is_learning) {
-            self.learner.record(message, &self.model);
+        for message in self.monitor.take_scored() {
+            self.probation.note(&message);
+            if self.is_learning {
+                self.learner.record(message, &self.model);
+            }
         }
         for finding in self.findings.drain(..) {
-            self.counts.events += u64::from(finding.alarm().is_some());
             self.learner.note(&finding);
-            let record = self.model.record(&finding, &|tag| self.ids.get(tag));
-            self.recent.note(&record, now);
-            self.records.push(record);
+            for finding in self.probation.screen(finding) {
+                self.counts.events += u64::from(finding.alarm().is_some());
+                let record = self.model.record(&finding, &|tag| self.ids.get(tag));
+                self.recent.note(&record, now);
+                self.records.push(record);
+            }
         }
         let may_learn = self.is_learning && !self.joining.as_ref().is_some_and(Joining::is_building);
         now.filter(|_| may_learn).map_or(Ok(()), |now| self.go_on_learning(now))
@@ -290,6 +302,7 @@ impl Watcher {
             ids: self.ids.save(),
             experience: self.learner.experience.clone(),
             recent: self.recent.clone(),
+            probation: self.probation.clone(),
             bookmarks: Default::default(),
         }
     }

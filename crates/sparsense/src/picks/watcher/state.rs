@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use sparsense_io::model;
 use sparsense_stream::{Checkpoint, Error as StreamError};
 
-use super::{learning::Experience, pick_ids::PickId, status::Recent};
+use super::{learning::Experience, pick_ids::PickId, probation::Probation, status::Recent};
 use crate::{
     Result,
     picks::{StreamModel, newcomers::Newcomer},
@@ -28,6 +28,8 @@ pub struct WatcherState {
     pub(super) experience: Experience,
     #[serde(default)]
     pub(super) recent: Recent,
+    #[serde(default)]
+    pub(super) probation: Probation,
     /// The caller's own part, which a watcher leaves empty.
     #[serde(default)]
     pub bookmarks: Bookmarks,

@@ -135,14 +135,26 @@ fn sensors_join_without_retraining_and_survive_a_restart() {
         let (x, y) = (400 + sensor % 3 * 4, 400 + sensor / 3 * 4);
         format!(r#"{{"sensor":"new{sensor}","time":"{}","x":{x},"y":{y}}}"#, at(seconds))
     };
-    let mut first = watcher(None).allowing_joins(true);
-    (0..9).for_each(|sensor| {
-        first.push_line(line(sensor, 100.0 * sensor as f64).as_bytes(), Duration::from_secs(1000)).unwrap()
-    });
+    let quake = |watcher: &mut Watcher, seconds: f64| {
+        for sensor in 0..9 {
+            watcher
+                .push_line(line(sensor, seconds + 0.1 * sensor as f64).as_bytes(), Duration::ZERO)
+                .unwrap();
+        }
+    };
+    // They pick together before they are proven, then by chance for ten hours, and then together again.
+    let (mut first, noise) = (watcher(None).allowing_joins(true), USUAL.0.picks(10.0 * HOUR, &[], 6));
+    quake(&mut first, 0.0);
+    for (number, part) in noise.chunks(12).enumerate() {
+        push(&mut first, part);
+        first
+            .push_line(line(number % 9, part[part.len() - 1].time.since(at(0.0))).as_bytes(), Duration::ZERO)
+            .unwrap();
+    }
+    let is_theirs = |event: &EventRecord| event.sensors[0].starts_with("new");
+    assert!(!events(&first.take_records()).iter().any(is_theirs));
     let mut second = watcher(Some(first.state()));
-    (0..9).for_each(|sensor| {
-        second.push_line(line(sensor, 1000.0 + 0.1 * sensor as f64).as_bytes(), Duration::ZERO).unwrap()
-    });
+    quake(&mut second, 10.0 * HOUR + 10.0);
     let found = events(&finish(second));
     assert_eq!(found.len(), 1);
     assert!(found[0].x.unwrap() > 350.0 && found[0].sensors[0].starts_with("new"));

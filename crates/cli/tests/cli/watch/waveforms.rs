@@ -14,9 +14,9 @@ const SECONDS: usize = 900;
 const ORIGINS: [f64; 3] = [150.0, 500.0, 820.0];
 const RECORD_BYTES: usize = 4096;
 
-/// Noise, and a wave from under the middle of the grid at each origin.
+/// Noise, and a wave from under the grid at each origin.
 fn samples(station: usize) -> Vec<i32> {
-    let travel = (5.0 * (station % 3) as f64 - 5.0).hypot(5.0 * (station / 3) as f64 - 5.0).hypot(6.0) / 6.0;
+    let travel = (5.0 * (station % 3) as f64 - 3.6).hypot(5.0 * (station / 3) as f64 - 7.1).hypot(6.0) / 6.0;
     let mut rng = Seed(5).trial(station as u64);
     let sample = |index: usize| {
         let ages =

@@ -125,13 +125,16 @@ fn the_live_page_lists_events_and_answers_only_to_local_names() {
     let mut child = watch("--serve 0");
     let address = remark_after(&mut child, "http://").trim_end_matches('/').to_owned();
     assert!(address.starts_with("127.0.0.1:"));
+    let output = child.stdout.take().unwrap();
+    let printed = thread::spawn(|| events(&io::read_to_string(output).unwrap()));
     feed(&mut child, &SAMPLE.rows);
     let last = SAMPLE.events.last().unwrap()["id"].as_str().unwrap();
     assert!(soon(|| get(&address, "/report.json", &address).contains(last)));
     let page = get(&address, "/", "localhost");
     assert!(page.contains(last) && page.contains("Budget used") && page.contains("30 of 30"));
     assert!(get(&address, "/", "elsewhere.example").starts_with("HTTP/1.1 403"));
-    assert_eq!(events_of(child), SAMPLE.events);
+    assert!(child.wait().unwrap().success());
+    assert_eq!(printed.join().unwrap(), SAMPLE.events);
 }
 
 #[test]

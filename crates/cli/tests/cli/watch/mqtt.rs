@@ -36,13 +36,15 @@ fn alarms_go_on_over_mqtt_after_the_broker_restarts() {
     broker.resume();
     let mut records = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
     assert!(records.any(|record| record.contains("reconnected")));
+    let was_fed_back =
+        thread::spawn(move || records.filter(|record| record.contains("malformed")).count() > 0);
 
     let alarms = Mqtt::new(&format!("{url}/alarms")).unwrap().connect(None).unwrap();
     let picks = publisher(&format!("{url}/picks"));
     SAMPLE.rows.chunks(100).for_each(|rows| picks.send(&rows.join("\n")));
     assert_eq!(alarms_from(&alarms), SAMPLE.events);
     signal(&child, "-TERM");
-    assert!(!records.any(|record| record.contains("malformed")) && child.wait().unwrap().success());
+    assert!(!was_fed_back.join().unwrap() && child.wait().unwrap().success());
 }
 
 #[test]

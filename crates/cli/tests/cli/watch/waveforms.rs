@@ -79,6 +79,8 @@ fn devices_on_a_broker_lose_no_alarm_to_a_kill_just_before_a_quake() {
     let ((folder, lines, expected), (_broker, url)) = (devices(), mqtt::broker());
     let line = format!("watch --model model --state state --checkpoint-every 1ms --mqtt {url}/traces");
     let (sender, mut found) = (mqtt::publisher(&format!("{url}/traces")), Vec::new());
+    // After a restart, another pick of the same wave may be the one that raises the alarm.
+    let is_same = |a: &Value, b: &Value| (seconds(a) - seconds(b)).abs() < 0.5;
     // The first wave arrives a second after the cut, which is too soon for a picker that starts there.
     let (before, after) = lines.split_at(ORIGINS[1] as usize * STATIONS);
     for (part, until) in [(before, ORIGINS[1]), (after, SECONDS as f64)] {
@@ -91,13 +93,16 @@ fn devices_on_a_broker_lose_no_alarm_to_a_kill_just_before_a_quake() {
         let due = expected.iter().filter(|event| seconds(event) < until).count();
         // An alarm from just before the kill may be printed again.
         let known = found.clone();
-        let mut fresh = printed.filter(|event| !ids(&known).contains(&event["id"].as_str().unwrap()));
+        let mut fresh = printed.filter(|event| !known.iter().any(|known| is_same(known, event)));
         found.extend(fresh.by_ref().take(due - known.len()));
         assert_eq!(sender.flush(Duration::from_secs(60)), 0);
         thread::sleep(Duration::from_millis(300));
         child.kill().and_then(|()| child.wait()).unwrap();
     }
-    assert_eq!(ids(&found), ids(&expected));
+    assert!(
+        found.len() == expected.len() && found.iter().zip(&expected).all(|(a, b)| is_same(a, b)),
+        "{found:?}"
+    );
 }
 
 #[test]

@@ -14,7 +14,8 @@ const PROVEN: i32 = 100;
 /// What an event earns it, if proven sensors bear the event out and if not.
 const CONFIRMED: i32 = 25;
 const UNCONFIRMED: i32 = -10;
-/// So many proven sensors bear an event out, however many others there are.
+/// So many proven sensors bear an event out. Fewer may be chance picks that forged ones have lifted over the threshold.
+/// An event with no source gathers chance picks from far and wide, so it needs this many for each newcomer.
 const ENOUGH_PROVEN: usize = 4;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -51,16 +52,16 @@ impl Probation {
         event.sensors().into_iter().map(|sensor| sensor as u32).filter(is_unproven).collect()
     }
 
-    /// What to report of a finding. An event's alarm waits until most of its sensors are proven, or enough are.
+    /// What to report of a finding. An event's alarm waits until all of its sensors are proven, or enough are.
     pub fn screen(&mut self, finding: Finding) -> Vec<Finding> {
         let (Finding::Raised(event) | Finding::Revised(event) | Finding::Ended(event)) = &finding else {
             return vec![finding];
         };
         let (name, unproven) = ((event.raised, event.trigger), self.unproven(event));
         let proven = event.sensors().len() - unproven.len();
+        let enough = ENOUGH_PROVEN * if event.source.is_some() { 1 } else { unproven.len() };
         let is_new = self.withheld.remove(&name) || matches!(finding, Finding::Raised(_));
-        let is_confirmed =
-            !is_new || unproven.is_empty() || proven > unproven.len() || proven >= ENOUGH_PROVEN;
+        let is_confirmed = !is_new || unproven.is_empty() || proven >= enough;
         let has_ended = matches!(finding, Finding::Ended(_));
         if has_ended {
             unproven

@@ -193,7 +193,7 @@ fn three_newcomers_cannot_raise_alarms_by_picking_together() {
         assert_eq!(watcher.counts().unmatched, 0);
         let mut forged = events(&finish(watcher));
         forged.retain(|event| event.sensors.iter().any(|id| id.starts_with('x')));
-        assert!(forged.is_empty(), "{} alarms, {apart} s apart, from {}", forged.len(), forged[0].time);
+        assert!(forged.is_empty(), "{apart} s apart: {forged:?}");
     }
 }
 

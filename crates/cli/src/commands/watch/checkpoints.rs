@@ -61,11 +61,11 @@ impl Checkpoints {
     }
 
     /// By default the period grows with the state, so that writing it stays a small part of the work.
-    /// After an alarm it is shorter, so that a crash seldom prints one twice.
-    pub fn is_due(&self, watcher: &Watcher, has_alarmed: bool) -> bool {
+    /// After an alarm it is shorter, so that a crash seldom prints one twice, and likewise after the first waveform.
+    pub fn is_due(&self, watcher: &Watcher, is_urgent: bool) -> bool {
         let size = watcher.model().network().sensors.count().max(2 * watcher.recorded_picks());
         let period = self.period.map_or((size as f64 / 10_000.0).max(5.0), Span::get);
-        self.last.elapsed().as_secs_f64() >= if has_alarmed { period / 10.0 } else { period }
+        self.last.elapsed().as_secs_f64() >= if is_urgent { period / 10.0 } else { period }
             && self.writing.as_ref().is_none_or(JoinHandle::is_finished)
     }
 

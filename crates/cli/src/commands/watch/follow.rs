@@ -26,6 +26,8 @@ const DELIVERY_PATIENCE: (Duration, Duration) = (Duration::from_secs(1), Duratio
 const BROKER_DROPS: &str = "broker drops";
 /// What starts the name of a station's last packet among them.
 pub const SEEDLINK: &str = "seedlink ";
+/// The name of the first waveform's time. It says where to resume until the stream has a time of its own.
+pub const FIRST_SAMPLE: &str = "first sample";
 
 pub struct Follower {
     pub watcher: Watcher,
@@ -43,7 +45,7 @@ impl Follower {
     /// Runs until the feed ends or `stop` is set.
     pub fn follow(mut self, feed: &Feed, stop: &AtomicBool, progress: &dyn Progress) -> anyhow::Result<()> {
         self.recover()?;
-        let (mut is_stopping, mut has_alarmed, mut has_news) = (false, false, false);
+        let (mut is_stopping, mut is_urgent, mut has_news) = (false, false, false);
         loop {
             if stop.load(Ordering::Relaxed) && !std::mem::replace(&mut is_stopping, true) {
                 // What has been taken in is still read, up to the end that this puts to it.
@@ -55,13 +57,14 @@ impl Follower {
                 return self.end(is_stopping || stop.load(Ordering::Relaxed), progress);
             }
             has_news |= event != FeedEvent::Idle || until_due.is_some() || self.delivery.counts().0 > 0;
+            let had_samples = self.watcher.first_sample().is_some();
             self.handle(event)?;
+            is_urgent |= !had_samples && self.watcher.first_sample().is_some();
             // Every record is printed before a state that is past it is written, so a crash loses none.
-            has_alarmed |= self.delivery.emit(&mut self.watcher)?;
-            if has_news
-                && self.checkpoints.as_ref().is_some_and(|file| file.is_due(&self.watcher, has_alarmed))
+            is_urgent |= self.delivery.emit(&mut self.watcher)?;
+            if has_news && self.checkpoints.as_ref().is_some_and(|file| file.is_due(&self.watcher, is_urgent))
             {
-                (has_alarmed, has_news) = (false, self.delivery.counts().0 > 0);
+                (is_urgent, has_news) = (false, self.delivery.counts().0 > 0);
                 if let Err(cause) = self.begin_checkpoint(self.watcher.state()) {
                     self.watcher.report("checkpoint", &cause.to_string(), None, None);
                 }
@@ -112,10 +115,11 @@ impl Follower {
 
     fn begin_checkpoint(&mut self, mut state: WatcherState) -> anyhow::Result<()> {
         state.bookmarks = Bookmarks { undelivered: self.delivery.undelivered(), ..self.bookmarks.clone() };
-        if self.watcher.is_picking() {
+        if let Some(first) = self.watcher.first_sample() {
             let drops = state.bookmarks.positions.remove_entry(BROKER_DROPS);
             state.bookmarks.positions = self.trail.start().clone();
             state.bookmarks.positions.extend(drops);
+            state.bookmarks.positions.entry(FIRST_SAMPLE.into()).or_insert(first.seconds() as u64);
         }
         self.checkpoints.as_mut().map_or(Ok(()), |file| file.begin(state))
     }

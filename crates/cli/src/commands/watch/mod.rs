@@ -22,7 +22,7 @@ use self::{
     checkpoints::Checkpoints,
     delivery::{Delivery, in_brief},
     displays::Displays,
-    follow::{Follower, SEEDLINK},
+    follow::{FIRST_SAMPLE, Follower, SEEDLINK},
     trail::{OVERLAP_S, Trail},
 };
 use super::detect::load_model;
@@ -129,9 +129,9 @@ impl Args {
         progress: &dyn Progress,
     ) -> anyhow::Result<Option<Feed>> {
         let Some(server) = self.seedlink.clone() else { return Ok(None) };
-        since.set(
-            watcher.now().map(|now| now.plus(-OVERLAP_S)).or(self.since).map(|time| time.seconds() as i64),
-        );
+        let first = bookmarks.positions.get(FIRST_SAMPLE).map(|&seconds| Time(0).plus(seconds as f64));
+        let resumed = watcher.now().or(first).map(|time| time.plus(-OVERLAP_S));
+        since.set(resumed.or(self.since).map(|time| time.seconds() as i64));
         let of_station =
             |(name, &last): (&String, &u64)| Some((name.strip_prefix(SEEDLINK)?.to_owned(), last));
         let sequences = bookmarks.positions.iter().filter_map(of_station).collect();

@@ -32,19 +32,18 @@ pub(super) struct Backlog {
     pub messages: Vec<Observation>,
     paces: FxHashMap<u32, StationPace>,
     records: u64,
+    /// The time of the first sample that came.
+    pub first: Option<Time>,
     /// The wall times at which it will be over, and at which it is next reviewed.
     ends: Duration,
     review: Duration,
 }
 
 impl Backlog {
-    pub fn has_begun(&self) -> bool {
-        self.records > 0
-    }
-
     /// Notes that a station has sent the samples from `start` to `end`. `now` is the stream's time.
     pub fn note(&mut self, sensor: u32, [start, end]: [Time; 2], now: Option<Time>, wall: Duration) {
         self.records += 1;
+        self.first.get_or_insert(start);
         let (number, (enough, speed)) = (self.records, CATCHING_UP);
         let pace =
             self.paces.entry(sensor).or_insert(StationPace { reached: start, wall, number, gained: 0.0 });

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sparsense_core::Progress;
+use sparsense_core::{Progress, Time};
 use sparsense_io::{AsInput, Message, columns, for_each_message};
 use sparsense_stream::{Observation, Signal};
 
@@ -120,10 +120,10 @@ impl Watcher {
         })
     }
 
-    /// Whether it has picked waveforms. The pickers are not in its state, so a watcher that carries on from that
+    /// The time of its first waveform, if it had any. The pickers are not in its state, so a watcher that carries on from that
     /// should be given the last minute or so again.
-    pub fn is_picking(&self) -> bool {
-        self.picking.has_begun()
+    pub fn first_sample(&self) -> Option<Time> {
+        self.picking.first_sample()
     }
 
     fn reject(&mut self, cause: &str) {

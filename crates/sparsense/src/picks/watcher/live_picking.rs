@@ -116,8 +116,8 @@ impl LivePicking {
         chunk.map_or(Ok(()), |chunk| self.stations.feed(sensor, &chunk, now, wall))
     }
 
-    pub fn has_begun(&self) -> bool {
-        self.stations.backlog.has_begun()
+    pub fn first_sample(&self) -> Option<Time> {
+        self.stations.backlog.first
     }
 
     pub fn take_remarks(&mut self) -> Vec<String> {

@@ -36,7 +36,7 @@ pub use atomic::{AtomicFile, write_atomically};
 pub use catalogue::{Catalogue, read_catalogue};
 pub use cell::{is_missing, parse_time};
 pub use error::{Error, Result};
-pub use events::read_alarms;
+pub use events::{read_alarms, read_alarms_and_updates};
 pub use graph::{GraphFile, read_graph};
 pub use input::{AsInput, Input};
 pub use matcher::Matcher;

@@ -191,11 +191,11 @@ impl Background {
 #[pyfunction]
 pub fn evaluate(py: Python<'_>, alarms: &str, catalogue: &Input, window: Option<&str>) -> Result<String> {
     run(py, |progress| {
-        let alarms: Vec<EventRecord> = serde_json::from_str(alarms)
+        let [alarms, updates]: [Vec<EventRecord>; 2] = serde_json::from_str(alarms)
             .map_err(|cause| io::Error::Content { file: "the events".into(), cause: cause.to_string() })?;
         let catalogue = io::read_catalogue(&catalogue.0, progress)?;
         let window =
             window.map(str::parse).transpose()?.map_or_else(|| picks::default_window(&catalogue), Span::get);
-        Ok(to_json(&picks::evaluate(&alarms, &catalogue, window)))
+        Ok(to_json(&picks::evaluate(&alarms, &catalogue, window).with_updates(&alarms, &updates, &catalogue)))
     })
 }

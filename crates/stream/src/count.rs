@@ -40,6 +40,17 @@ impl CountRule {
         seed: Seed,
         progress: &dyn Progress,
     ) -> Result<Vec<CountTrial>> {
+        Self::trials_against(recording, recording, budget, seed, progress)
+    }
+
+    /// The same, with the slides made of `noise`, which is the recording without its events.
+    pub fn trials_against(
+        recording: &Recording,
+        noise: &Recording,
+        budget: FalseAlarmRate,
+        seed: Seed,
+        progress: &dyn Progress,
+    ) -> Result<Vec<CountTrial>> {
         let sensors = recording.sensors();
         let has_s = recording.observations().iter().any(|observation| observation.phase() == Some(Phase::S));
         let sizes = std::iter::successors(Some(sensors.min(2)), |&needed| Some(needed + 1 + needed / 8));
@@ -52,8 +63,8 @@ impl CountRule {
         let rules: Vec<Self> = sizes.take_while(|&needed| needed <= sensors).flat_map(with_labels).collect();
         let scorers: Vec<WindowScorer> = rules.iter().map(|rule| rule.on_sensors(sensors)).collect();
         let shared: Vec<&dyn Scorer> = scorers.iter().map(|scorer| scorer as _).collect();
-        let slides = slides_for(recording, budget, 0.02 * rules.len() as f64);
-        let backgrounds = Background::measure_all(&shared, recording, seed, 0..slides, progress)?;
+        let slides = slides_for(noise, budget, 0.02 * rules.len() as f64);
+        let backgrounds = Background::measure_all(&shared, noise, seed, 0..slides, progress)?;
         let mut trials = Vec::new();
         for ((rule, mut scorer), background) in rules.into_iter().zip(scorers).zip(backgrounds) {
             let threshold = background.threshold(budget)?;

@@ -164,11 +164,13 @@ impl Event {
         sensors
     }
 
-    /// Whether most of its picks came within a few milliseconds, as a shared fault's would, and no quake explains that.
+    /// Whether most of its picks came within a few milliseconds, as a shared fault's would.
     pub fn is_likely_glitch(&self) -> bool {
         let at_once =
             |pick: &&Observation| pick.phase().is_some() && pick.time.since(self.raised).abs() <= GLITCH_S;
         let together = self.evidence.iter().filter(at_once).count();
-        self.source.is_none() && together >= 3 && together * 5 >= self.evidence.len() * 3
+        // On a small enough array, a quake is that quick too.
+        let is_close = |source: Source| self.raised.since(source.origin) < 100.0 * GLITCH_S;
+        !self.source.is_some_and(is_close) && together >= 3 && together * 5 >= self.evidence.len() * 3
     }
 }

@@ -38,11 +38,14 @@ pub struct Args {
 
 pub fn run(args: Args, globals: &Globals) -> anyhow::Result<()> {
     let (progress, report) = (&globals.progress, args.report.map(Destination::create).transpose()?);
-    let (alarms, catalogue) =
-        (picks::read_alarms(&args.events)?, io::read_catalogue(&args.catalog, progress)?);
+    let ([alarms, updates], catalogue) =
+        (io::read_alarms_and_updates(&args.events)?, io::read_catalogue(&args.catalog, progress)?);
     let window = args.within.map_or_else(|| picks::default_window(&catalogue), Span::get);
     let mut comparison = Comparison::default();
-    comparison.add("these alarms", picks::evaluate(&alarms, &catalogue, window));
+    comparison.add(
+        "these alarms",
+        picks::evaluate(&alarms, &catalogue, window).with_updates(&alarms, &updates, &catalogue),
+    );
     let sensors = args.sensors.map(|path| io::read_sensors(path, progress)).transpose()?;
     if catalogue.ends.is_some() {
         anyhow::ensure!(

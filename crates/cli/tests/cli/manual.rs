@@ -65,7 +65,9 @@ fn the_commands_of_each_page_run_in_order() {
 fn every_command_has_help_and_completions() {
     let completions = run(Path::new("."), "completions bash").unwrap();
     let table = fs::read_to_string(fixtures("../docs/command-line.md")).unwrap();
-    for name in "demo train detect evaluate watch score scan denoise simulate pick inspect".split(' ') {
+    for name in
+        "demo train detect evaluate watch coverage score scan denoise simulate pick inspect".split(' ')
+    {
         assert!(run(Path::new("."), &format!("{name} --help")).unwrap().contains("--threads"), "{name}");
         assert!(completions.contains(name) && table.contains(&format!("`{name}")), "{name}");
     }

@@ -78,7 +78,8 @@ fn a_replay_reads_heartbeats_as_the_live_feed_did() {
     assert_eq!(replayed, String::from_utf8(live).unwrap());
     assert!(replayed.contains("offline") && events(&replayed) != SAMPLE.events);
     let retrained = run(&SAMPLE.folder, "detect beating.csv --sensors sensors.csv --slides 60");
-    assert_eq!(retrained, replayed);
+    run(&SAMPLE.folder, "train beating.csv --sensors sensors.csv --slides 60 -o beating.model");
+    assert_eq!(retrained, run(&SAMPLE.folder, "detect beating.csv --model beating.model"));
 }
 
 #[test]

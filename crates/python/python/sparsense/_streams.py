@@ -45,7 +45,9 @@ class Detections:
 
 def _frame(records: list[dict[str, Any]], kind: str, always: list[str]) -> pd.DataFrame:
     frame = pd.DataFrame([record for record in records if record["type"] == kind])
-    frame = frame.reindex(columns=always + [name for name in frame if name not in ("type", "arrivals", *always)])
+    frame = frame.reindex(
+        columns=always + [name for name in frame if name not in ("type", "arrivals", *always)]
+    )
     for name in frame.columns.intersection(["time", "origin_time", "since"]):
         frame[name] = pd.to_datetime(frame[name], utc=True, format="ISO8601").dt.as_unit("us")
     if kind != "health":
@@ -54,7 +56,9 @@ def _frame(records: list[dict[str, Any]], kind: str, always: list[str]) -> pd.Da
 
 
 def _arrivals(records: list[dict[str, Any]]) -> pd.DataFrame:
-    rows = [{"event": record["id"], **arrival} for record in records for arrival in record.get("arrivals", ())]
+    rows = [
+        {"event": record["id"], **arrival} for record in records for arrival in record.get("arrivals", ())
+    ]
     frame = pd.DataFrame(rows, columns=None if rows else ARRIVAL_COLUMNS)
     return frame.assign(time=pd.to_datetime(frame["time"], utc=True, format="ISO8601").dt.as_unit("us"))
 
@@ -241,7 +245,10 @@ def evaluate(detections: Detections, catalogue: Any, *, window: Duration | None 
     An alarm counts if it comes within `window` of an origin: by default 12 s on a local network.
     Intervals have a `start` and an `end`, and an alarm counts from the one until `window` after the other.
     """
-    alarms = json.dumps([record for record in detections.records if record["type"] == "event"])
+    kinds = ("event", "update")
+    alarms = json.dumps(
+        [[record for record in detections.records if record["type"] == kind] for kind in kinds]
+    )
     return dict(
         json.loads(_native.evaluate(alarms, _tables.table(catalogue, "catalogue"), optional_duration(window)))
     )

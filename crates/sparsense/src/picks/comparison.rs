@@ -3,8 +3,8 @@
 use std::fmt;
 
 use serde::Serialize;
-use sparsense_core::{FalseAlarmRate, Progress, Quake, Seed, Span};
-use sparsense_stream::{CountRule, Error as StreamError, Observation};
+use sparsense_core::{FalseAlarmRate, Progress, Quake, Seed, Silent, Span};
+use sparsense_stream::{CountRule, Error as StreamError, Observation, StreamDetector, WavefrontSettings};
 
 use super::{Evaluation, Network, model::recording_of};
 use crate::Result;
@@ -36,8 +36,14 @@ impl Comparison {
         seed: Seed,
         progress: &dyn Progress,
     ) -> Result<()> {
+        // On short clips the quakes' own picks would fill the slides, and leave the rule no window to speak of.
+        let (recording, untrained) =
+            (recording_of(picks, network)?, WavefrontSettings { rounds: 0, ..WavefrontSettings::default() });
+        let model = untrained.train(&recording, network, budget, seed, &Silent)?;
+        let noise = model.noise_of(&*model.scorer(network)?, &recording)?;
+        let noise = noise.as_ref().unwrap_or(&recording);
         let trials =
-            match CountRule::trials(&recording_of(picks, network)?, budget, seed.derive("count"), progress) {
+            match CountRule::trials_against(&recording, noise, budget, seed.derive("count"), progress) {
                 Err(StreamError::BudgetPastSlides { .. }) => Vec::new(),
                 trials => trials?,
             };
@@ -77,7 +83,11 @@ impl fmt::Display for Comparison {
         let found = self.rows.first().map_or(String::new(), |(_, first)| {
             if first.window_s > 0.0 { format!("found in {} s", first.window_s) } else { "found".into() }
         });
-        writeln!(f, "{:width$}  {found:>13}  recall  median delay  median error  unmatched alarms", "")?;
+        writeln!(
+            f,
+            "{:width$}  {found:>13}  recall  median delay  median error  repeats  unmatched alarms",
+            ""
+        )?;
         for (name, row) in &self.rows {
             let found = format!("{} of {}", row.found, row.quakes);
             let delay = row.median_delay_s.map_or("-".into(), |delay| {
@@ -86,9 +96,29 @@ impl fmt::Display for Comparison {
             let error = row.median_error_km.map_or("-".into(), |error| format!("{error:.1} km"));
             writeln!(
                 f,
-                "{name:width$}  {found:>13}  {:>6.3}  {delay:>12}  {error:>12}  {:>16}",
-                row.recall, row.unmatched_alarms
+                "{name:width$}  {found:>13}  {:>6.3}  {delay:>12}  {error:>12}  {:>7}  {:>16}",
+                row.recall, row.repeats, row.unmatched_alarms
             )?;
+        }
+        for (name, row) in &self.rows {
+            let errors = [
+                ("place", row.median_final_error_km, " km"),
+                ("depth", row.median_depth_error_km, " km"),
+                ("magnitude", row.median_magnitude_error, ""),
+            ];
+            let known: Vec<_> = errors
+                .iter()
+                .filter_map(|&(what, error, unit)| Some(format!("{what} {:.2}{unit}", error?)))
+                .collect();
+            if !known.is_empty() {
+                writeln!(
+                    f,
+                    "{name}: {} found exactly once, {} too late; final median errors: {}",
+                    row.found_once,
+                    row.late,
+                    known.join(", ")
+                )?;
+            }
         }
         Ok(())
     }

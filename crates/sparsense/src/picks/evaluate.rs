@@ -1,10 +1,10 @@
 //! Scores alarms against a catalogue of quakes, or of intervals with a start and an end.
 
-use std::ops::RangeInclusive;
+use std::{collections::HashMap, ops::RangeInclusive};
 
 use serde::Serialize;
 use sparsense_core::{Frame, Quake, Time, distance, robust::median};
-use sparsense_io::Catalogue;
+use sparsense_io::{Catalogue, parse_time};
 
 use super::EventRecord;
 
@@ -32,6 +32,21 @@ pub struct Evaluation {
     pub median_delay_s: Option<f64>,
     /// The median distance from epicentre to the alarm's centre, where both are known.
     pub median_error_km: Option<f64>,
+    /// The same for the centre in each event's update, and the median errors of its depth and magnitude.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub median_final_error_km: Option<f64>,
+    /// See `median_final_error_km`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub median_depth_error_km: Option<f64>,
+    /// See `median_final_error_km`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub median_magnitude_error: Option<f64>,
+    /// Unmatched alarms that are a found quake again: they have its origin, or have none and came in its window.
+    pub repeats: usize,
+    /// The number of quakes that were found with no repeat.
+    pub found_once: usize,
+    /// Quakes that count as missed, although a later alarm has their origin.
+    pub late: usize,
     /// Alarms with no quake, or outside every interval. Catalogues are incomplete, so these need not be false.
     pub unmatched_alarms: usize,
     /// One per quake, in the catalogue's order.
@@ -71,7 +86,79 @@ impl Evaluation {
             outcomes[quake] = QuakeMatch { alarm, delay: alarm.map(delay) };
         }
         let found = outcomes.iter().filter(|outcome| outcome.alarm.is_some()).count();
-        Self::of_outcomes(outcomes, alarms.len() - found, window)
+        let evaluation = Self::of_outcomes(outcomes, alarms.len() - found, window);
+        evaluation.with_repeats(alarms, quakes, |alarm, quake| {
+            (0.0..=window).contains(&alarms[alarm].since(quake.time))
+        })
+    }
+
+    /// Counts the unmatched alarms that `is_of` a quake as its repeats, or as its late alarm.
+    fn with_repeats(self, alarms: &[Time], quakes: &[Quake], is_of: impl Fn(usize, &Quake) -> bool) -> Self {
+        /// Alarms are compared with the quakes of this many windows before them.
+        const WINDOWS: f64 = 10.0;
+        let (mut is_matched, mut extra) = (vec![false; alarms.len()], vec![0; quakes.len()]);
+        self.outcomes.iter().filter_map(|outcome| outcome.alarm).for_each(|alarm| is_matched[alarm] = true);
+        let mut order: Vec<usize> = (0..quakes.len()).collect();
+        order.sort_by_key(|&quake| quakes[quake].time);
+        for alarm in (0..alarms.len()).filter(|&alarm| !is_matched[alarm]) {
+            let before =
+                order[..order.partition_point(|&quake| quakes[quake].time <= alarms[alarm])].iter().rev();
+            let mut recent = before
+                .take_while(|&&quake| alarms[alarm].since(quakes[quake].time) <= WINDOWS * self.window_s);
+            recent
+                .find(|&&quake| is_of(alarm, &quakes[quake]))
+                .into_iter()
+                .for_each(|&quake| extra[quake] += 1);
+        }
+        let counts = |is_found: bool| {
+            self.outcomes
+                .iter()
+                .zip(&extra)
+                .filter(move |count| count.0.alarm.is_some() == is_found)
+                .map(|count| *count.1)
+        };
+        let (repeats, found_once) = (counts(true).sum(), counts(true).filter(|&count| count == 0).count());
+        Self { repeats, found_once, late: counts(false).filter(|&count| count > 0).count(), ..self }
+    }
+
+    /// Judges the events of these `alarms` by what their `updates` say: their errors, and which are repeats.
+    pub fn with_updates(
+        self,
+        alarms: &[EventRecord],
+        updates: &[EventRecord],
+        catalogue: &Catalogue,
+    ) -> Self {
+        if updates.is_empty() || catalogue.ends.is_some() {
+            return self;
+        }
+        let by_id: HashMap<&str, _> = updates.iter().map(|update| (update.id.as_str(), update)).collect();
+        let last = |alarm: usize| by_id.get(alarms[alarm].id.as_str()).copied().unwrap_or(&alarms[alarm]);
+        let error = |of: &dyn Fn(&EventRecord, &Quake) -> Option<f64>| {
+            median(
+                self.outcomes
+                    .iter()
+                    .zip(&catalogue.quakes)
+                    .filter_map(|(outcome, quake)| Some(of(last(outcome.alarm?), quake)?.abs())),
+            )
+        };
+        let median_final_error_km = error(&|event, quake| apart(event, quake, catalogue));
+        let median_depth_error_km = error(&|event, quake| Some(event.depth_km? - quake.depth?));
+        let median_magnitude_error = error(&|event, quake| Some(event.magnitude? - quake.magnitude?));
+        // In 12 s, the usual window, that is 1.5 s and 12 km.
+        let (window, times): (_, Vec<_>) = (self.window_s, alarms.iter().map(|alarm| alarm.time).collect());
+        let is_of = |alarm: usize, quake: &Quake| match last(alarm).origin_time.as_deref().map(parse_time) {
+            Some(Ok(origin)) => {
+                origin.since(quake.time).abs() <= window / 8.0
+                    && apart(last(alarm), quake, catalogue).is_none_or(|km| km <= window)
+            }
+            _ => times[alarm].since(quake.time) <= window,
+        };
+        Self {
+            median_final_error_km,
+            median_depth_error_km,
+            median_magnitude_error,
+            ..self.with_repeats(&times, &catalogue.quakes, is_of)
+        }
     }
 
     /// Gives each interval the first alarm from its start until `window` seconds after its end. Later alarms
@@ -98,13 +185,25 @@ impl Evaluation {
             window_s: window,
             quakes: outcomes.len(),
             found: delays.len(),
+            found_once: delays.len(),
             recall: delays.len() as f64 / outcomes.len().max(1) as f64,
             unmatched_alarms,
             median_delay_s: median(delays),
             median_error_km: None,
+            median_final_error_km: None,
+            median_depth_error_km: None,
+            median_magnitude_error: None,
+            repeats: 0,
+            late: 0,
             outcomes,
         }
     }
+}
+
+/// The kilometres from an event's centre to a quake's epicentre, if both are known in one frame.
+fn apart(event: &EventRecord, quake: &Quake, catalogue: &Catalogue) -> Option<f64> {
+    let (frame, centre) = event.centre().filter(|centre| Some(centre.0) == catalogue.frame)?;
+    Some(distance(frame.point(centre), frame.point(quake.epicentre?)))
 }
 
 /// Compares alarms with a catalogue, allowing `window` seconds from each origin or each interval's end.
@@ -123,11 +222,7 @@ pub fn evaluate<'a>(
             Evaluation::of_intervals(&times, &intervals, window)
         }
     };
-    let error = |(outcome, quake): (&QuakeMatch, &Quake)| {
-        let (frame, centre) =
-            alarms[outcome.alarm?].centre().filter(|centre| Some(centre.0) == catalogue.frame)?;
-        Some(distance(frame.point(centre), frame.point(quake.epicentre?)))
-    };
+    let error = |(outcome, quake): (&QuakeMatch, &Quake)| apart(alarms[outcome.alarm?], quake, catalogue);
     let median_error_km = median(evaluation.outcomes.iter().zip(&catalogue.quakes).filter_map(error));
     Evaluation { median_error_km, ..evaluation }
 }
@@ -145,6 +240,28 @@ mod tests {
             [0.0, 5.0].map(|window| Evaluation::of_intervals(&alarms, &intervals, window));
         assert_eq!((strict.found, strict.unmatched_alarms, strict.median_delay_s), (1, 2, Some(10.0)));
         assert_eq!((lenient.found, lenient.unmatched_alarms), (2, 1));
+    }
+
+    #[test]
+    fn an_aftershock_is_no_repeat_but_the_same_origin_is() {
+        let at = |seconds| Time(0).plus(seconds);
+        let quake =
+            |seconds| Quake { time: at(seconds), epicentre: None, depth: Some(5.0), magnitude: Some(2.0) };
+        let catalogue =
+            Catalogue { quakes: [100.0, 200.0, 300.0].map(quake).into(), ends: None, frame: None };
+        let events = [(102.0, 100.2), (108.0, 106.0), (202.0, 200.0), (220.0, 200.5), (315.0, 300.0)].map(
+            |(time, origin): (f64, f64)| EventRecord {
+                id: time.to_string(),
+                time: at(time),
+                origin_time: Some(at(origin).to_string()),
+                depth_km: Some(7.0),
+                magnitude: Some(1.75),
+                ..EventRecord::default()
+            },
+        );
+        let judged = evaluate(&events, &catalogue, 12.0).with_updates(&events, &events, &catalogue);
+        assert_eq!((judged.found, judged.found_once, judged.repeats, judged.late), (2, 1, 1, 1));
+        assert_eq!((judged.median_depth_error_km, judged.median_magnitude_error), (Some(2.0), Some(0.25)));
     }
 
     #[test]

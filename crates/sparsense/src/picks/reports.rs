@@ -7,12 +7,27 @@ use sparsense_report::{Feature, Layer, Report, Tone};
 use super::{Comparison, EventRecord, Record, StreamModel};
 
 fn feature_of(event: &EventRecord, matcher: &Matcher) -> Feature {
+    let texts = [("kind", &event.kind), ("origin_time", &event.origin_time)];
+    let numbers = [
+        ("magnitude", event.magnitude),
+        ("depth_km", event.depth_km),
+        ("horizontal_error_km", event.horizontal_error_km),
+        ("depth_error_km", event.depth_error_km),
+        ("rms_s", event.rms_s),
+        ("azimuthal_gap", event.azimuthal_gap),
+        ("back_azimuth", event.back_azimuth),
+        ("apparent_speed_km_s", event.apparent_speed_km_s),
+        ("false_alarm_interval_s", Some(event.false_alarm_interval_s)),
+    ];
+    let texts = texts.into_iter().filter_map(|(name, text)| Some((name, text.as_deref()?.into())));
+    let numbers = numbers.into_iter().filter_map(|(name, number)| Some((name, number?.into())));
+    let interval = ("interval", if event.extrapolated { "extrapolated" } else { "measured" }.into());
     Feature {
         sensors: event.sensors.iter().filter_map(|id| Some(matcher.find(id)? as usize)).collect(),
         centre: event.centre().map(|(_, centre)| centre),
         start: Some(event.time.into()),
         score: Some(event.score),
-        details: vec![("false_alarm_interval_s", event.false_alarm_interval_s.into())],
+        details: texts.chain(numbers).chain([interval]).collect(),
         ..Feature::new(&event.id)
     }
 }
@@ -54,7 +69,7 @@ impl StreamModel {
         notes.truncate(MOST_NOTES);
         Report {
             figures: figures.map(|(what, value)| (what.into(), value)).into(),
-            notes,
+            footnotes: notes,
             sensors: Some(&self.network.sensors),
             graph: self.network.graph.as_ref(),
             layers: vec![Layer::new("Events", Tone::Alert, events)],

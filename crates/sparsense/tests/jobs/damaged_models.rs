@@ -57,6 +57,16 @@ fn spoil(value: &mut Value, rng: &mut TrialRng) -> String {
 
 /// The damage to a file that made `open_and_run` panic.
 fn panics(name: &str, bytes: &[u8], open_and_run: impl Fn(&[u8]) -> Result<()>) -> Vec<String> {
+    panics_in(1, name, bytes, open_and_run)
+}
+
+/// The same in every `step`th case.
+fn panics_in(
+    step: usize,
+    name: &str,
+    bytes: &[u8],
+    open_and_run: impl Fn(&[u8]) -> Result<()>,
+) -> Vec<String> {
     open_and_run(bytes).unwrap();
     let kind = model::kind_of(bytes).unwrap();
     let sound: Value = model::from_bytes(bytes, kind).unwrap();
@@ -67,7 +77,7 @@ fn panics(name: &str, bytes: &[u8], open_and_run: impl Fn(&[u8]) -> Result<()>) 
         let bytes = model::to_bytes(kind, &spoilt).unwrap();
         catch_unwind(AssertUnwindSafe(|| open_and_run(&bytes))).err().map(|_| format!("{name}: {damage}"))
     };
-    (0..cases).filter_map(case).collect()
+    (0..cases).step_by(step).filter_map(case).collect()
 }
 
 fn fixture(name: &str) -> PathBuf {
@@ -104,9 +114,10 @@ fn stream_models() {
         let file = fixture(if name == "shift" { "readings.csv" } else { "picks.csv" });
         let sound = StreamModel::from_bytes(&bytes).unwrap();
         let messages = picks::read_messages(&file, &sound.network().sensors, &Silent).unwrap();
-        panics(name, &bytes, |bytes| {
-            StreamModel::from_bytes(bytes)?.replay(messages.clone(), &Silent).map(drop)
-        })
+        let run = |bytes: &[u8]| StreamModel::from_bytes(bytes)?.replay(messages.clone(), &Silent).map(drop);
+        // Loading the stored `wavefront` model sets its threshold again, which is slow, so it gets fewer cases.
+        let stored = panics_in(if name == "wavefront" { 5 } else { 1 }, name, &bytes, run);
+        [stored, panics(name, &sound.to_bytes().unwrap(), run)].concat()
     });
     assert_eq!(found.collect::<Vec<_>>(), [""; 0]);
 }

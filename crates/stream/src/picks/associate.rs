@@ -1,19 +1,23 @@
 //! Decides whether strong evidence is a new event or more of an open one.
 
-use super::{FixedTables, PickState, bursts::Burst, events::OpenEvent, relocate::Search, rivals::Doubt};
+use super::{
+    FixedTables, PickState,
+    bursts::Burst,
+    events::{CLEAR_LEAD, OpenEvent},
+    relocate::Search,
+    rivals::Doubt,
+};
 use crate::{
     Event, Finding, Observation,
     wavefront::{
         Waves,
-        fit::{Locator, Solution, Start},
+        fit::{Locator, QUICK_STEPS, Solution, Start},
         front::Front,
         gather::{Gather, sensors_near},
         screen::ScreenedSource,
     },
 };
 
-/// The most steps of a fit that is probably of noise.
-const QUICK_STEPS: usize = 3;
 /// Slides hold no events, so their threshold says nothing of what happens inside one. There, an event needs at
 /// least this score.
 const LEAST_INSIDE_EVENT: f64 = 6.0;
@@ -24,15 +28,24 @@ const LEAST_OVER_FLARE: f64 = 1.0;
 /// Blocks describe a real flare-up only roughly, and may fall short of it by this much for each pick.
 const SLACK_PER_PICK: f64 = 0.3;
 
+/// Unrelated events seldom begin together, so one that is far from a young burst needs this much more.
+const COINCIDENCE: f64 = 4.0;
+
 impl Doubt {
+    /// Whether a candidate with this score and so many picks is a new event in spite of it.
     fn allows(&self, score: f64, picks: usize, threshold: f64) -> bool {
         if self.holder.is_none() && self.penalty == 0.0 {
             return score > threshold;
         }
         let least = threshold.max(LEAST_INSIDE_EVENT);
-        score > least
-            && score - self.penalty
-                > if self.is_aftershock { LEAST_OVER_FLARE } else { least + SLACK_PER_PICK * picks as f64 }
+        let over_flare = match (self.is_aftershock, least + SLACK_PER_PICK * picks as f64) {
+            (true, _) => LEAST_OVER_FLARE,
+            // Inside a burst, only a clear wave is a quake.
+            (false, needed) if self.is_in_burst => needed.max(CLEAR_LEAD),
+            (false, needed) if self.is_beside => needed,
+            (false, needed) => needed + COINCIDENCE,
+        };
+        score > least && score - self.penalty > over_flare
     }
 }
 
@@ -65,7 +78,12 @@ impl PickState {
         for index in 0..self.open.len() {
             let open = &self.open[index];
             let is_related = match &open.wave {
-                Some(wave) if wave.is_settled => self.is_among_phases(waves, &wave.front, numbers),
+                Some(wave)
+                    if wave.is_settled
+                        && !front.is_some_and(|other| open.begins_with(other, tables.crossing)) =>
+                {
+                    self.is_among_phases(waves, &wave.front, numbers)
+                }
                 Some(wave) => sensors.iter().any(|&sensor| wave.front.may_reach(waves, sensor)),
                 None => {
                     !open.is_located
@@ -125,10 +143,10 @@ impl PickState {
         }
         let index = self.open_event(tables, trigger, score, founders);
         self.adopt(tables, waves, index, gather, solution);
-        self.relocate(tables, index, Search::Wide);
+        self.relocate(tables, index, Search::Shapes);
         // That fit had other footprints, and so a second chance to find the burst that explains it.
         let open = &self.open[index];
-        if doubt.holder.is_some()
+        if doubt.is_beside
             && (open.wave.is_none()
                 || !Doubt { penalty: score - open.lead, ..doubt }.allows(score, picks, threshold))
         {

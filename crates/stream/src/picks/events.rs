@@ -57,7 +57,7 @@ pub(super) struct OpenEvent {
 pub(super) struct OpenWave {
     pub front: Front,
     pub magnitude: Option<f64>,
-    /// Whether P and S waves agree on it so well that no other mode need be tried.
+    /// Whether its picks agree on it so well that no other mode need be tried.
     pub is_settled: bool,
     /// The number of picks, and the time, at which it is next fitted.
     pub next_refit: (usize, Time),
@@ -86,6 +86,11 @@ impl OpenEvent {
 
     pub fn front(&self) -> Option<&Front> {
         self.wave.as_ref().map(|wave| &wave.front)
+    }
+
+    /// Whether its front has nearly the origin time of another.
+    pub fn begins_with(&self, other: &Front, crossing: f64) -> bool {
+        self.front().is_some_and(|front| front.origin().since(other.origin()).abs() < 0.1 * crossing)
     }
 
     pub fn is_over(&self, now: Time) -> bool {

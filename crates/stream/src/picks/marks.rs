@@ -25,6 +25,37 @@ pub(crate) struct MarkRatios {
     pub levels: Vec<f32>,
 }
 
+/// The share of the chance picks whose marks are like an event's, as in a storm, followed by online
+/// expectation-maximisation (Cappé and Moulines, 2009).
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct LoudShare {
+    share: f32,
+    picks: f32,
+}
+
+impl Default for LoudShare {
+    fn default() -> Self {
+        Self { share: 0.1, picks: 10.0 }
+    }
+}
+
+impl LoudShare {
+    /// A pick's likelihood ratio against such noise, given that against the noise of training.
+    #[inline]
+    pub fn temper(self, ratio: f32) -> f32 {
+        ratio / (1.0 + self.share * (ratio - 1.0))
+    }
+
+    /// Learns from a chance pick with this ratio.
+    #[inline]
+    pub fn learn(&mut self, ratio: f32) {
+        const MEMORY_PICKS: f32 = 300.0;
+        self.picks = (self.picks + 1.0).min(MEMORY_PICKS);
+        // A share of zero could never grow.
+        self.share = (self.share + self.share * (self.temper(ratio) - 1.0) / self.picks).clamp(0.003, 0.9);
+    }
+}
+
 impl MarkRatios {
     /// Before training, events favour high grades: their picks' ranks from the top are uniform ones cubed.
     pub fn new(picks: &[Observation], sensors: usize) -> Self {
@@ -150,6 +181,11 @@ impl MarkRatios {
                     learned.ratios[mark][grade] = (seen / expected).clamp(0.03, 300.0) as f32;
                 }
             }
+            // A higher mark is never much worse, though the loud picks of codas are left among the noise.
+            let ratios = &mut learned.ratios[mark];
+            (0..self.edges[mark].len())
+                .rev()
+                .for_each(|grade| ratios[grade] = ratios[grade].min(2.0 * ratios[grade + 1]));
         }
         learned
     }

@@ -18,6 +18,7 @@ mod associate;
 mod baseline;
 mod blocks;
 pub(crate) mod bursts;
+mod ending;
 mod events;
 pub(crate) mod history;
 mod marks;

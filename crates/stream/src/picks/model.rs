@@ -59,6 +59,9 @@ pub(super) struct Levels {
     pub confident: f64,
     /// Slides raise events above this, which is a little over the threshold that they are expected to give.
     pub slides: f64,
+    /// What slides add to their scores, for the picks of events that were taken out of them.
+    #[serde(default)]
+    pub allowance: f64,
 }
 
 /// The parts of a scorer that training does not change.
@@ -129,9 +132,9 @@ impl WavefrontModel {
         let is_valid = (1..=sensors).contains(&self.baseline.picks.len())
             && (1e-3..1e12).contains(&self.baseline.live_seconds)
             && (0.0..1e12).contains(&self.baseline.resolution)
-            && self
-                .levels
-                .is_none_or(|levels| !(levels.gate.is_nan() || (levels.confident + levels.slides).is_nan()))
+            && self.levels.is_none_or(|levels| {
+                !(levels.gate.is_nan() || (levels.confident + levels.slides + levels.allowance).is_nan())
+            })
             && self.marks.is_valid()
             && self.shared.iter().all(|group| group.is_valid(sensors))
             && self.velocity.as_ref().is_none_or(|velocity| velocity.check().is_ok())
@@ -147,7 +150,12 @@ impl WavefrontModel {
         let crossing = waves.as_ref().map_or(CROSSING_IN_INTERVALS * interval, Waves::crossing);
         let repeat_seconds = waves.as_ref().map_or(0.01 * crossing, Waves::repeat_seconds);
         let odds = (0.5 + self.training_bursts as f64) / (10.0 + self.training_events.min(200) as f64);
-        let levels = self.levels.unwrap_or(Levels { gate: f32::MAX, confident: f64::MAX, slides: f64::MAX });
+        let levels = self.levels.unwrap_or(Levels {
+            gate: f32::MAX,
+            confident: f64::MAX,
+            slides: f64::MAX,
+            allowance: 0.0,
+        });
         let tables = FixedTables {
             burst_log_prior: if waves.is_some() { odds.ln().min(0.0) } else { 0.0 },
             horizon: screen.as_ref().map_or(0.0, SourceScreen::memory).clamp(4.0 * crossing, 16.0 * crossing),
@@ -159,11 +167,11 @@ impl WavefrontModel {
             gate: levels.gate,
             crossing,
             repeat_seconds,
-            shortest_burst: (0.01 * repeat_seconds).max(self.baseline.resolution),
+            shortest_burst: (0.2 * repeat_seconds).max(self.baseline.resolution),
             sensors: self.baseline.picks.len(),
         };
         let noise = RateTracker::new(&self.baseline, &spatial.groups, crossing);
-        PickScorer::new(tables, noise, &self.shared, levels.slides)
+        PickScorer::new(tables, noise, &self.shared, (levels.slides, levels.allowance))
     }
 
     /// A recording without these picks of events, whose slides keep each group's sensors together.

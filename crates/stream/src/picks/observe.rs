@@ -6,12 +6,11 @@ use super::{
     FixedTables, PickScorer, PickState,
     bursts::{BurstPick, Bursts},
     history::RecentPick,
-    relocate::Search,
     state::FIT_BUDGET,
 };
 use crate::{
     Error, Finding, Observation, Result, Scorer, ScorerProperties, ScorerState, Signal, Trouble,
-    wavefront::screen::ScreenedSource,
+    wavefront::{labels::label_of, screen::ScreenedSource},
 };
 
 /// The tables of a network up to this size stay in the processor's caches.
@@ -20,8 +19,8 @@ const STATE_KIND: &str = "Picks";
 
 impl PickState {
     /// Updates the noise rates with the picks that are old enough for it to be known whether an event caused them.
-    fn learn_noise(&mut self, settled: Time, findings: &mut Vec<Finding>) {
-        let Self { noise, history, unlearned, .. } = self;
+    fn learn_noise(&mut self, tables: &FixedTables, settled: Time, findings: &mut Vec<Finding>) {
+        let Self { noise, loud, history, unlearned, .. } = self;
         while let Some(entry) = history
             .get(*unlearned)
             .filter(|entry| entry.pick.time <= settled || history.is_full() && *unlearned == history.first())
@@ -29,7 +28,10 @@ impl PickState {
             noise.advance(entry.pick.time, findings);
             match (entry.is_repeat, entry.assigned_to == 0 && entry.coda < entry.noise) {
                 (true, _) => {}
-                (false, true) => noise.learn(entry.pick.sensor, findings),
+                (false, true) => {
+                    noise.learn(entry.pick.sensor, findings);
+                    loud.learn(tables.marks.ratio(&entry.pick));
+                }
                 (false, false) => noise.note_event_pick(entry.pick.sensor),
             }
             *unlearned += 1;
@@ -41,14 +43,17 @@ impl PickState {
         let usual = self.noise.rate(pick.sensor);
         let mut rate = usual;
         if silence < tables.crossing {
+            // A lower confidence bound on the rate of its last few unexplained picks, however many show most.
             let recent = self.history.of_sensor(pick.sensor, pick.time.plus(-tables.crossing));
-            let unexplained =
-                recent.filter(|(_, earlier)| earlier.assigned_to == 0 && !earlier.is_repeat).count() as f32;
-            let by_chance = rate * tables.crossing as f32;
-            rate += (unexplained - 1.0 - by_chance - 2.0 * by_chance.sqrt()).max(0.0) * 2.0
-                / tables.crossing as f32;
+            let unexplained = recent.filter(|(_, earlier)| earlier.assigned_to == 0 && !earlier.is_repeat);
+            for ((_, earlier), count) in unexplained.zip(1..) {
+                let seconds = pick.time.since(earlier.pick.time).max(tables.repeat_seconds) as f32;
+                let excess = count as f32 - 1.35 * (count as f32).sqrt() - 2.0 * usual * seconds;
+                rate = rate.max(usual + excess / seconds);
+            }
         }
-        let noise = rate / tables.marks.ratio(pick) + self.shared.intensity(pick, &self.history, &self.noise);
+        let noise = rate / self.loud.temper(tables.marks.ratio(pick))
+            + self.shared.intensity(pick, &self.history, &self.noise);
         RecentPick::new(*pick, usual, noise, silence < tables.repeat_seconds)
     }
 
@@ -62,7 +67,7 @@ impl PickState {
             entry.assign(first.assigned_to, None, first.arrival.into());
             return None;
         }
-        let (label, mut best) = (crate::wavefront::labels::label_of(&entry.pick), (0.0, 0, 0));
+        let (label, mut best) = (label_of(&entry.pick), (0.0, 0, 0));
         for (index, open) in self.open.iter().enumerate() {
             let Some(front) = open.front().filter(|front| front.may_reach(waves, sensor)) else { continue };
             let (passage, seconds) = (front.passage(waves, sensor), time.since(front.reference));
@@ -87,63 +92,6 @@ impl PickState {
             index
         })
     }
-
-    /// Fits an open event again, and reports it if it has doubled or changed its kind. Returns its score if that is
-    /// its highest yet.
-    fn revise(&mut self, tables: &FixedTables, index: usize, findings: &mut Vec<Finding>) -> f64 {
-        let shape = |state: &Self| state.open[index].front().map(|front| front.shape);
-        let (before, score) = (shape(self), self.relocate(tables, index, Search::Local));
-        let (is_changed, open) = (shape(self) != before, &mut self.open[index]);
-        let is_highest = score > open.event.score;
-        open.event.score = open.event.score.max(score);
-        if is_changed || open.picks.len() >= 2 * open.reported {
-            findings.push(Finding::Revised(self.report(tables, index)));
-        }
-        if is_highest { score } else { f64::NEG_INFINITY }
-    }
-
-    /// Fits for the last time an event whose front has passed, unless that shows that it has not.
-    fn conclude(&mut self, tables: &FixedTables, index: usize, is_last: bool) {
-        let (now, score) = (self.now(), self.relocate(tables, index, Search::Wide));
-        let open = &mut self.open[index];
-        open.event.score = open.event.score.max(score);
-        if open.wave.as_ref().is_some_and(|wave| is_last || now > wave.over) {
-            let event = self.report(tables, index);
-            let open = &mut self.open[index];
-            (open.event, open.is_located) = (event, true);
-            for &number in &open.picks {
-                self.history.get_mut(number).into_iter().for_each(|entry| entry.settle(open.serial));
-            }
-            let passed = open.wave.take().zip(tables.waves.as_ref());
-            self.passed.extend(passed.map(|(wave, waves)| (wave.front.clone(), wave.front.gone(waves))));
-        }
-    }
-
-    /// Gives an event the free picks of its bursts for good, so that no later event can build on them. A burst is
-    /// taken to go on for a while after its last strong evidence.
-    fn complete_bursts(&mut self, tables: &FixedTables, index: usize) {
-        let open = &mut self.open[index];
-        let Some(last) = open.last_burst else { return };
-        let (end, mut numbers) = (last.plus((0.5 * last.since(open.onset)).min(tables.crossing)), Vec::new());
-        for &sensor in &open.members {
-            let picks = self.history.of_sensor(sensor, open.onset);
-            numbers.extend(
-                picks
-                    .filter(|(_, entry)| entry.assigned_to == 0 && entry.pick.time <= end)
-                    .map(|(number, _)| number),
-            );
-            self.bursts.reset(&tables.groups, sensor);
-        }
-        for number in numbers {
-            if let Some(entry) = self.history.get_mut(number) {
-                entry.assign(open.serial, None, 0.0);
-                entry.settle(open.serial);
-                if !open.is_located {
-                    open.event.add(&entry.pick);
-                }
-            }
-        }
-    }
 }
 
 impl PickScorer {
@@ -159,7 +107,7 @@ impl PickScorer {
         }
         let (tables, state) = (&*self.tables, &mut self.state);
         state.passed.retain(|passed| passed.1 >= now);
-        state.learn_noise(now.plus(-tables.crossing), findings);
+        state.learn_noise(tables, now.plus(-tables.crossing), findings);
         let oldest = state
             .open
             .iter()
@@ -168,33 +116,6 @@ impl PickScorer {
         state.history.forget_before(oldest.plus(-tables.horizon));
         if now.since(before) > state.noise.gap_seconds() {
             findings.push(Finding::Health(now, Trouble::Gap { seconds: now.since(before) }));
-        }
-    }
-
-    /// Refits the events that are due, and ends those that are over, or all if this `is_last`.
-    fn follow_events(&mut self, is_last: bool, findings: &mut Vec<Finding>) {
-        let (tables, state, mut index) = (&*self.tables, &mut self.state, 0);
-        let now = state.now();
-        while index < state.open.len() {
-            match &state.open[index].wave {
-                Some(wave) if is_last || now > wave.over => state.conclude(tables, index, is_last),
-                Some(wave) if now > wave.next_refit.1 => drop(state.revise(tables, index, findings)),
-                _ => {}
-            }
-            if !(is_last || state.open[index].is_over(now)) {
-                index += 1;
-                continue;
-            }
-            state.complete_bursts(tables, index);
-            findings.push(Finding::Ended(state.report(tables, index)));
-            let open = state.open.remove(index);
-            if let Some(group) = state.shared.note(tables, &open, &state.history) {
-                findings.push(Finding::Health(
-                    now,
-                    Trouble::SharedNoise { sensor: group[0], sensors: group.len() },
-                ));
-            }
-            self.ended.iter_mut().zip([open]).for_each(|(ended, open)| ended.push(open));
         }
     }
 
@@ -291,8 +212,9 @@ impl Scorer for PickScorer {
         sparsense_core::Error::check_index("sensor", observation.sensor as usize, self.tables.sensors)?;
         match observation.signal {
             Signal::Pick(_) => {
-                let threshold = if threshold.is_finite() { threshold } else { self.slide_threshold };
-                return Ok(self.observe_pick(observation, threshold, findings));
+                let (threshold, allowance) =
+                    if threshold.is_finite() { (threshold, 0.0) } else { self.on_slides };
+                return Ok(self.observe_pick(observation, threshold, findings) + allowance);
             }
             Signal::Heartbeat => {
                 self.advance(observation.time, findings);

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::wavefront::{
     Waves,
-    fit::{Locator, Solution, Start},
+    fit::{FULL_STEPS, Locator, Solution, Start},
     front::{Front, Shape},
     gather::{Gather, GatheredPick, Station, sensors_near},
     propagation::{P, S},
@@ -18,14 +18,14 @@ use crate::wavefront::{
 
 /// A front is fitted again whenever its picks have grown by this factor, or its age has doubled.
 const REFIT_GROWTH: f64 = 1.4;
-/// The most steps of a fit that has an event's picks to go on.
-pub(super) const FULL_STEPS: usize = 12;
 
 /// Where a new fit may start.
 #[derive(Clone, Copy)]
 pub(super) enum Search<'a> {
     /// At the event's front.
     Local,
+    /// There, and at a plane wave.
+    Shapes,
     /// At every mode that its picks allow.
     Wide,
     /// Also wherever would explain these other picks, which may have a front of their own.
@@ -64,20 +64,33 @@ impl PickState {
     pub(super) fn relocate(&mut self, tables: &FixedTables, index: usize, search: Search<'_>) -> f64 {
         let (Some(waves), open) = (&tables.waves, &self.open[index]) else { return f64::NEG_INFINITY };
         let gather = self.gather_around(tables, waves, open, search);
-        let is_wide = match (&open.wave, search) {
-            (Some(wave), Search::Local) => wave.front.shape == Shape::Plane,
-            (wave, _) => wave.as_ref().is_none_or(|wave| !wave.is_settled),
+        // Picks that begin when it did, or bursts that its front leaves, suggest that the front is in the wrong place.
+        let is_doubted = match search {
+            Search::Toward(_, Some(other)) if open.begins_with(other, tables.crossing) => true,
+            Search::Local | Search::Shapes => false,
+            _ => open.wave.as_ref().is_some_and(|wave| open.last_burst.is_some() && !wave.is_settled),
         };
+        let is_wide = is_doubted
+            || match (&open.wave, search) {
+                (Some(wave), Search::Local) => wave.front.shape == Shape::Plane,
+                (wave, _) => wave.as_ref().is_none_or(|wave| !wave.is_settled),
+            };
         let mut starts: Vec<_> =
             open.front().map(|front| Start::from_front(waves, front, &gather)).into_iter().collect();
         let mut known = open.picks.clone();
         known.sort_unstable();
-        let onsets = is_wide
-            .then(|| Onsets::new(waves, &gather, |number| known.binary_search(&number).is_ok()))
-            .flatten();
-        starts.extend(onsets.iter().flat_map(|onsets| {
-            onsets.below().into_iter().chain(onsets.with_s_next(&gather)).chain([onsets.plane()])
-        }));
+        let onsets = is_wide.then(|| Onsets::new(waves, &gather, &known)).flatten();
+        let is_quick = matches!(search, Search::Shapes);
+        for onsets in onsets.iter().filter(|_| !is_quick) {
+            starts.extend(onsets.below().into_iter().chain(onsets.with_s_next(&gather)));
+        }
+        starts.extend(onsets.as_ref().map(Onsets::plane));
+        let is_loud = |station: &Station, pick: &GatheredPick| {
+            pick.is_free && pick.seconds >= 0.0 && pick.intensity <= 1.5 * f64::from(station.rate)
+        };
+        if let Some(felt) = is_doubted.then(|| Onsets::among(waves, &gather, is_loud)).flatten() {
+            starts.extend(felt.around().into_iter().chain([felt.below()[0]]));
+        }
         if let Search::Toward(other, front) = search {
             starts.extend(front.map(|front| Start::from_front(waves, front, &gather)));
             let entries = other.iter().filter_map(|&number| self.history.get(number));
@@ -93,15 +106,22 @@ impl PickState {
             let (score, solution) =
                 Locator::converged(waves, &gather, start, FULL_STEPS).solution(tables.crossing, least);
             plane_score = if start.shape == Shape::Plane { plane_score.max(score) } else { plane_score };
-            best = solution.filter(|solution| is_same_event(waves, open, &gather, solution)).or(best);
+            best = solution
+                .filter(|solution| {
+                    solution.has_a_range(waves) && is_same_event(waves, open, &gather, solution)
+                })
+                .or(best);
         }
-        if best.is_none() && !is_wide {
+        if best.is_none() && (!is_wide || is_quick) {
             self.open[index].wave.iter_mut().for_each(|wave| wave.is_settled = false);
             return self.relocate(tables, index, Search::Wide);
         }
+        if open.wave.as_ref().is_none_or(|wave| !wave.is_settled) {
+            best = best.map(|best| best.or_first_of_two(waves, &gather));
+        }
         let lead = best.as_ref().map_or(0.0, |best| match &open.wave {
             Some(_) if open.lead > CLEAR_LEAD && !is_wide => open.lead,
-            _ => tables.lead_over_bursts(&gather, best),
+            _ => tables.lead_over_bursts(waves, &gather, best),
         });
         self.open[index].lead = lead;
         // A flat front can pass through bursts that are far apart, which no one footprint holds.
@@ -181,14 +201,13 @@ impl PickState {
             // What looked like a burst was this wave, and its other sensors may be another event's.
             (open.members, open.active_until, open.last_burst) = (Default::default(), now, None);
         }
-        let stations = solution.arrivals.chunk_by(|a, b| a.station == b.station);
-        let pairs = stations
-            .filter(|waves| waves.get(S).is_some_and(|s| s.probability.min(waves[P].probability) > 0.5))
-            .count();
+        // Where S waves are seldom picked, none is waited for.
+        let is_inside = distance(front.epicentre(waves), waves.geometry.middle) < waves.geometry.radius;
         let scale = &waves.model.magnitudes;
         open.wave = Some(OpenWave {
             magnitude: scale.magnitude(&scale.readings(waves, &gather, &solution)),
-            is_settled: pairs >= 4
+            is_settled: (solution.pairs().count() >= 4
+                || waves.model.shares[S] < 0.35 && open.picks.len() >= 10 && is_inside)
                 && open.lead > CLEAR_LEAD
                 && front.log_error < 2.0 * waves.model.error_spread,
             next_refit: (

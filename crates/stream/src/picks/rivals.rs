@@ -20,7 +20,8 @@ use crate::wavefront::{
     Waves,
     fit::Solution,
     front::{Front, Passage},
-    gather::{Gather, sensors_near},
+    gather::{Gather, Station, sensors_near},
+    propagation::{P, S},
 };
 
 const FLARE_LOG_ODDS: f64 = -3.0;
@@ -38,6 +39,8 @@ pub(super) struct Doubt {
     pub is_beside: bool,
     /// Whether the doubt is only that they came in the coda of a wave, which leaves no bursts besides.
     pub is_aftershock: bool,
+    /// Whether that event is a burst, and beside them.
+    pub is_in_burst: bool,
     /// What they would add as a burst of their own, as a log ratio.
     pub as_burst: f64,
 }
@@ -49,7 +52,7 @@ fn with_flares(log_ratio: f64) -> f64 {
 
 /// The logarithm of the number of places where a burst of so many picks could be.
 fn places(sensors: usize, picks: usize) -> f64 {
-    (sensors as f64 / picks as f64).max(1.0).ln()
+    (sensors as f64 / picks.max(1) as f64).max(1.0).ln()
 }
 
 fn penalty(BurstRatios { all, left }: BurstRatios) -> f64 {
@@ -58,30 +61,35 @@ fn penalty(BurstRatios { all, left }: BurstRatios) -> f64 {
 
 impl FixedTables {
     /// How much better a front explains its picks than bursts do, as a log ratio.
-    pub(super) fn lead_over_bursts(&self, gather: &Gather, solution: &Solution) -> f64 {
-        lead_over_bursts(gather, solution, (self.crossing, self.shortest_burst), self.sensors)
-            - self.burst_log_prior
+    pub(super) fn lead_over_bursts(&self, waves: &Waves, gather: &Gather, solution: &Solution) -> f64 {
+        lead_over_bursts(waves, gather, solution, self.shortest_burst) - self.burst_log_prior
     }
 }
 
-/// The same with even prior odds, given the crossing time and the shortest burst.
+/// The same with even prior odds. The picks that the front leaves may be bursts too, or a coda that follows it.
 pub(super) fn lead_over_bursts(
+    waves: &Waves,
     gather: &Gather,
     solution: &Solution,
-    (crossing, shortest): (f64, f64),
-    sensors: usize,
+    shortest_burst: f64,
 ) -> f64 {
-    let own = solution.numbers(gather);
-    let ratios =
-        Footprints::new(gather, Some(&own), crossing, shortest).ratios(&own, 0, |_, seconds| Some(seconds));
-    solution.score + with_flares(ratios.left) - (ratios.all - places(sensors, own.len()))
+    let (own, front) = (solution.numbers(gather), &solution.front);
+    let footprints = Footprints::new(gather, Some(&own), waves.crossing(), shortest_burst);
+    let BurstRatios { all, mut left } = footprints.ratios(&own, 0, |_, seconds| Some(seconds));
+    if left > 0.0 {
+        let after_p = |station: &Station, seconds: f64| {
+            Some(seconds - front.passage_over(waves, station).expected[P]).filter(|&lag| lag > 0.0)
+        };
+        left = left.max(footprints.ratios(&own, 0, after_p).left);
+    }
+    solution.score + with_flares(left) - (all - places(waves.geometry.points.len(), own.len()))
 }
 
 impl Passage {
     /// Whether a time could be that of any phase of the event, known or not.
     pub(super) fn may_hold(&self, waves: &Waves, seconds: f64) -> bool {
         let [early, late] = self.ray.travels.map(|travel| 0.15 * travel.abs() + 2.0 * waves.repeat_seconds());
-        (self.expected[0] - early..self.expected[1] + late).contains(&seconds)
+        (self.expected[P] - early..self.expected[S] + late).contains(&seconds)
     }
 }
 
@@ -165,6 +173,7 @@ impl PickState {
                 is_aftershock: !is_burst
                     && (open.wave.is_some() || open.is_located)
                     && flares.left < CLEAR_LEAD,
+                is_in_burst: is_beside && open.wave.is_none() && !open.is_located,
                 as_burst: alone.all - alone.left - places(tables.sensors, own.len()),
             };
             // An event that is barely a wave may yet be the start of the same burst.

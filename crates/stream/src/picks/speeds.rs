@@ -10,14 +10,13 @@ use super::{
     baseline::TrainingCounts,
     events::{CLEAR_LEAD, OpenEvent},
     model::SpatialTables,
-    relocate::FULL_STEPS,
     rivals::lead_over_bursts,
 };
 use crate::{
     Error, Recording, Result,
     wavefront::{
         Waves,
-        fit::{Locator, Solution, Start},
+        fit::{FULL_STEPS, Start, best_fit},
         front::Shape,
         gather::{Gather, GatheredPick, sensors_near},
         geometry::ArrayGeometry,
@@ -41,13 +40,16 @@ const FEWEST_PICKS: usize = 40;
 /// The number of events that a guess is tried and refined on.
 pub(super) const TRIED_EVENTS: usize = 24;
 
-/// The picks around a burst. Those of the burst itself have the number 1 or more.
-pub(super) fn gather_of(
+/// The picks around a strong event, and the numbers of those that it is known by, ascending.
+pub(super) type Example = (Gather, Vec<u64>);
+
+/// The example that a burst gives.
+pub(super) fn example_of(
     burst: &OpenEvent,
     recording: &Recording,
     geometry: &ArrayGeometry,
     counts: &TrainingCounts,
-) -> Gather {
+) -> Example {
     const MOST_PER_SENSOR: usize = 12;
     let (event, onset) = (&burst.event, burst.onset);
     let (lasted, centre) =
@@ -69,13 +71,13 @@ pub(super) fn gather_of(
         .into_iter()
         .filter(|&sensor| online[sensor as usize])
         .map(|sensor| (sensor, rate(sensor) as f32));
-    Gather::new(Some(geometry), (centre, onset, now), sensors, |sensor, _, gathered| {
+    let gather = Gather::new(Some(geometry), (centre, onset, now), sensors, |sensor, _, gathered| {
         let own = picks[picks.partition_point(|(pick, _)| pick.sensor < sensor)..]
             .iter()
             .take_while(|(pick, _)| pick.sensor == sensor);
         let start = gathered.len();
         gathered.extend(own.take(MOST_PER_SENSOR).map(|&(pick, number)| GatheredPick {
-            number: if pick.time >= onset && pick.time <= event.time { number } else { number + OUTSIDE },
+            number,
             seconds: pick.time.since(onset),
             label: label_of(pick),
             marks: pick.marks,
@@ -83,17 +85,11 @@ pub(super) fn gather_of(
             is_free: true,
         }));
         gathered[start..].reverse();
-    })
-}
-
-/// Added to the numbers of the picks that came before or after a burst.
-const OUTSIDE: u64 = 1 << 40;
-
-fn best_of(waves: &Waves, gather: &Gather, starts: impl IntoIterator<Item = Start>) -> Option<Solution> {
-    starts.into_iter().fold(None, |best: Option<Solution>, start| {
-        let least = best.as_ref().map_or(f64::NEG_INFINITY, |best| best.score);
-        Locator::converged(waves, gather, start, 2 * FULL_STEPS).solution(waves.crossing(), least).1.or(best)
-    })
+    });
+    let inside = gather.picks.iter().filter(|pick| (0.0..=lasted).contains(&pick.seconds));
+    let mut known: Vec<u64> = inside.map(|pick| pick.number).collect();
+    known.sort_unstable();
+    (gather, known)
 }
 
 /// Some waves, the bursts that they explain clearly, and a merit in which no one of those can decide.
@@ -106,26 +102,23 @@ struct Guess {
 }
 
 impl Guess {
-    fn of(tried: Waves, gathers: &[Gather], resolution: f64) -> Self {
+    fn of(tried: Waves, examples: &[Example], resolution: f64) -> Self {
         let waves = &tried;
-        let fit = |gather: &Gather| {
-            let onsets = Onsets::new(waves, gather, |number| number < OUTSIDE)?;
+        let fit = |(gather, known): &Example| {
+            let onsets = Onsets::new(waves, gather, known)?;
             let starts = onsets.below().into_iter().chain(onsets.with_s_next(gather)).chain([onsets.plane()]);
-            let solution = best_of(waves, gather, starts).filter(|best| best.front.shape == Shape::Point)?;
-            let lead = lead_over_bursts(
-                gather,
-                &solution,
-                (waves.crossing(), resolution),
-                waves.geometry.points.len(),
-            );
+            let solution = best_fit(waves, gather, starts, 2 * FULL_STEPS)
+                .map(|best| best.or_first_of_two(waves, gather))
+                .filter(|best| best.front.shape == Shape::Point)?;
+            let lead = lead_over_bursts(waves, gather, &solution, resolution);
             Some((lead.max(0.0), solution))
         };
-        let fits: Vec<_> = gathers.par_iter().map(fit).collect();
+        let fits: Vec<_> = examples.par_iter().map(fit).collect();
         let leads: Vec<f64> = fits.iter().map(|fit| fit.as_ref().map_or(0.0, |fit| fit.0)).collect();
         let clear = fits
             .into_iter()
-            .zip(gathers)
-            .filter_map(|(fit, gather)| Some((fit.filter(|fit| fit.0 > CLEAR_LEAD)?, gather)));
+            .zip(examples)
+            .filter_map(|(fit, (gather, _))| Some((fit.filter(|fit| fit.0 > CLEAR_LEAD)?, gather)));
         let (events, merits): (Vec<_>, Vec<f64>) = clear
             .map(|((lead, solution), gather)| {
                 (TrainingEvent { gather: gather.clone(), solution, weight: 1.0 }, lead.sqrt())
@@ -146,38 +139,44 @@ impl Guess {
     }
 }
 
-/// Learns from some events and fits them again, a few times over.
+/// Learns from some events and fits them again, a few times over. Returns the waves that fitted them best.
 fn refine(mut waves: Waves, labels: &[f64; LABELS], mut events: Vec<TrainingEvent>) -> Waves {
-    for _ in 0..5 {
+    let mut best = (f64::MIN, waves.clone());
+    for _ in 0..8 {
         waves.model = learn_waves(&waves, labels, &events);
         let refit = |event: TrainingEvent| {
             let own = event.solution.numbers(&event.gather);
-            let onsets = Onsets::new(&waves, &event.gather, |number| own.binary_search(&number).is_ok())?;
+            let onsets = Onsets::new(&waves, &event.gather, &own)?;
             let again =
                 Start { log_error: 0.0, ..Start::from_front(&waves, &event.solution.front, &event.gather) };
-            let solution = best_of(&waves, &event.gather, [again, onsets.below()[0]])?;
-            Some(TrainingEvent { solution, ..event })
+            let solution = best_fit(&waves, &event.gather, [again, onsets.below()[0]], FULL_STEPS)?;
+            Some(TrainingEvent { solution: solution.or_first_of_two(&waves, &event.gather), ..event })
         };
         events = events.into_par_iter().filter_map(refit).collect();
+        let merit = events.iter().map(|event| event.solution.score.max(0.0).sqrt()).sum();
+        if merit > 0.995 * best.0 {
+            best = (f64::max(merit, best.0), waves.clone());
+        }
     }
-    waves
+    best.1
 }
 
-/// The waves that learning starts from. `speed` is the user's P speed.
+/// The waves that learning starts from, and whether the examples showed them, or only the defaults are left.
+/// `speed` is the user's P speed.
 pub(super) fn first_guess(
     spatial: &SpatialTables,
     geometry: &std::sync::Arc<ArrayGeometry>,
-    (gathers, resolution): (&[Gather], f64),
+    (examples, resolution): (&[Example], f64),
     speed: Option<f64>,
     labels: &[f64; LABELS],
-) -> Result<Propagation> {
+) -> Result<(Propagation, bool)> {
     let slowness = |speed: f64| [1.0, S_SLOWNESS_RATIO].map(|ratio| ratio / speed);
     let vague = |slowness, table| Waves {
         geometry: geometry.clone(),
         table,
         model: Propagation::vague(geometry, slowness, labels),
     };
-    let tried = |waves| Guess::of(waves, gathers, resolution);
+    let tried = |waves| Guess::of(waves, examples, resolution);
     let given = spatial.table.as_ref().map(|table| table.slowness).or(speed.map(slowness));
     let usual = given.unwrap_or(slowness(CRUSTAL_SPEED));
     let (mut best, mut is_usual) = (tried(vague(usual, spatial.table.clone())), true);
@@ -203,7 +202,7 @@ pub(super) fn first_guess(
         Propagation { head_wave: spatial.table.is_none(), ..Propagation::crustal(geometry, usual, labels) };
     let picks: usize = best.events.iter().map(|event| event.solution.picked().count()).sum();
     if picks < if is_usual { FEWEST_PICKS } else { FEWEST_PICKS / 2 } {
-        return Ok(crust);
+        return Ok((crust, false));
     }
     let mut best = refine(best.waves, labels, best.events);
     // The crust's thickness is the one length that does not follow from the network, so it must earn its place.
@@ -212,5 +211,5 @@ pub(super) fn first_guess(
         let [plain, layered] = [best, refine(waves, labels, events)].map(tried);
         best = if layered.merit > 1.005 * plain.merit { layered.waves } else { plain.waves };
     }
-    Ok(best.model)
+    Ok((best.model, true))
 }

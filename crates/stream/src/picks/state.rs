@@ -9,7 +9,7 @@ use super::{
     bursts::{BurstRates, Bursts},
     events::OpenEvent,
     history::{History, Serial},
-    marks::MarkRatios,
+    marks::{LoudShare, MarkRatios},
     rates::RateTracker,
     shared::{SharedGroup, SharedNoise},
 };
@@ -56,6 +56,8 @@ pub(super) struct PickState {
     pub noise: RateTracker,
     #[serde(default)]
     pub shared: SharedNoise,
+    #[serde(default)]
+    pub loud: LoudShare,
     pub history: History,
     /// The number of the first pick that has not yet updated the noise rates.
     pub unlearned: u64,
@@ -76,8 +78,9 @@ pub(super) struct PickScorer {
     pub tables: Arc<FixedTables>,
     pub state: PickState,
     pub sums: Vec<OriginBins>,
-    /// The threshold at which it raises events when it is given none, as on a time slide.
-    pub slide_threshold: f64,
+    /// The threshold at which it raises events when it is given none, as on a time slide, and what it then
+    /// adds to its scores.
+    pub on_slides: (f64, f64),
     /// Every ended event with its last fit, when training.
     pub ended: Option<Vec<OpenEvent>>,
 }
@@ -125,12 +128,13 @@ impl PickScorer {
         tables: FixedTables,
         noise: RateTracker,
         shared: &[SharedGroup],
-        slide_threshold: f64,
+        on_slides: (f64, f64),
     ) -> Self {
         let history = History::new(tables.sensors);
         let state = PickState {
             noise,
             shared: SharedNoise::new(shared),
+            loud: LoudShare::default(),
             unlearned: history.end(),
             history,
             bursts: Bursts::new(&tables.groups),
@@ -141,6 +145,6 @@ impl PickScorer {
             fit_budget: FIT_BUDGET.1,
         };
         let sums = tables.screen.as_ref().map_or_else(Vec::new, SourceScreen::empty_sums);
-        Self { tables: Arc::new(tables), state, sums, slide_threshold, ended: None }
+        Self { tables: Arc::new(tables), state, sums, on_slides, ended: None }
     }
 }

@@ -17,7 +17,7 @@ use super::{
 use crate::{Background, Recording, Result, replay};
 
 /// The screen passes this share of the chance picks, and 20 more for each false alarm allowed.
-const FITTED_SHARE: f64 = 0.01;
+const FITTED_SHARE: f64 = 0.014;
 /// The gate and the density of chance scores are measured on about this many picks, where there are as many.
 const SLID_PICKS: usize = 60_000;
 /// Training raises a false event for this many chance picks.
@@ -60,7 +60,7 @@ impl Calibrated {
             f32::MAX
         };
         Arc::get_mut(&mut scorer.tables).expect("the probe is gone").gate = gate;
-        scorer.slide_threshold = f64::MAX;
+        scorer.on_slides = (f64::MAX, 0.0);
         let background = Background::measure(&scorer, &thinned, seed, 0..slides, &Silent)?;
         // No likelihood ratio needs more than Markov's inequality asks, and far less than that is luck.
         let level = |interval: f64| {
@@ -69,8 +69,29 @@ impl Calibrated {
         };
         let live = noise.live_seconds();
         let least = level(live / (picks as f64 / PICKS_PER_FALSE_EVENT).clamp(1.0, 200.0))?;
-        let levels = Levels { gate, confident: level(live)?, slides: level(budget.interval())? + 1.5 };
+        let levels =
+            Levels { gate, confident: level(live)?, slides: level(budget.interval())? + 1.5, allowance: 0.0 };
         Ok(Self { scorer, background, levels, least })
+    }
+
+    /// The levels, with an allowance for the events' picks, which are in `all` but not in `noise`.
+    ///
+    /// Slid, those picks score higher than chance does, since each sensor keeps its P and S pairs. Sources that are
+    /// felt by one sensor leave such pairs too, so the threshold allows for them, but only up to a limit.
+    pub fn levels_allowing_for(&self, all: &Recording, noise: &Recording, seed: Seed) -> Result<Levels> {
+        const MOST_ALLOWED: f64 = 3.0;
+        const COMPARED_PEAKS: f64 = 20.0;
+        let picks = all.observations().len();
+        if 10 * noise.observations().len() > 9 * picks {
+            return Ok(self.levels);
+        }
+        let slides = SLID_PICKS.div_ceil(picks).min(8) as u64;
+        let with_events =
+            Background::measure(&self.scorer, &all.thinned(SLID_PICKS), seed, 0..slides, &Silent)?;
+        let interval = with_events.seconds().min(self.background.seconds()) / COMPARED_PEAKS;
+        let allowance = (with_events.score_every(interval) - self.background.score_every(interval))
+            .clamp(0.0, MOST_ALLOWED);
+        Ok(Levels { slides: self.levels.slides + allowance, allowance, ..self.levels })
     }
 
     pub fn survey(self, recording: &Recording) -> Result<Survey> {

@@ -4,10 +4,11 @@ use sparsense_core::{FalseAlarmRate, Motion, Network, Positive, Progress, Quake,
 
 use super::{
     baseline::TrainingCounts,
+    events::OpenEvent,
     marks::MarkRatios,
     model::{SpatialTables, WavefrontModel},
     shared::twins,
-    speeds::{TRIED_EVENTS, first_guess, gather_of},
+    speeds::{TRIED_EVENTS, example_of, first_guess},
     survey::{Calibrated, Survey},
 };
 use crate::{
@@ -75,7 +76,7 @@ impl WavefrontSettings {
         };
         progress.begin("learning from the recording's events", self.rounds as u64 + 1);
         let bursts = calibrated(&trainer)?.survey(&sample)?;
-        trainer.guess_waves(&bursts)?;
+        let mut is_guessed = trainer.guess_waves(&bursts)?;
         trainer.learn_noise(&bursts);
         progress.advance(1)?;
 
@@ -83,6 +84,11 @@ impl WavefrontSettings {
         for _ in (0..self.rounds).filter(|_| network.sensors.positions().is_some()) {
             let survey = ready.survey(&sample)?;
             trainer.learn_noise(&survey);
+            // Events too weak or too frequent to show as bursts may show under the default waves.
+            if !std::mem::replace(&mut is_guessed, true) && trainer.guess_waves(&survey)? {
+                ready = calibrated(&trainer)?;
+                continue;
+            }
             let merit = trainer.learn_events(survey);
             ready = calibrated(&trainer)?;
             progress.advance(1)?;
@@ -90,7 +96,8 @@ impl WavefrontSettings {
                 break;
             }
         }
-        Ok(WavefrontModel { levels: Some(ready.levels), ..trainer.model })
+        let levels = ready.levels_allowing_for(&sample, &trainer.noise, seed)?;
+        Ok(WavefrontModel { levels: Some(levels), ..trainer.model })
     }
 }
 
@@ -125,23 +132,24 @@ impl<'a> Trainer<'a> {
         self.spatial.waves(self.model.propagation.clone())
     }
 
-    fn guess_waves(&mut self, bursts: &Survey) -> Result<()> {
-        let Some(geometry) = self.spatial.geometry.clone() else { return Ok(()) };
-        let mut strongest: Vec<_> = bursts
-            .events
-            .iter()
-            .filter(|event| event.1 > 0.5 && self.settings.rounds > 0)
-            .map(|event| &event.0)
-            .collect();
+    /// Guesses the waves from a survey's strongest events, and returns whether they showed any.
+    fn guess_waves(&mut self, survey: &Survey) -> Result<bool> {
+        let Some(geometry) = self.spatial.geometry.clone() else { return Ok(false) };
+        let real = survey.events.iter().filter(|event| event.1 > 0.5 && self.settings.rounds > 0);
+        let mut strongest: Vec<_> =
+            real.map(|event| &event.0).filter(|open| !self.is_shared(&open.event)).collect();
         strongest.sort_by(|a, b| b.event.score.total_cmp(&a.event.score));
-        let gathers: Vec<_> = strongest
-            .iter()
-            .take(TRIED_EVENTS)
-            .map(|burst| gather_of(burst, self.sample, &geometry, &self.counts))
-            .collect();
+        let example = |open: &&OpenEvent| match open.fit.as_deref() {
+            Some((gather, solution)) => (gather.clone(), solution.numbers(gather)),
+            None => example_of(open, self.sample, &geometry, &self.counts),
+        };
+        let examples: Vec<_> = strongest.iter().take(TRIED_EVENTS).map(example).collect();
         let speed = self.settings.speed.map(Positive::get);
-        let mut model =
-            first_guess(&self.spatial, &geometry, (&gathers, self.counts.resolution), speed, &self.labels)?;
+        let (mut model, is_shown) =
+            first_guess(&self.spatial, &geometry, (&examples, self.counts.resolution), speed, &self.labels)?;
+        if self.model.propagation.is_some() && !is_shown {
+            return Ok(false);
+        }
         let count = |motion: &Motion| {
             self.sample
                 .observations()
@@ -158,7 +166,7 @@ impl<'a> Trainer<'a> {
             self.model.propagation =
                 Some(Propagation { epicentres: self.epicentres(&waves, &[]), ..waves.model });
         }
-        Ok(())
+        Ok(is_shown)
     }
 
     /// Takes the survey's events out of the noise, and looks for sensors that share what is left.

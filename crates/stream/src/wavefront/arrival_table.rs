@@ -145,7 +145,7 @@ impl TableBuilder<'_> {
         let usual = model.sizes.typical(nearest.hypot(waves.geometry.spacing)).reach;
         let size = DetectionCurve {
             strength: self.scale.strength,
-            reach: usual.max(0.5 * farthest).min(1.3 * farthest),
+            reach: usual.max(0.6 * farthest).min(1.3 * farthest),
         };
         let time_error = self.timing_variance(cell, &distances).sqrt();
         let ring_needs = (last_arrival - first_arrival) * f64::from(TICKS_PER_BIN) / LONGEST_LAG;

@@ -8,7 +8,6 @@
 use std::f64::consts::TAU;
 
 use nalgebra::Matrix6;
-use sparsense_core::robust::mean;
 
 use super::{
     Waves,
@@ -20,6 +19,10 @@ use super::{
     timing::{due, timing_density, timing_weight},
 };
 
+/// The most steps of a fit that is probably of noise.
+pub(crate) const QUICK_STEPS: usize = 2;
+/// The most steps of a fit that has an event's picks to go on.
+pub(crate) const FULL_STEPS: usize = 12;
 /// The prior odds of a plane wave against a local source.
 const PLANE_ODDS: f64 = 0.03;
 
@@ -70,26 +73,6 @@ impl Solution {
         self.arrivals.iter().filter(|arrival| arrival.probability > 0.5)
     }
 
-    /// Whether its S picks are rather the P picks of a second quake in the same place: they are not labelled S, and
-    /// they follow P by one lag everywhere, where S would fall further behind with range (Wadati, 1933).
-    fn is_two_quakes(&self, waves: &Waves, gather: &Gather) -> bool {
-        let (labels, mut as_s, mut lags) = (&waves.model.labels, 0.0, Vec::new());
-        for pair in self.arrivals.chunk_by(|a, b| a.station == b.station) {
-            if let [p, s] = pair
-                && p.probability.min(s.probability) > 0.5
-            {
-                let [first, second] = [p, s].map(|arrival| &gather.picks[arrival.pick]);
-                as_s += (labels.get(S, second.label) / labels.get(P, second.label)).ln();
-                lags.push([second.seconds - first.seconds, s.error - p.error]);
-            }
-        }
-        let [level, sloping] = [0, 1].map(|which| {
-            let usual = mean(lags.iter().map(|lag| lag[which]));
-            mean(lags.iter().map(|lag| (lag[which] - usual).powi(2)))
-        });
-        lags.len() >= 4 && 0.5 * (lags.len() - 1) as f64 * (sloping / level).ln() > 2.0 + as_s.max(0.0)
-    }
-
     /// The history's numbers of their picks, ascending.
     pub fn numbers(&self, gather: &Gather) -> Vec<u64> {
         let mut numbers: Vec<u64> = self.picked().map(|arrival| gather.picks[arrival.pick].number).collect();
@@ -123,6 +106,19 @@ impl Start {
     }
 }
 
+/// The best of the fits from some starts.
+pub(crate) fn best_fit(
+    waves: &Waves,
+    gather: &Gather,
+    starts: impl IntoIterator<Item = Start>,
+    steps: usize,
+) -> Option<Solution> {
+    starts.into_iter().fold(None, |best: Option<Solution>, start| {
+        let least = best.as_ref().map_or(f64::NEG_INFINITY, |best| best.score);
+        Locator::converged(waves, gather, start, steps).solution(waves.crossing(), least).1.or(best)
+    })
+}
+
 pub(crate) struct Locator<'a> {
     waves: &'a Waves,
     gather: &'a Gather,
@@ -135,6 +131,8 @@ pub(crate) struct Locator<'a> {
     size: DetectionCurve,
     /// The unit of reach: the range to the nearest sensor, or the spacing if that is more.
     near: f64,
+    /// The stations that the next step looks at.
+    active: Vec<&'a Station>,
 }
 
 /// The current front at one station, with the best pick and its residual for each wave.
@@ -151,15 +149,25 @@ impl<'a> Locator<'a> {
     pub fn converged(waves: &'a Waves, gather: &'a Gather, start: Start, steps: usize) -> Self {
         let Start { shape, unknowns, log_error, size, .. } = start;
         let precision = Matrix6::zeros();
-        let mut fit =
-            Self { waves, gather, shape, unknowns, log_error, spare_picks: 0.0, precision, size, near: 0.0 };
+        let mut fit = Self {
+            waves,
+            gather,
+            shape,
+            unknowns,
+            log_error,
+            spare_picks: 0.0,
+            precision,
+            size,
+            near: 0.0,
+            active: gather.stations[..gather.picked].iter().collect(),
+        };
         fit.measure_nearest();
         let mut extra_variance = start.time_error.powi(2);
         while extra_variance > 0.5 * (waves.model.pick_error[P] * log_error.exp()).powi(2) {
-            fit.step(extra_variance);
+            fit.step(extra_variance, steps <= QUICK_STEPS);
             extra_variance *= 0.25;
         }
-        (0..steps).find(|_| fit.step(0.0) < 0.3);
+        (0..steps).find(|_| fit.step(0.0, steps <= QUICK_STEPS) < 0.3);
         fit
     }
 
@@ -173,8 +181,14 @@ impl<'a> Locator<'a> {
         self.near = (nearest + self.waves.geometry.spacing.powi(2)).sqrt();
     }
 
+    /// Unless `FOR_SCORE`, the terms of a station with no pick in reach are left incomplete.
     #[inline(always)]
-    fn predict(&self, station: &Station, error_scale: f64, extra_variance: f64) -> StationFit {
+    fn predict<const FOR_SCORE: bool>(
+        &self,
+        station: &Station,
+        error_scale: f64,
+        extra_variance: f64,
+    ) -> StationFit {
         let (model, picks) = (&self.waves.model, &self.gather.picks);
         let ray = self.shape.ray(self.waves, &self.unknowns, station.offsets, station.depth);
         let correction = model.correction(station.sensor);
@@ -189,7 +203,6 @@ impl<'a> Locator<'a> {
                 break;
             }
             fit.terms.gain[wave] = model.shares[wave] * f64::from(correction.gain[wave]);
-            fit.terms.due[wave] = due(self.gather.now - start - ray.travels[wave], variance);
             for (index, pick) in station.picks.clone().zip(self.gather.picks_of(station)) {
                 let (mut error, mut share, mut is_other) =
                     (pick.seconds - start - ray.travels[wave], 1.0, false);
@@ -211,6 +224,13 @@ impl<'a> Locator<'a> {
                 }
             }
         }
+        if !FOR_SCORE && fit.terms.odds == [0.0; 2] {
+            return fit;
+        }
+        fit.terms.due = [P, S].map(|wave| {
+            let expected = self.unknowns[ORIGIN] + f64::from(correction.delay[wave]) + ray.travels[wave];
+            due(self.gather.now - expected, fit.variances[wave])
+        });
         let both = fit.terms.odds[P] > 0.0 && fit.terms.odds[S] > 0.0;
         fit.terms.distinct = both
             && picks[fit.best[S].0].seconds - picks[fit.best[P].0].seconds >= self.waves.repeat_seconds();
@@ -244,16 +264,17 @@ impl<'a> Locator<'a> {
     }
 
     /// One round of weighing the picks and moving the front towards them. Returns the squared length of the step,
-    /// in standard errors.
-    fn step(&mut self, extra_variance: f64) -> f64 {
+    /// in standard errors. A fit that `stays_near` its start drops the stations whose picks are far off.
+    fn step(&mut self, extra_variance: f64, stays_near: bool) -> f64 {
         let (prior_precision, mut right_side, _) = self.prior();
         let (mut precision, error_scale) =
             (Matrix6::from_diagonal(&prior_precision), (2.0 * self.log_error).exp());
         let (mut picks, mut misfit) = (0.0, 0.0);
-        for station in &self.gather.stations[..self.gather.picked] {
-            let fitted = self.predict(station, error_scale, extra_variance);
+        let mut active = std::mem::take(&mut self.active);
+        active.retain(|station| {
+            let fitted = self.predict::<false>(station, error_scale, extra_variance);
             if fitted.terms.odds == [0.0; 2] {
-                continue;
+                return !stays_near;
             }
             let probabilities = fitted.terms.probabilities(self.size);
             for wave in [P, S].into_iter().filter(|&wave| probabilities[wave] > 0.02) {
@@ -273,7 +294,9 @@ impl<'a> Locator<'a> {
                 right_side += gradient * (weight * error);
                 (picks, misfit) = (picks + probabilities[wave], misfit + weight * error * error);
             }
-        }
+            !stays_near || probabilities[P] + probabilities[S] > 0.02
+        });
+        self.active = active;
         let Some(factor) = precision.cholesky() else { return 0.0 };
         let (geometry, before) = (&self.waves.geometry, self.unknowns);
         let mut change = factor.solve(&right_side);
@@ -314,7 +337,7 @@ impl<'a> Locator<'a> {
         let (model, geometry) = (&waves.model, &waves.geometry);
         let mut terms = Vec::with_capacity(gather.stations.len());
         for station in &gather.stations {
-            terms.push(self.predict(station, error_scale, 0.0).terms);
+            terms.push(self.predict::<true>(station, error_scale, 0.0).terms);
         }
         let (log_ratio, posterior) = model.sizes.weigh(terms.iter(), self.near);
         self.size = model.sizes.mean(&posterior, self.near);
@@ -345,23 +368,26 @@ impl<'a> Locator<'a> {
         let volume = TAU.powi(3) / factor.l_dirty().diagonal().product();
         let (precision, pull, log_prior) = self.prior();
         let score = log_ratio + errors + log_prior + (volume * place / crossing).ln();
-        if score <= least || !score.is_finite() {
-            return if score.is_finite() { (score, None) } else { NOTHING };
+        if !score.is_finite() {
+            return NOTHING;
         }
-        let solution = Solution {
+        let prior = (precision, pull);
+        (
             score,
-            front,
-            posterior,
-            prior: (precision, pull),
-            arrivals: self.arrivals(error_scale),
-        };
-        if solution.is_two_quakes(waves, gather) { NOTHING } else { (score, Some(solution)) }
+            (score > least).then(|| Solution {
+                score,
+                front,
+                posterior,
+                prior,
+                arrivals: self.arrivals(error_scale),
+            }),
+        )
     }
 
     fn arrivals(&self, error_scale: f64) -> Vec<FittedArrival> {
         let mut arrivals = Vec::with_capacity(2 * self.gather.stations.len());
         for (station, gathered) in self.gather.stations.iter().enumerate() {
-            let fitted = self.predict(gathered, error_scale, 0.0);
+            let fitted = self.predict::<true>(gathered, error_scale, 0.0);
             let (probabilities, terms) = (fitted.terms.probabilities(self.size), &fitted.terms);
             let felt = self.size.chance(terms.squared_range);
             arrivals.extend(self.shape.waves().map(|wave| {

@@ -16,6 +16,7 @@ use super::{
     labels::{LABELS, LabelRatios},
     propagation::{Coda, P, Propagation, S, StationCorrection},
     timing::timing_weight,
+    waves::CROSSOVER_KM,
 };
 
 /// The values before count as this many events, and as this many picks of each sensor.
@@ -133,8 +134,9 @@ fn learn_speeds(waves: &Waves, events: &[TrainingEvent], model: &mut Propagation
     let [p, s] = model.slowness.map(|prior| prior.mean);
     // The gradient is held near none: one standard deviation makes speeds a tenth higher at the usual depth.
     let depth_scale = (model.depth.mean - waves.geometry.datum).abs().max(waves.geometry.spacing);
-    let deviations =
-        Vector3::new(0.2 * p, 0.2 * s, if waves.table.is_some() { 1e-12 } else { 0.1 / depth_scale });
+    // A given model has its own gradients, and so has a crust over a mantle where the network is wide enough to see it.
+    let has_layers = waves.table.is_some() || model.head_wave && waves.geometry.radius > CROSSOVER_KM;
+    let deviations = Vector3::new(0.2 * p, 0.2 * s, if has_layers { 1e-12 } else { 0.1 / depth_scale });
     let mut normal = Matrix3::from_diagonal(&deviations.map(|deviation| deviation.powi(-2)));
     let mut right_side = Vector3::new(0.0, 0.0, -model.gradient * normal[(2, 2)]);
     for event in events {
@@ -165,7 +167,11 @@ fn learn_speeds(waves: &Waves, events: &[TrainingEvent], model: &mut Propagation
         change += along * ((-model.gradient - change[2]) / along[2]);
     }
     change /= (change[P].abs() / deviations[P]).max(change[S].abs() / deviations[S]).max(1.0);
-    model.gradient = if waves.table.is_some() { 0.0 } else { (model.gradient + change[2]).max(0.0) };
+    model.gradient = if has_layers {
+        0.0
+    } else {
+        Some(model.gradient + change[2]).filter(|gradient| gradient * depth_scale > 1e-9).unwrap_or(0.0)
+    };
     for (wave, prior) in model.slowness.iter_mut().enumerate() {
         let own = || events.iter().map(|event| (event.weight, &event.solution.front));
         let usual =
@@ -234,8 +240,10 @@ fn learn_timing(waves: &Waves, events: &[TrainingEvent], model: &mut Propagation
     }
     // A wave that is seldom picked cannot show its own error.
     let (common, rare) = if model.shares[P] >= model.shares[S] { (P, S) } else { (S, P) };
+    let slack = 2.0 + 5.0 * model.shares[rare];
     model.pick_error[rare] =
-        model.pick_error[rare].clamp(0.3 * model.pick_error[common], 3.0 * model.pick_error[common]);
+        model.pick_error[rare].clamp(model.pick_error[common] / slack, slack * model.pick_error[common]);
+    // Errors are measured on the picks that fits chose, which flatters them.
     model.pick_error = model.pick_error.map(|error| error * 1.3);
 }
 

@@ -10,7 +10,8 @@
 //! with one pick `t` per sensor and wave. Only arrivals that are due count, so it is causal. The model is
 //! of the kind in NET-VISA (Arora, Russell and Sudderth, 2013).
 //! The [`screen`] keeps a rough version up to date for a lattice of [`sources`]; the few picks that
-//! pass it get the full [`fit`], which integrates over place, depth, time, speed and size.
+//! pass it get the full [`fit`], which integrates over place, depth, time, speed and size. It is also fitted
+//! as a plane wave, and from other [`starts`].
 
 mod arrival_table;
 pub(crate) mod depths;
@@ -23,6 +24,7 @@ pub(crate) mod labels;
 pub(crate) mod layers;
 pub(crate) mod learn;
 pub(crate) mod magnitudes;
+mod pairs;
 pub(crate) mod propagation;
 pub(crate) mod screen;
 pub(crate) mod sizes;

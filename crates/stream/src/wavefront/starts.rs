@@ -8,7 +8,7 @@ use super::{
     Waves,
     fit::Start,
     front::{DEPTH, ORIGIN, Shape},
-    gather::{Gather, Station},
+    gather::{Gather, GatheredPick, Station},
     propagation::{P, S},
     sizes::DetectionCurve,
 };
@@ -24,10 +24,19 @@ pub(crate) struct Onsets<'a> {
 }
 
 impl<'a> Onsets<'a> {
-    /// Takes the picks whose numbers are `known`. `None` if there are none.
-    pub fn new(waves: &'a Waves, gather: &'a Gather, known: impl Fn(u64) -> bool) -> Option<Self> {
+    /// Takes the picks with these numbers, ascending. `None` if there are none.
+    pub fn new(waves: &'a Waves, gather: &'a Gather, numbers: &[u64]) -> Option<Self> {
+        Self::among(waves, gather, |_, pick| numbers.binary_search(&pick.number).is_ok())
+    }
+
+    /// Takes the picks that are `known`. `None` if there are none.
+    pub fn among(
+        waves: &'a Waves,
+        gather: &'a Gather,
+        known: impl Fn(&Station, &GatheredPick) -> bool,
+    ) -> Option<Self> {
         let first = |station: &'a Station| {
-            let own = gather.picks_of(station).iter().filter(|pick| known(pick.number));
+            let own = gather.picks_of(station).iter().filter(|pick| known(station, pick));
             Some((station, own.map(|pick| pick.seconds).reduce(f64::min)?))
         };
         let picks: Vec<_> = gather.stations[..gather.picked].iter().filter_map(first).collect();
@@ -62,13 +71,25 @@ impl<'a> Onsets<'a> {
         self.timed(Start::at(self.waves, [east, north, depth], 0.0, 0.0, size))
     }
 
-    /// Sources under the earliest picks: at the usual depth, shallow and deep.
-    pub fn below(&self) -> [Start; 3] {
+    fn earliest(&self) -> [f64; 3] {
         let mut earliest = self.picks.clone();
         earliest.sort_by(|a, b| a.1.total_cmp(&b.1));
-        let [east, north, top] = middle_of(&earliest[..earliest.len().div_ceil(3)]).unwrap_or(self.middle);
+        middle_of(&earliest[..earliest.len().div_ceil(3)]).unwrap_or(self.middle)
+    }
+
+    /// Sources under the earliest picks: at the usual depth, shallow and deep.
+    pub fn below(&self) -> [Start; 3] {
+        let [east, north, top] = self.earliest();
         [self.waves.model.depth.mean, top + 0.2 * self.radius, top + 2.0 * self.radius]
             .map(|depth| self.point([east, north, depth]))
+    }
+
+    /// Sources on each side of the earliest picks. Sensors along a line cannot tell a source from its mirror image.
+    pub fn around(&self) -> [Start; 4] {
+        let ([east, north, _], depth) = (self.earliest(), self.waves.model.depth.mean);
+        [(1.0, 1.0), (1.0, -1.0), (-1.0, 1.0), (-1.0, -1.0)].map(|(right, up)| {
+            self.point([east + 0.6 * right * self.radius, north + 0.6 * up * self.radius, depth])
+        })
     }
 
     /// The least-squares plane wave.

@@ -43,8 +43,7 @@ fn a_long_event_with_a_lull_is_one_event() {
             .collect()
         })
     });
-    // A few picks per sensor can be a swarm of small quakes, so those shapes are sometimes split.
-    assert!(singles[..5] == [8; 5] && singles[5..].iter().all(|&singles| singles >= 6), "{singles:?}");
+    assert_eq!(singles, [8; 7]);
 }
 
 #[test]
@@ -72,7 +71,7 @@ fn a_short_burst_of_any_width_is_one_event() {
                 .collect()
         })
     });
-    assert!(singles.iter().sum::<usize>() >= 39, "{singles:?}");
+    assert_eq!(singles, [8; 5]);
 }
 
 #[test]

@@ -22,7 +22,7 @@ use crate::{
         geometry::ArrayGeometry,
         labels::{LABELS, label_of},
         learn::{TrainingEvent, learn_waves},
-        propagation::{CRUSTAL_SPEED, Propagation, S_SLOWNESS_RATIO},
+        propagation::{CRUSTAL_SPEED, P, Propagation, S_SLOWNESS_RATIO},
         starts::Onsets,
         waves::CROSSOVER_KM,
     },
@@ -30,6 +30,8 @@ use crate::{
 
 /// P speeds to try, in km/s. The first is the usual one, and another must beat it clearly.
 const SPEEDS: [f64; 5] = [CRUSTAL_SPEED, 8.0, 4.1, 2.8, 1.9];
+/// Ratios of the P speed to the S speed to try besides the crust's, as in ice and in sediments.
+const OTHER_RATIOS: [f64; 2] = [2.0, 2.3];
 /// Kilometres in each unit that plain `x` and `y` may be in by mistake, and how to put that right.
 const OTHER_UNITS: [(f64, &str); 2] = [
     (1e-3, "metres; name the columns `x_m` and `y_m`"),
@@ -204,12 +206,22 @@ pub(super) fn first_guess(
     if picks < if is_usual { FEWEST_PICKS } else { FEWEST_PICKS / 2 } {
         return Ok((crust, false));
     }
-    let mut best = refine(best.waves, labels, best.events);
+    let refined = |guess: Guess| tried(refine(guess.waves, labels, guess.events));
+    let p_slowness = best.waves.model.slowness[P].mean;
+    let mut best = refined(best);
+    // Under a small array, depth and Vp/Vs trade off along a valley with more than one optimum.
+    for ratio in OTHER_RATIOS.into_iter().filter(|_| spatial.table.is_none()) {
+        let other = refined(tried(vague([p_slowness, ratio * p_slowness], None)));
+        if other.beats(&best, 1.0) {
+            best = other;
+        }
+    }
     // The crust's thickness is the one length that does not follow from the network, so it must earn its place.
     if crust.head_wave && 2.0 * geometry.radius > CROSSOVER_KM {
-        let Guess { waves, events, .. } = tried(Waves { model: crust, ..best.clone() });
-        let [plain, layered] = [best, refine(waves, labels, events)].map(tried);
-        best = if layered.merit > 1.005 * plain.merit { layered.waves } else { plain.waves };
+        let layered = refined(tried(Waves { model: crust, ..best.waves.clone() }));
+        if layered.merit > 1.005 * best.merit {
+            best = layered;
+        }
     }
-    Ok((best.model, true))
+    Ok((best.waves.model, true))
 }

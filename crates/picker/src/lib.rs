@@ -7,7 +7,7 @@
 //! use sparsense_core::Time;
 //! use sparsense_picker::{PickOptions, Samples, StationPicker};
 //!
-//! let wave = |at: i32| f64::from(at * at).sin() * if at < 3000 { 1.0 } else { 9.0 };
+//! let wave = |at: i32| f64::from(at * at).sin() + if at < 3000 { 0.0 } else { 9.0 * f64::from(at - 3000).cos() };
 //! let values: Vec<_> = (0..3200).map(wave).collect();
 //! let (mut picker, mut messages) = (StationPicker::new(0, PickOptions::default()), Vec::new());
 //! picker.feed(&Samples::new(Time(0), 100.0, "Z", &values), &mut messages)?;

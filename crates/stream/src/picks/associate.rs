@@ -38,12 +38,13 @@ impl Doubt {
             return score > threshold;
         }
         let least = threshold.max(LEAST_INSIDE_EVENT);
-        let over_flare = match (self.is_aftershock, least + SLACK_PER_PICK * picks as f64) {
-            (true, _) => LEAST_OVER_FLARE,
+        let slack = SLACK_PER_PICK * picks as f64;
+        let over_flare = match self {
+            Self { is_aftershock: true, .. } => LEAST_OVER_FLARE,
             // Inside a burst, only a clear wave is a quake.
-            (false, needed) if self.is_in_burst => needed.max(CLEAR_LEAD),
-            (false, needed) if self.is_beside => needed,
-            (false, needed) => needed + COINCIDENCE,
+            Self { is_in_burst: true, .. } => least.max(CLEAR_LEAD) + slack,
+            Self { is_beside: true, .. } => least + slack,
+            _ => least + slack + COINCIDENCE,
         };
         score > least && score - self.penalty > over_flare
     }
@@ -86,7 +87,9 @@ impl PickState {
                 }
                 Some(wave) => sensors.iter().any(|&sensor| wave.front.may_reach(waves, sensor)),
                 None => {
+                    // A burst that has far outgrown its best front is not fitted again.
                     !open.is_located
+                        && open.lead > -4.0 * CLEAR_LEAD
                         && self.now().since(open.onset) < tables.horizon
                         && sensors.iter().any(|sensor| open.members.contains(sensor))
                 }

@@ -22,7 +22,7 @@ use crate::{
         geometry::ArrayGeometry,
         labels::{LABELS, label_of},
         learn::{TrainingEvent, learn_waves},
-        propagation::{CRUSTAL_SPEED, P, Propagation, S_SLOWNESS_RATIO},
+        propagation::{CRUSTAL_SPEED, P, Propagation, S, S_SLOWNESS_RATIO},
         starts::Onsets,
         waves::CROSSOVER_KM,
     },
@@ -212,7 +212,9 @@ pub(super) fn first_guess(
     // Under a small array, depth and Vp/Vs trade off along a valley with more than one optimum.
     for ratio in OTHER_RATIOS.into_iter().filter(|_| spatial.table.is_none()) {
         let other = refined(tried(vague([p_slowness, ratio * p_slowness], None)));
-        if other.beats(&best, 1.0) {
+        let ratio_of =
+            |guess: &Guess| guess.waves.model.slowness[S].mean / guess.waves.model.slowness[P].mean;
+        if ratio_of(&other) > 1.08 * ratio_of(&best) && other.beats(&best, 1.0) {
             best = other;
         }
     }
